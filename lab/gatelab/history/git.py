@@ -1,0 +1,180 @@
+"""Git plumbing. gatelab works in a git directory of its own, which borrows the user's objects."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from gatelab.model.errors import GatelabError
+
+REGULAR_MODES = ("100644", "100755")
+_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (
+        ("NAME", "gatelab"),
+        ("EMAIL", "gatelab@example.invalid"),
+        ("DATE", "@946684800 +0000"),
+    )
+}
+
+
+class GitError(GatelabError):
+    pass
+
+
+def run_git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+    # A hook that calls gatelab has set GIT_DIR and GIT_INDEX_FILE for its own repository.
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")}
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *args],
+            input=stdin,
+            capture_output=True,
+            env={**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C", **env},
+        )
+    except FileNotFoundError as error:
+        raise GatelabError("git is not installed, or not on PATH.") from error
+    if done.returncode:
+        raise GitError(as_text(done.stderr).strip() or f"git {args[0]} exited with {done.returncode}")
+    return done.stdout
+
+
+def as_text(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    old_path: str
+    old_blob: str | None
+    blob: str | None
+    mode: str
+    old_mode: str
+
+    @property
+    def is_regular(self) -> bool:
+        return all(mode in (*REGULAR_MODES, "000000") for mode in (self.mode, self.old_mode))
+
+
+@dataclass(frozen=True)
+class Git:
+    """A scratch git directory. The user's configuration, hooks and filters don't apply in it."""
+
+    folder: Path
+
+    @classmethod
+    def create(cls, folder: Path, borrow_from: Path | None = None, object_format: str = "sha1") -> "Git":
+        for name in ("objects/info", "refs"):
+            (folder / name).mkdir(parents=True)
+        (folder / "HEAD").write_text("ref: refs/heads/main\n")
+        (folder / "config").write_text(
+            "[core]\nrepositoryformatversion = 1\nbare = false\nexcludesFile = /dev/null\n"
+            f"attributesFile = /dev/null\n[gc]\nauto = 0\n[extensions]\nobjectformat = {object_format}\n"
+        )
+        if borrow_from:
+            (folder / "objects/info/alternates").write_bytes(os.fsencode(borrow_from / "objects") + b"\n")
+            if (borrow_from / "shallow").exists():
+                shutil.copy(borrow_from / "shallow", folder)
+        return cls(folder)
+
+    def borrower(self, folder: Path) -> "Git":
+        """Another scratch directory with this one's objects and tags."""
+        other = Git.create(folder, self.folder)
+        for name in ("config", "packed-refs"):
+            if (self.folder / name).exists():
+                shutil.copy(self.folder / name, folder)
+        return other
+
+    def run(self, *args: str, stdin: bytes = b"", tree: Path | None = None, env: Mapping[str, str] = {}) -> bytes:
+        settings = {
+            "GIT_DIR": str(self.folder),
+            "GIT_WORK_TREE": str(tree or self.folder),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+            "GIT_CONFIG_PARAMETERS": "",
+        }
+        return run_git(tree or self.folder, *args, stdin=stdin, env={**settings, **_IDENTITY, **env})
+
+    def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
+        return as_text(self.run(*args, stdin=stdin, env=env)).strip()
+
+    def tree_of(self, commit: str | None) -> str:
+        return self.line("rev-parse", f"{commit}^{{tree}}") if commit else self.line("mktree")
+
+    def files(self, commit: str | None) -> Mapping[str, str]:
+        """Each regular file's blob, by path."""
+        return _list_files(self, commit) if commit else {}
+
+    def read(self, blobs: list[str]) -> list[bytes]:
+        if not blobs:
+            return []
+        output = self.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode())
+        contents, position = [], 0
+        for blob in blobs:
+            start = output.index(b"\n", position) + 1
+            size = output[position:start].split()[-1]
+            if not size.isdigit():
+                raise GitError(f"git lacks object {blob}; in a partial clone, fetch it first")
+            position = start + int(size) + 1
+            contents.append(output[start : position - 1])
+        return contents
+
+    def read_files(self, commit: str | None, paths: list[str]) -> dict[str, bytes]:
+        """Those of the paths that exist at the commit."""
+        files = self.files(commit)
+        present = [path for path in paths if path in files]
+        return dict(zip(present, self.read([files[path] for path in present]), strict=True))
+
+    def grep(self, commit: str, *patterns: str) -> list[tuple[str, str]]:
+        """The path and text of each line in a Python file that matches an extended regular expression."""
+        expressions = [part for pattern in patterns for part in ("-e", pattern)]
+        try:
+            output = self.run("grep", "-zIE", *expressions, commit, "--", "*.py", env={"GIT_LITERAL_PATHSPECS": "0"})
+        except GitError:  # no match
+            return []
+        rows = (line.partition("\0") for line in as_text(output).split("\n") if line)
+        return [(place.removeprefix(f"{commit}:"), text) for place, _, text in rows]
+
+    def changes(self, base: str | None, head: str) -> list[FileChange]:
+        output = self.run("diff-tree", "-r", "-z", "--raw", "-M", base or self.tree_of(None), head)
+        fields = iter(as_text(output).split("\0")[:-1])
+        changes = []
+        for header in fields:
+            old_mode, mode, old_blob, blob, status = header[1:].split()
+            old_path = next(fields)
+            path = next(fields) if status[0] == "R" else old_path
+            sides = (None if status == "A" else old_blob), (None if status == "D" else blob)
+            changes.append(FileChange(path, old_path, *sides, mode, old_mode))
+        return changes
+
+    def patch(self, base: str, head: str) -> str:
+        return as_text(self.run("diff-tree", "-p", "--binary", "-M", base, head))
+
+    def tree_with(self, commit: str | None, files: Mapping[str, bytes | None]) -> str:
+        """A commit's tree, with the given files written or deleted."""
+        index = {"GIT_INDEX_FILE": str(self.folder / f"index-{os.getpid()}")}
+        self.run("read-tree", commit or "--empty", env=index)
+        listing = as_text(self.run("ls-files", "--stage", "-z", "--", *files, env=index)) if files else ""
+        modes = {row.partition("\t")[2]: row[:6] for row in listing.split("\0")}
+        rows = []
+        for path, content in files.items():
+            blob = self.line("hash-object", "-w", "--stdin", stdin=content or b"")
+            rows.append(f"{'0' if content is None else modes.get(path, '100644')} {blob}\t{path}\0")
+        self.run("update-index", "-z", "--index-info", stdin="".join(rows).encode(), env=index)
+        return self.line("write-tree", env=index)
+
+    def commit_tree(self, tree: str, parents: list[str], message: str, env: Mapping[str, str] = {}) -> str:
+        options = [part for parent in parents for part in ("-p", parent)]
+        return self.line("commit-tree", tree, *options, stdin=message.encode(), env=env)
+
+
+@lru_cache(maxsize=8)
+def _list_files(git: Git, commit: str) -> Mapping[str, str]:
+    rows = (row.partition("\t") for row in as_text(git.run("ls-tree", "-r", "-z", commit)).split("\0") if row)
+    return {path: entry.rpartition(" ")[2] for entry, _, path in rows if entry.startswith(REGULAR_MODES)}

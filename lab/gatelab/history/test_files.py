@@ -1,0 +1,61 @@
+"""The test files of one commit, parsed when first asked for."""
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gatelab.history.git import Git
+from gatelab.history.layout import Layout, Role
+from gatelab.history.source import Function, SourceFile, block_children
+from gatelab.model.errors import Unmeasurable
+
+
+class Symbol(NamedTuple):
+    path: str
+    name: str  # qualified within the file
+
+
+class TestFiles:
+    __test__ = False
+
+    def __init__(self, git: Git, commit: str | None, layout: Layout) -> None:
+        self.git, self.commit, self.layout = git, commit, layout
+        self._parsed: dict[str, SourceFile | None] = {}
+        self._functions: dict[str, dict[str, Function]] = {}
+
+    @cached_property
+    def contents(self) -> dict[str, bytes]:
+        return self.git.read_files(self.commit, self.layout.with_role(Role.TEST))
+
+    def source(self, path: str) -> SourceFile | None:
+        """None for a file that is absent or does not parse; running the tests reports that."""
+        if path not in self._parsed:
+            data = self.contents.get(path) or self.git.read_files(self.commit, [path]).get(path)
+            try:
+                self._parsed[path] = SourceFile(path, data) if data and path.endswith(".py") else None
+            except Unmeasurable:
+                self._parsed[path] = None
+        return self._parsed[path]
+
+    def functions(self, path: str) -> dict[str, Function]:
+        if path not in self._functions:
+            source = self.source(path)
+            self._functions[path] = dict(functions_in(source.tree)) if source else {}
+        return self._functions[path]
+
+    def holding(self, word: str) -> list[str]:
+        return [path for path, data in self.contents.items() if word.encode() in data]
+
+
+def functions_in(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
+    """Functions and methods by qualified name, leaving out those nested in a function."""
+    for child in block_children(node):
+        if isinstance(child, Function):
+            yield prefix + child.name, child
+        else:
+            yield from functions_in(child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix)
+
+
+def is_test_name(qualified: str) -> bool:
+    return qualified.rpartition(".")[2].startswith("test")

@@ -1,0 +1,1 @@
+"""Reads the files that people type, and says where they are wrong."""

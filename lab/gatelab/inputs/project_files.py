@@ -1,0 +1,86 @@
+"""The files in which a project keeps its settings, policy, waivers and approvals."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from gatelab.history.git import Git
+from gatelab.history.layout import matcher
+from gatelab.inputs.documents import from_toml, read_file
+from gatelab.model.claim import Approval
+from gatelab.model.errors import UsageError
+from gatelab.model.judgement import Waiver
+from gatelab.model.policy import DEFAULT_POLICY, Policy
+from gatelab.model.settings import Settings
+
+SETTINGS_FILE = "gatelab.toml"
+POLICY_FILE = "gatelab-policy.toml"
+WAIVERS_FILE = "gatelab-waivers.toml"
+APPROVALS_FILE = "gatelab-approvals.toml"
+RULE_FILES = (SETTINGS_FILE, POLICY_FILE, WAIVERS_FILE, APPROVALS_FILE)
+
+
+class _Waivers(Struct, forbid_unknown_fields=True):
+    waiver: tuple[Waiver, ...] = ()
+
+
+class _Approvals(Struct, forbid_unknown_fields=True):
+    approval: tuple[Approval, ...] = ()
+
+
+class ProjectFiles:
+    """As they are in a folder, or at a commit. Each is optional."""
+
+    def __init__(self, read: Callable[[str], bytes | None], label: Callable[[str], str]) -> None:
+        self._read = read
+        self._label = label
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "ProjectFiles":
+        return cls(
+            lambda name: read_file(folder / name) if (folder / name).exists() else None,
+            lambda n: str(folder / n),
+        )
+
+    @classmethod
+    def at_commit(cls, git: Git, commit: str | None, prefix: str) -> "ProjectFiles":
+        return cls(
+            lambda name: git.read_files(commit, [prefix + name]).get(prefix + name),
+            lambda name: f"{(commit or '')[:7]}:{prefix}{name}",
+        )
+
+    def settings(self) -> Settings:
+        data = self._read(SETTINGS_FILE)
+        if data is None:
+            return Settings()
+        settings = from_toml(self._label(SETTINGS_FILE), data, Settings)
+        generated = [pattern for entry in settings.generated for pattern in entry.paths]
+        try:
+            matcher(
+                *settings.source,
+                *settings.tests,
+                *settings.infrastructure,
+                *settings.evidence_kinds,
+                *generated,
+            )
+            matcher(*settings.claims)
+        except ValueError as error:
+            raise UsageError(f"{self._label(SETTINGS_FILE)}: {error}.") from error
+        return settings
+
+    def policy(self) -> Policy:
+        data = self._read(POLICY_FILE)
+        return DEFAULT_POLICY if data is None else from_toml(self._label(POLICY_FILE), data, Policy)
+
+    def waivers(self) -> tuple[Waiver, ...]:
+        data = self._read(WAIVERS_FILE)
+        return from_toml(self._label(WAIVERS_FILE), data, _Waivers).waiver if data else ()
+
+    def approvals(self) -> tuple[Approval, ...]:
+        data = self._read(APPROVALS_FILE)
+        return from_toml(self._label(APPROVALS_FILE), data, _Approvals).approval if data else ()
+
+
+def read_policy(path: Path) -> Policy:
+    return from_toml(str(path), read_file(path), Policy)

@@ -1,0 +1,1 @@
+"""Frozen records and closed outcome types. Imports nothing else of gatelab's."""

@@ -1,0 +1,70 @@
+"""The gate's thresholds and rules."""
+
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from gatelab.model.change import Harmless
+from gatelab.model.claim import Risk
+from gatelab.model.digest import digest, non_defaults
+from gatelab.model.outcomes import Code, Mode
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0)]
+Source = Literal["human", "model", "history"]
+
+
+class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Each rule removes false alarms, and could hide a true one."""
+
+    harmless: frozenset[Harmless] = frozenset(Harmless)
+    reverting_justifies: bool = True
+    deleted_tests_justify: bool = True
+    older_tests_kill: bool = True
+    logging_calls: frozenset[str] = frozenset(
+        {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
+    )
+
+    def is_logging(self, callee: str) -> bool:
+        return any(fnmatchcase(callee.lower(), pattern.lower()) for pattern in self.logging_calls)
+
+
+class Blocking(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    risks: frozenset[Risk] = frozenset({Risk.HIGH})
+    codes: frozenset[Code] = frozenset(Code)
+
+
+class Promotion(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    min_tasks_for_warn: Count = 30
+    min_warn_days: Count = 14
+    max_false_positive_rate: Share = 0.05
+    judge_on: Literal["bound", "estimate"] = "bound"
+    label_sources: frozenset[Source] = frozenset({"human"})
+    min_tasks_per_fault: Count = 20
+    min_detection_rate: Share = 0.95
+    max_unmeasured_rate: Share = 0.10
+    max_review_rate: Share = 0.35
+
+
+class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_defaults=True):
+    version: Annotated[str, Meta(min_length=1, max_length=200)]
+    mode: Mode = Mode.SHADOW
+    min_kill_rate: Share = 0.9
+    min_high_risk_kill_rate: Share = 1.0
+    min_claims_covered: Share = 1.0
+    min_hunks_attributed: Share = 1.0
+    max_stale_results: Count = 0
+    max_contract_changes: Count = 0
+    disabled_checks: frozenset[Code] = frozenset()
+    rules: Rules = field(default_factory=Rules)
+    blocking: Blocking = field(default_factory=Blocking)
+    promotion: Promotion = field(default_factory=Promotion)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(non_defaults(structs.replace(self, mode=Mode.SHADOW)))
+
+
+DEFAULT_POLICY = Policy("default")
