@@ -1,0 +1,1 @@
+"""Environments, scratch checkouts and the worker processes that run a project's tests."""

@@ -1,0 +1,188 @@
+"""One traced run of the unaltered suite: each test's result, and the sites that it ran."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from msgspec import structs
+
+from gatelab.execution.environment import Environment, recipes
+from gatelab.execution.messages import Collected, TestCase, TestKey, TestRun
+from gatelab.execution.probe_plan import NO_PROBES, ProbePlan, unmarked
+from gatelab.execution.session import Session
+from gatelab.execution.suite import Suite
+from gatelab.history.source import Site
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Cause, Obstacle, Result
+
+_MISSING_MODULE = re.compile(r"No module named|could not import|PackageNotFoundError|fixture '.*' not found")
+_MOST_RETRIES = 20
+
+
+@dataclass
+class Baseline:
+    plan: ProbePlan
+    collected: Collected
+    seconds_to_collect: float
+    runs: dict[TestKey, TestRun] = field(default_factory=dict)
+    tests_by_site: dict[Site, list[TestKey]] = field(default_factory=lambda: defaultdict(list))
+    # Sites whose effect outlives the test that ran them: caches, lazy imports, wide fixtures.
+    lasting: set[Site] = field(default_factory=set)
+    log: str = ""
+
+    def __post_init__(self) -> None:
+        self.tests = {test.key: test for test in self.collected.tests}
+        self.at_import = self.plan.resolve(self.collected.marks)
+
+    def with_result(self, *results: Result) -> list[TestKey]:
+        return [key for key, run in self.runs.items() if run.result in results]
+
+    def may_run(self, site: Site) -> set[TestKey]:
+        return {*self.tests_by_site.get(site, ()), *self.tests_by_site.get(unmarked(site.path), ())}
+
+    def runs_at_import(self, site: Site) -> bool:
+        return site in self.at_import or unmarked(site.path) in self.at_import
+
+    def require_a_passing_test(self) -> None:
+        if not self.with_result(Result.PASSED):
+            details = [*self.errors, *(run.detail for run in self.runs.values() if run.detail)]
+            reason = "no test passes" if self.runs or details else "pytest found no tests"
+            raise Unmeasurable(Obstacle.TESTS, ": ".join([reason, *details[:1]]), self.log)
+
+    @property
+    def errors(self) -> list[str]:
+        return [f"{p.path}: {p.detail}" for p in self.collected.problems if p.result is Result.ERROR]
+
+
+def establish_baseline(
+    suite: Suite,
+    commit: str,
+    committed_on: date,
+    plan: ProbePlan,
+    matters: Callable[[TestCase], bool],
+    files: Collection[str] | None = None,
+) -> tuple[Baseline, Session | None]:
+    """Try environments until the tests that matter run, and keep the best. Also gives a session to fork."""
+    best: tuple[int, Environment, Baseline] | None = None
+    failure: Unmeasurable | None = None
+    tried, symptoms = [], ""
+    for recipe in recipes(suite.project, commit, committed_on):
+        if recipe.cures_only_missing_modules and not _MISSING_MODULE.search(symptoms):
+            continue
+        environment = None
+        try:
+            environment = recipe.prepare()
+            if (identity := (environment.interpreter, environment.build)) in tried:
+                continue
+            tried.append(identity)
+            suite.load(commit, environment)
+            baseline, session = trace(suite, plan, files)
+        except Unmeasurable as error:
+            if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
+                raise
+            error.log += f"\n{environment.build_failure}" if environment else ""
+            failure = failure or error
+            symptoms = "No module named" if error.obstacle is Obstacle.WRONG_TREE else f"{error}\n{error.log}"
+            continue
+        troubles = _troubles(baseline, matters)
+        if not troubles:
+            return baseline, session
+        if session:
+            session.close()
+        symptoms = "\n".join(troubles)
+        badness = len(troubles) - len(baseline.with_result(Result.PASSED))
+        if best is None or badness < best[0]:
+            best = badness, environment, baseline
+    if best is None:
+        raise failure or Unmeasurable(Obstacle.ENVIRONMENT, "no environment could be made")
+    suite.load(commit, best[1])
+    return best[2], None
+
+
+def _troubles(baseline: Baseline, matters: Callable[[TestCase], bool]) -> list[str]:
+    """What another environment might cure."""
+    red = baseline.with_result(Result.FAILED, Result.ERROR, Result.DEPENDENCY_UNAVAILABLE)
+    is_widespread = 2 * len(red) > len(baseline.runs)
+    return baseline.errors + [baseline.runs[k].detail for k in red if is_widespread or matters(baseline.tests[k])]
+
+
+def trace(suite: Suite, plan: ProbePlan, files: Collection[str] | None = None) -> tuple[Baseline, Session | None]:
+    suite.slot.tidy()
+    started = time.monotonic()
+    session = suite.collect(plan, files)
+    baseline = Baseline(plan, session.collected, time.monotonic() - started, log=suite.log)
+    # Native threads may or may not survive a fork, so the baseline does not depend on it.
+    parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
+    try:
+        pending = list(baseline.tests)
+        while pending:  # a crash or a hang ends the process, and the rest go on in another
+            with parent.fork() if parent else session if session.is_alive else suite.collect(plan, files) as runner:
+                runs = runner.run(pending, suite.patient_limit, trace=True).by_test
+                _record(baseline, runs)
+                pending = [key for key in pending if key not in runs] if runs else []
+                if runner.is_alive:
+                    _find_lasting_sites(suite, baseline, runner)
+        _retry_failures(suite, baseline)
+        suite.slot.take_notes()
+    except BaseException:
+        session.close()
+        raise
+    if parent is None:
+        session.close()
+    return baseline, parent
+
+
+def _record(baseline: Baseline, runs: dict[TestKey, TestRun]) -> None:
+    for key, run in runs.items():
+        for site in baseline.plan.resolve(run.marks):
+            baseline.tests_by_site[site].append(key)
+        baseline.lasting |= baseline.plan.resolve(run.shared_marks)
+        is_unavailable = run.result is Result.SKIPPED and _MISSING_MODULE.search(run.detail)
+        baseline.runs[key] = structs.replace(
+            run, marks=(), result=Result.DEPENDENCY_UNAVAILABLE if is_unavailable else run.result
+        )
+
+
+def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> None:
+    """Run each site's first and last test again. A site that no longer runs has had its result kept."""
+    witnesses = {key for keys in baseline.tests_by_site.values() for key in (keys[0], keys[-1])}
+    again = [key for key, run in baseline.runs.items() if key in witnesses and not run.result.is_red]
+    seen: dict[TestKey, set[Site]] = {}
+    # Backwards, so that no test clears a cache for a later one; then forwards, if some need that order.
+    for order in (again[::-1], again):
+        if len(seen) < len(again) and session.is_alive:
+            runs = session.run(order, suite.patient_limit, trace=True).by_test
+            seen = {k: baseline.plan.resolve(r.marks) for k, r in runs.items() if not r.result.is_red} | seen
+    for site, keys in baseline.tests_by_site.items():
+        repeats = [site in seen[key] for key in (keys[0], keys[-1]) if key in seen]
+        if not (repeats and all(repeats)):
+            baseline.lasting.add(site)
+
+
+def _retry_failures(suite: Suite, baseline: Baseline) -> None:
+    """A failure that a second run, without markers, does not repeat is no evidence either way."""
+    failed = [
+        k for k in baseline.with_result(Result.FAILED, Result.ERROR) if baseline.runs[k].cause is not Cause.TIMEOUT
+    ]
+    if not 0 < len(failed) <= _MOST_RETRIES:
+        return
+    passed = _passing(suite, baseline, failed, NO_PROBES)
+    disturbed = set(passed) - set(_passing(suite, baseline, passed, baseline.plan)) if passed else set()
+    disturbed &= set(_passing(suite, baseline, list(disturbed), NO_PROBES)) if disturbed else set()
+    for key in passed:
+        if key in disturbed:  # it inspects the code that it runs, so what it covers is unknown
+            baseline.runs[key] = TestRun(Result.PASSED, baseline.runs[key].seconds)
+            for path in {site.path for site in baseline.plan.sites}:
+                baseline.at_import.add(unmarked(path))
+        else:
+            baseline.runs[key] = structs.replace(baseline.runs[key], result=Result.PASSED_ON_RETRY)
+    suite.slot.set_probes(baseline.plan)
+
+
+def _passing(suite: Suite, baseline: Baseline, keys: Sequence[TestKey], plan: ProbePlan) -> list[TestKey]:
+    with suite.collect(plan, {baseline.tests[key].path for key in keys}) as session:
+        runs = session.run(keys, suite.patient_limit).by_test
+    return [key for key, run in runs.items() if run.result is Result.PASSED]

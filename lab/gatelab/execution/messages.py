@@ -1,0 +1,76 @@
+"""What a worker reports."""
+
+from msgspec import Struct
+
+from gatelab.model.outcomes import Cause, Result
+
+TestKey = tuple[str, int]
+
+
+class Ready(Struct, frozen=True):
+    can_fork: bool
+    python: str
+
+
+class TestCase(Struct, frozen=True, eq=False):
+    __test__ = False
+
+    id: str
+    family: str  # the id without its parameters
+    case: int
+    path: str
+    defined_in: str  # differs from the path for a test that a class inherits
+    symbol: str
+    line: int
+    classes: tuple[str, ...]
+    fixtures: tuple[str, ...]
+    is_doctest: bool
+    markers: tuple[tuple[str, str], ...]  # each cited claim, with the kind of evidence
+
+    @property
+    def key(self) -> TestKey:
+        """The same in every process, which an id is not."""
+        return self.family, self.case
+
+
+class Problem(Struct, frozen=True):
+    """A file that gave no tests."""
+
+    path: str
+    result: Result
+    detail: str
+
+
+class Collected(Struct, frozen=True):
+    tests: list[TestCase]
+    problems: list[Problem]
+    deselected: int
+    marks: list[int]
+    marked_modules: list[str]
+    libraries: list[str]
+    can_fork: bool
+    has_native_threads: bool
+
+
+class Call(Struct, frozen=True):
+    stack: tuple[tuple[str, int], ...]  # frames in test files, innermost first
+    is_boolean: bool
+    marks: list[int]
+
+
+class TestRun(Struct, frozen=True, tag=True, gc=False):
+    __test__ = False
+
+    result: Result
+    seconds: float = 0
+    cause: Cause | None = None
+    detail: str = ""
+    marks: tuple[int, ...] = ()
+    shared_marks: tuple[int, ...] = ()
+    calls: tuple[Call, ...] = ()
+    failed_at: tuple[tuple[str, int], ...] = ()  # frames in the tree, innermost first
+
+
+class Finished(Struct, frozen=True, tag=True):
+    marks: tuple[int, ...] = ()
+    refused: bool = False

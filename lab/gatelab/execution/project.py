@@ -1,0 +1,29 @@
+"""All that gathering needs to know about a project. It can be sent to another process."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatelab.execution.interpreter import Interpreter
+from gatelab.history.git import Git
+from gatelab.history.layout import Layout
+from gatelab.model.digest import digest, non_defaults
+from gatelab.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Project:
+    git: Git
+    prefix: str  # the project's folder within the repository
+    settings: Settings
+    interpreter: Interpreter | None  # the user's own environment; None builds one
+    checkout: Path  # the user's, from which nothing may be imported
+    protected: tuple[Path, ...]  # no test may write here
+    scratch: Path
+    ignored_files: tuple[str, ...] = ()  # generated in the checkout, and copied when nothing is built
+
+    def layout(self, commit: str | None) -> Layout:
+        return Layout(self.settings, self.prefix, self.git.files(commit))
+
+    @property
+    def config_digest(self) -> str:
+        return digest(self.prefix, non_defaults(self.settings))

@@ -1,0 +1,90 @@
+"""A pytest session that has collected its tests and waits to run them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gatelab.execution.messages import Collected, Finished, TestKey, TestRun
+from gatelab.execution.worker_process import WorkerEnded, WorkerProcess
+from gatelab.model.outcomes import Result
+
+
+class Limit(NamedTuple):
+    """Processor time stops a loop however busy the machine is. Clock time stops a wait."""
+
+    cpu: float
+    clock: float
+
+
+@dataclass(frozen=True)
+class Runs:
+    by_test: dict[TestKey, TestRun]  # in order; short if the process ended or a failure stopped it
+    leftover_marks: tuple[int, ...] = ()
+    swap_refused: bool = False
+
+    @property
+    def failure(self) -> tuple[TestKey, TestRun] | None:
+        return next(((key, run) for key, run in self.by_test.items() if run.result.is_red), None)
+
+
+class Session:
+    def __init__(
+        self, process: WorkerProcess, collected: Collected, positions: dict[TestKey, int] | None = None
+    ) -> None:
+        self._process = process
+        self.collected = collected
+        self._positions = positions or {test.key: index for index, test in enumerate(collected.tests)}
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.is_alive
+
+    def fork(self) -> "Session":
+        return Session(self._process.fork(), self.collected, self._positions)
+
+    def run(
+        self,
+        tests: Sequence[TestKey],
+        limit: Callable[[TestKey], Limit],
+        *,
+        stop_at_failure: bool = False,
+        keep_fixtures: bool = False,
+        trace: bool = False,
+        watch_calls_from: Sequence[str] = (),
+        swap: Mapping[str, object] | None = None,
+    ) -> Runs:
+        """Tests that this session did not collect are left out."""
+        present = [key for key in tests if key in self._positions]
+        limits = [limit(key) for key in present]
+        self._process.send(
+            "run",
+            tests=[self._positions[key] for key in present],
+            cpu_limits=[each.cpu for each in limits],
+            stop_at_failure=stop_at_failure,
+            keep_fixtures=keep_fixtures,
+            trace=trace,
+            test_files=watch_calls_from,
+            swap=swap,
+        )
+        runs: list[TestRun] = []
+        finished = Finished()
+        try:
+            while True:
+                timeout = limits[len(runs)].clock if len(runs) < len(limits) else 60
+                message = self._process.receive(TestRun | Finished, timeout)
+                if isinstance(message, Finished):
+                    finished = message
+                    break
+                runs.append(message)
+        except WorkerEnded as ended:
+            runs.append(TestRun(Result.FAILED, cause=ended.cause, detail=str(ended)))
+        return Runs(dict(zip(present, runs, strict=False)), finished.marks, finished.refused)
+
+    def close(self) -> None:
+        self._process.close()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,248 @@
+"""A scratch checkout, with the home, temporary folder and environment that its tests see."""
+
+import marshal
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gatelab.execution.environment import Environment
+from gatelab.execution.overlay import make_overlay
+from gatelab.execution.probe_plan import NO_PROBES, ProbePlan
+from gatelab.execution.processes import bare_environment, run_or_give_up
+from gatelab.execution.project import Project
+from gatelab.execution.translations import compile_catalogue, needs_compiling
+from gatelab.history.git import GitError, as_text
+from gatelab.history.layout import Role
+from gatelab.history.source import Files
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Obstacle
+
+
+class Slot:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.root = Path(tempfile.mkdtemp(prefix="slot-", dir=project.scratch))
+        self.tree = self.root / "tree"
+        for name in ("tree", "home", "tmp", "cache", "state"):
+            (self.root / name).mkdir()
+        self._git = project.git.borrower(self.root / "git")
+        self._notes = self.root / "state/notes"
+        self._notes.touch()
+        self._catalogues: dict[bytes, bytes] = {}
+        self._overlay: tuple[Environment, list[str]] | None = None
+        self._pristine = ""  # the tree as it is after set-up, generated files included
+        self._is_dirty = False
+        self._strict = False
+        self._plan: ProbePlan | None = None
+        self.written_outside: set[str] = set()  # by unaltered code
+        self.roots: list[str] = []
+        self.variables: dict[str, str] = {}
+        self.set_probes(NO_PROBES)
+
+    @property
+    def python(self) -> Path:
+        return self.root / "venv/bin/python"
+
+    @property
+    def project_folder(self) -> Path:
+        return self.tree / self.project.prefix
+
+    def load(self, commit: str, environment: Environment) -> None:
+        project = self.project
+        files = project.git.files(commit)
+        layout = project.layout(commit)
+        os.truncate(self._notes, 0)
+        self._check_out(commit)
+        self._empty("home", frozenset())
+        (self.root / "git/HEAD").write_text(f"{commit}\n")
+        # An editable install in the user's environment shows where else their packages are.
+        installed = [Path(entry) for entry in environment.interpreter.path if entry]
+        editable = [p for p in installed if p.is_relative_to(project.checkout) and "site-packages" not in p.parts]
+        roots = [*layout.import_roots, *(str(path.relative_to(project.checkout)) for path in editable)]
+        roots += [project.prefix + entry for entry in environment.variables.get("PYTHONPATH", "").split(":")]
+        self.roots = [*dict.fromkeys(os.path.normpath(self.tree / r) for r in roots if (self.tree / r).is_dir())]
+        if self._overlay != (environment, self.roots):
+            make_overlay(self.root, environment, self.roots)
+            self._overlay = environment, self.roots
+        own_folders = tuple(
+            f"{path}/" for path in (environment.interpreter.prefix, Path(environment.interpreter.base).parents[1])
+        )
+        importable = [layout.importable_path(path) for path in layout.with_role(Role.SOURCE)]
+        self._save("origins", (importable, f"{project.checkout}/", own_folders))
+        self._save_guard()
+        self.variables = self._variables(environment)
+        if environment.build:
+            environment.build.copy_to(self.root)
+        elif project.interpreter:
+            for name in (name for name in project.ignored_files if name not in files and not name.endswith(".mo")):
+                if (self.tree / name).parent.is_dir():
+                    shutil.copy(project.checkout / name, self.tree / name)
+        self._set_up([path for path in files if needs_compiling(path) and f"{path[:-2]}mo" not in files])
+        self._remember_tree()
+
+    def set_probes(self, plan: ProbePlan) -> None:
+        if plan is not self._plan:
+            self._plan = plan
+            self._save("probes", plan.for_worker(self.tree))
+        # Never shrunk, because a process may still have it mapped.
+        with (self.root / "state/marks").open("ab") as marks:
+            marks.write(bytes(max(0, len(plan.sites) + 1 - marks.tell())))
+        with (self.root / "state/marks").open("r+b") as marks:
+            marks.write(bytes(len(plan.sites) + 1))
+
+    def set_strict(self, strict: bool) -> None:
+        """Strict is for altered code: it may write outside only where the real code did."""
+        if strict != self._strict:
+            self._strict = strict
+            self._save_guard()
+
+    @contextmanager
+    def altered(self, files: Files, hold: bool = False) -> Iterator[None]:
+        """With `hold`, the files stay altered however often the tree is tidied meanwhile."""
+        pristine = self._pristine
+        paths = {name: self.tree / name for name in files}
+        originals = {name: path.read_bytes() if path.is_file() else None for name, path in paths.items()}
+        try:
+            for name, content in files.items():
+                _write(paths[name], content)
+            if not all(name.endswith(".py") for name in files):  # set-up may derive files from these
+                self._is_dirty = True
+                self._set_up([name for name, content in files.items() if content and needs_compiling(name)])
+            if hold:
+                self._remember_tree()
+            yield
+        finally:
+            self._pristine = pristine
+            self._is_dirty |= hold
+            for name, content in originals.items():
+                _write(paths[name], content)
+
+    def take_notes(self) -> list[str]:
+        """Returns the writes that the guard has blocked since the last call."""
+        if not self._notes.stat().st_size:
+            return []
+        notes = [note.partition(" ") for note in as_text(self._notes.read_bytes()).split("\0")]
+        os.truncate(self._notes, 0)
+        self._is_dirty |= any(kind == "dirty" for kind, _, _ in notes)
+        self.written_outside |= {path for kind, _, path in notes if kind == "outside"}
+        if foreign := [path for kind, _, path in notes if kind == "foreign"]:
+            raise Unmeasurable(
+                Obstacle.WRONG_TREE,
+                f"the tests imported {foreign[0]}, which is not in the tree under test; "
+                "set `import_roots` in gatelab.toml",
+            )
+        return [path for kind, _, path in notes if kind == "blocked"]
+
+    def tidy(self, keep: frozenset[str] = frozenset()) -> None:
+        """Undo what tests wrote, so that one run can't pass on the files of another."""
+        self.take_notes()
+        if self._is_dirty:
+            self._check_out(self._pristine)
+            self._empty("home", frozenset())
+            self._is_dirty = False
+        self._empty("tmp", keep)
+
+    def needs_tidying(self, keep: frozenset[str]) -> bool:
+        self.take_notes()
+        return self._is_dirty or not self.temporary_files() <= keep
+
+    def temporary_files(self) -> frozenset[str]:
+        (self.root / "tmp").mkdir(exist_ok=True)
+        return frozenset(os.listdir(self.root / "tmp"))
+
+    def _remember_tree(self) -> None:
+        everything = (".", ":(exclude,glob)**/__pycache__/**")
+        self._git.run("add", "--all", "--force", "--", *everything, tree=self.tree, env={"GIT_LITERAL_PATHSPECS": "0"})
+        self._pristine = self._git.line("write-tree")
+        self.take_notes()
+        self._is_dirty = False
+
+    def _empty(self, name: str, keep: frozenset[str]) -> None:
+        (self.root / name).mkdir(exist_ok=True)
+        for entry in os.scandir(self.root / name):
+            if entry.name in keep:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry, ignore_errors=True)
+            else:
+                Path(entry).unlink(missing_ok=True)
+
+    def _check_out(self, revision: str) -> None:
+        self.tree.mkdir(exist_ok=True)
+        try:
+            if self._pristine:
+                # Bytecode is checked by size and whole seconds, which can't tell two quick versions apart.
+                stale = self._git.run("diff-index", "--name-only", "-z", revision, tree=self.tree)
+                for name in as_text(stale).split("\0"):
+                    _forget_bytecode(self.tree / name)
+            self._git.run("read-tree", "-u", "--reset", revision, tree=self.tree)
+            if self._pristine:
+                self._git.run("clean", "-ffdxq", "-e", "__pycache__", tree=self.tree)
+        except GitError as error:
+            raise Unmeasurable(Obstacle.HISTORY, f"git could not check the tree out: {error}") from error
+        self._pristine = self._pristine or revision
+        (self.tree / ".git").write_text(f"gitdir: {self._git.folder}\n")
+
+    def _set_up(self, catalogues: list[str]) -> None:
+        for name in catalogues:
+            compile_catalogue(self.tree / name, self._catalogues)
+        settings = self.project.settings
+        for command in settings.setup:
+            shell = ["/bin/sh", "-c", command]
+            what = f"the set-up command `{command}`"
+            run_or_give_up(shell, self.project_folder, self.variables, settings.setup_timeout, Obstacle.SETUP, what)
+
+    def _variables(self, environment: Environment) -> dict[str, str]:
+        variables = bare_environment()
+        programs = [
+            self.python.parent,
+            Path(environment.interpreter.executable).parent,
+            variables.get("PATH", ""),
+        ]
+        return {
+            **variables,
+            # Jobs already fill the cores, and a process with a thread pool can't be forked.
+            **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+            "PYTHONHASHSEED": "0",
+            "PYTHONIOENCODING": "utf-8",
+            **{name: value for name, value in environment.variables.items() if name != "PYTHONPATH"},
+            "PATH": os.pathsep.join(map(str, programs)),
+            "VIRTUAL_ENV": str(self.root / "venv"),
+            "HOME": str(self.root / "home"),
+            "TMPDIR": str(self.root / "tmp"),
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(self.root / "cache/hypothesis"),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            **{name: str(value) for name, value in self.project.settings.env.items()},
+        }
+
+    def _save_guard(self) -> None:
+        allowed = tuple(f"{path}/" for path in self.written_outside)
+        self._save("guard", (self._strict, allowed, tuple(f"{path}/" for path in self.project.protected)))
+
+    def _save(self, name: str, value: object) -> None:
+        draft = self.root / "state" / f"{name}.new"
+        draft.write_bytes(marshal.dumps(value, 4))  # type: ignore[arg-type]
+        draft.replace(draft.with_suffix(""))
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    _forget_bytecode(path)
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def _forget_bytecode(source: Path) -> None:
+    if source.suffix != ".py":
+        return
+    with suppress(OSError):
+        folder = source.parent / "__pycache__"
+        for name in os.listdir(folder):
+            if name.startswith(f"{source.stem}."):
+                (folder / name).unlink()
+        folder.rmdir()  # if empty: it would keep a deleted package importable

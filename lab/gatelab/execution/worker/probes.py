@@ -1,0 +1,85 @@
+"""Records which statements and branches run, by compiling a marker into each one of interest.
+
+Unlike a trace function this costs nothing outside the marked code, leaves debuggers and coverage tools
+alone, and works in threads. The marks are in a shared file mapping, so subprocesses set them too.
+"""
+
+from __future__ import annotations
+
+import builtins
+import mmap
+import os
+from binascii import crc32
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Any
+
+from . import slot
+
+MARKS = "__gatelab_marks__"
+MARK_IF = "__gatelab_mark_if__"
+
+marks: Any = bytearray(1)
+modules: dict[str, CodeType] = {}  # path: the marked code that was imported
+# path: checksum, the mark for "ran without markers", and {(kind, line, column): mark}
+_plan: dict[str, tuple[int, int, dict[tuple[str, int, int], int]]] = {}
+_plain_get_code = SourceFileLoader.get_code
+
+
+def install() -> None:
+    SourceFileLoader.get_code = _get_code  # type: ignore[method-assign,assignment]
+    setattr(builtins, MARK_IF, _mark_if)
+
+
+def reload() -> None:
+    global _plan, marks
+    _plan = slot.load("probes")
+    descriptor = os.open(f"{slot.ROOT}/state/marks", os.O_RDWR)
+    marks = mmap.mmap(descriptor, 0)
+    os.close(descriptor)
+    setattr(builtins, MARKS, marks)
+
+
+def take() -> list[int]:
+    """The marks set since the last call."""
+    found = []
+    position = marks.find(b"\1", 0)
+    while position >= 0:
+        found.append(position)
+        marks[position] = 0
+        position = marks.find(b"\1", position)
+    return found
+
+
+def saw_module_run(code: CodeType) -> None:
+    """A script, or a module under another loader, runs without markers: any of its lines may have run."""
+    path = os.path.abspath(code.co_filename)
+    if path in _plan and modules.get(path) is not code:
+        marks[_plan[path][1]] = 1
+
+
+def saw_foreign_python() -> None:
+    for _, unmarked, _ in _plan.values():
+        marks[unmarked] = 1
+
+
+def _mark_if(mark: int, value: object) -> object:
+    if value is True:
+        marks[mark] = 1
+    return value
+
+
+def _get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+    given = loader.get_filename(name)
+    path = os.path.abspath(given)
+    if path not in _plan:
+        return _plain_get_code(loader, name)
+    from .instrument import instrument
+
+    checksum, _, sites = _plan[path]
+    source = loader.get_data(given)
+    # Another checksum means that a mutant is on disk.
+    tree = instrument(source, given, sites) if crc32(source) == checksum else source
+    code: CodeType = compile(tree, given, "exec", dont_inherit=True)
+    modules[path] = code
+    return code

@@ -1,0 +1,293 @@
+"""Decides whether tests detect an altered version of the code, as a fresh pytest would, but sooner.
+
+There are three paths, the cheapest first. Each counts a failure only if the unaltered code passes the
+same tests through the same path, and hands on whatever it can't settle.
+
+1. A batch: one long-lived fork swaps a function's code and runs a few quick tests. It can only kill.
+2. A clean fork of the collected session, with the swap made and the change also on disk.
+3. A fresh import from disk, for code that runs at import and all else that memory can't get right.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import accumulate, takewhile
+
+from gatelab.execution.baseline import Baseline
+from gatelab.execution.messages import TestKey, TestRun
+from gatelab.execution.session import Limit, Runs, Session
+from gatelab.execution.suite import CouldNotCollect, Suite
+from gatelab.history.source import Edit, Files, Site, Variant, entry_of, first_line
+from gatelab.model.evidence import Detection
+from gatelab.model.outcomes import Cause, MutantOutcome, Result
+from gatelab.mutation.swaps import swap_request
+
+# A batch spends on one mutant at most what a fork would cost.
+_BATCH_SECONDS = 0.012
+_HINTS = 4
+_SURVIVED = Detection(MutantOutcome.SURVIVED)
+_COLLECTION: TestKey = ("collection", 0)
+
+
+class Engine:
+    def __init__(self, suite: Suite, baseline: Baseline, parent: Session | None) -> None:
+        self.suite = suite
+        self.baseline = baseline
+        self._parent = parent
+        self._batch: Session | None = None
+        self._kept_files = suite.slot.temporary_files() - {"pytest"}
+        self._order = {key: position for position, key in enumerate(baseline.runs)}
+        self._seconds = {key: run.seconds for key, run in baseline.runs.items()}
+        self._slowest = max(self._seconds.values(), default=0)
+        self._killers: dict[Hashable, list[TestKey]] = defaultdict(list)  # by statement, function and file
+        self._controls: dict[Hashable, list[tuple[Sequence[TestKey], bool]]] = defaultdict(list)
+        self._unfit_for_batch: set[TestKey] = set()
+        self._can_fork = baseline.collected.can_fork and suite.project.settings.isolation == "fork"
+        suite.slot.tidy(self._kept_files)
+        suite.slot.set_strict(True)
+        suite.preload(baseline.collected.libraries)
+
+    def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
+        """`tests` must all have been green in the baseline."""
+        if not isinstance(variant, Edit):
+            return self._judge_fresh(variant, tests, self._near(variant, tests), list(variant))
+        baseline, source = self.baseline, variant.source
+        site = source.site(variant.anchor)
+        covering = self._in_order(key for key in baseline.may_run(site) if key in tests)
+        functions = source.functions_around(variant.anchor)
+        is_wide = site in baseline.lasting or baseline.runs_at_import(site) or _alters_compilation(variant)
+        if not tests or not (covering or is_wide):
+            return Detection(MutantOutcome.UNCOVERED)
+        places: list[Hashable] = [site, functions[-1] if functions else None, source.path]
+        if functions and self._can_fork and not baseline.runs_at_import(site) and not _alters_compilation(variant):
+            swap = swap_request(variant, functions[-1], self.suite.slot.tree)
+            found = None if is_wide else self._judge_in_batch(swap, source.path, covering, places)
+            is_cheap = len(tests) < 200 and sum(map(self._seconds.__getitem__, tests)) < _BATCH_SECONDS
+            sequence = self._in_order(tests) if is_wide or is_cheap else covering
+            if not is_wide:
+                sequence = [*dict.fromkeys([*self._hints(places, set(covering)), *sequence])]
+            found = found or self._judge_in_fork(variant, swap, sequence, places)
+            if found is None and len(sequence) < len(tests):  # some may need the tests before them
+                found = self._judge_in_fork(variant, swap, self._in_order(tests), places)
+            if found:
+                return found
+        elif entry := self._entry_for_default(variant):
+            covering = self._in_order(key for key in baseline.may_run(entry) if key in tests)
+            assert isinstance(variant.anchor, ast.FunctionDef)
+            swap = swap_request(variant, variant.anchor, self.suite.slot.tree)
+            if found := self._judge_in_batch(swap, source.path, covering, places):
+                return found
+        return self._judge_fresh(variant.files(), tests, covering or self._near([source.path], tests), places)
+
+    def close(self) -> None:
+        self._end_batch()
+        if self._parent:
+            self._parent.close()
+        self.suite.slot.set_strict(False)
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def trace(self, tests: Collection[TestKey], calls_from: Sequence[str] = ()) -> dict[TestKey, TestRun]:
+        """Run these tests by themselves on the unaltered code."""
+        self._tidy()
+        with self._clean_session() as session:
+            limit = self.suite.patient_limit
+            return session.run(self._in_order(tests), limit, trace=True, watch_calls_from=calls_from).by_test
+
+    def _clean_session(self) -> Session:
+        """Collected with the baseline's probes; no test has run in it."""
+        slot = self.suite.slot
+        slot.set_probes(self.baseline.plan)
+        if not self._can_fork:
+            return self.suite.collect(self.baseline.plan)
+        if self._parent is None or not self._parent.is_alive:
+            self._parent = self.suite.collect(self.baseline.plan)
+            self._kept_files = slot.temporary_files()
+        return self._parent.fork()
+
+    def _judge_in_batch(
+        self, swap: Mapping[str, object], path: str, covering: list[TestKey], places: list[Hashable]
+    ) -> Detection | None:
+        if path not in self.baseline.collected.marked_modules:
+            return None
+        fit = {key for key in covering if key not in self._unfit_for_batch and self._seconds[key] < _BATCH_SECONDS}
+        ranked = [*dict.fromkeys([*self._hints(places, fit), *_spread([k for k in covering if k in fit])])]
+        costs = accumulate(map(self._seconds.__getitem__, ranked))
+        affordable = ranked[: sum(1 for _ in takewhile(lambda cost: cost < _BATCH_SECONDS, costs))]
+        if not affordable:
+            return None
+        if self._batch is None or not self._batch.is_alive:
+            self._batch = self._clean_session()
+        batch = self._batch
+
+        def failure(tests: list[TestKey], swap: Mapping[str, object] | None) -> tuple[TestKey, TestRun] | None:
+            return batch.run(tests, self._batch_limit, stop_at_failure=True, keep_fixtures=True, swap=swap).failure
+
+        first = failure(affordable, swap)
+        if first is None:
+            return None
+        # Fail, pass, fail: so the mutant is the cause, and not what an earlier one left behind.
+        killer = first[0]
+        if batch.is_alive and failure([killer], None):
+            self._unfit_for_batch.add(killer)
+        elif batch.is_alive and failure([killer], swap) and batch.is_alive and not self.suite.slot.take_notes():
+            return self._detected(*first, places)
+        self._end_batch()
+        return None
+
+    def _judge_in_fork(
+        self, edit: Edit, swap: Mapping[str, object], sequence: list[TestKey], places: list[Hashable]
+    ) -> Detection | None:
+        def run(tests: Sequence[TestKey], altered: bool) -> Runs:
+            with self._clean_session() as fork, self.suite.slot.altered(edit.files() if altered else {}):
+                return fork.run(tests, self._limit, stop_at_failure=True, swap=swap if altered else None)
+
+        self._tidy()
+        runs = run(sequence, altered=True)
+        # The swapped code has no markers, so a mark means that a copy of the original ran.
+        if runs.swap_refused or edit.source.site(edit.anchor) in self.baseline.plan.resolve(runs.leftover_marks):
+            return None
+        return self._settle(runs, "fork", lambda tests: run(tests, altered=False), places)
+
+    def _judge_fresh(
+        self, files: Files, tests: Collection[TestKey], likely: list[TestKey], places: Sequence[Hashable]
+    ) -> Detection:
+        cases, everything = self.baseline.tests, self._in_order(tests)
+        likely = [*dict.fromkeys([*self._hints(places, tests), *likely])]
+        first_file = [key for key in likely if cases[key].path == cases[likely[0]].path]
+        if first_file and len({cases[key].path for key in tests}) > 1:
+            found = self._try_fresh(files, first_file, set(first_file), places)
+            if found and found is not _SURVIVED:
+                return found
+        found = self._try_fresh(files, everything, tests, places)
+        if found is None and len(everything) < len(self._order):  # they may need the tests before them
+            green = self.baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED)
+            found = self._try_fresh(files, green, tests, places)
+        return found or Detection(MutantOutcome.ERROR, detail="the unaltered code fails the same tests when run again")
+
+    def _try_fresh(
+        self, files: Files, sequence: list[TestKey], counted: Collection[TestKey], places: Sequence[Hashable]
+    ) -> Detection | None:
+        baseline = self.baseline
+        paths = frozenset(baseline.tests[key].path for key in sequence)
+        families = {family for family, _ in counted}
+        seconds = 1 + 10 * baseline.seconds_to_collect
+        stop_early = len(sequence) == len(counted)
+
+        def run(tests: Sequence[TestKey], files: Files) -> Runs:
+            try:
+                with (
+                    self.suite.slot.altered(files),
+                    self.suite.collect(files=paths, limit=_limit(seconds)) as fresh,
+                ):
+                    for problem in fresh.collected.problems:
+                        if problem.result is Result.ERROR and problem not in baseline.collected.problems:
+                            return Runs({_COLLECTION: TestRun(Result.ERROR, 0, Cause.EXCEPTION, problem.detail)})
+                    # The change may have added rows to a table of parameters.
+                    extra = [t.key for t in fresh.collected.tests if t.family in families and t.key not in self._order]
+                    runs = fresh.run([*tests, *extra], self._limit, stop_at_failure=stop_early).by_test
+                    if not fresh.is_alive:
+                        return Runs(runs)
+                    return Runs({k: r for k, r in runs.items() if k in counted or k in extra or not r.result.is_red})
+            except CouldNotCollect as error:
+                return Runs({_COLLECTION: TestRun(Result.ERROR, 0, error.cause, error.detail)})
+
+        self._tidy()
+        return self._settle(run(sequence, files), paths, lambda tests: run(tests, {}), places)
+
+    def _settle(
+        self,
+        runs: Runs,
+        path: Hashable,
+        control: Callable[[Sequence[TestKey]], Runs],
+        places: Sequence[Hashable],
+    ) -> Detection | None:
+        """None if the unaltered code fails these tests too."""
+        blocked = self.suite.slot.take_notes()
+        if runs.failure is None:
+            return _SURVIVED
+        if blocked:
+            return Detection(MutantOutcome.ERROR, detail=f"it tried to write to {blocked[0]}")
+        ran = list(runs.by_test)
+        prefix = [key for key in ran[: ran.index(runs.failure[0]) + 1] if key in self._order]
+        known = self._controls[path]
+        passed = next((ok for tests, ok in known if (tests[: len(prefix)] if ok else tests) == prefix), None)
+        if passed is None:
+            self._tidy()
+            passed = control(prefix).failure is None
+            known.append((prefix, passed))
+        return self._detected(*runs.failure, places) if passed else None
+
+    def _detected(self, key: TestKey, run: TestRun, places: Sequence[Hashable]) -> Detection:
+        test = self.baseline.tests.get(key)
+        for place in places if test else ():
+            self._killers[place] = [*dict.fromkeys([key, *self._killers[place]])][:_HINTS]
+        outcome = MutantOutcome.TIMEOUT if run.cause is Cause.TIMEOUT else MutantOutcome.KILLED
+        return Detection(outcome, test.id if test else key[0], run.cause, run.detail)
+
+    def _hints(self, places: Sequence[Hashable], among: Collection[TestKey]) -> list[TestKey]:
+        """Tests that killed a neighbouring mutant."""
+        return [*dict.fromkeys(key for place in places for key in self._killers[place] if key in among)][:_HINTS]
+
+    def _near(self, paths: Collection[str], tests: Collection[TestKey]) -> list[TestKey]:
+        near = {key for site, keys in self.baseline.tests_by_site.items() if site.path in paths for key in keys}
+        return self._in_order(key for key in near if key in tests)
+
+    def _entry_for_default(self, edit: Edit) -> Site | None:
+        """A constant default of a plain function can be swapped, unless an import has called the function."""
+        function, source = edit.anchor, edit.source
+        if not isinstance(function, ast.FunctionDef) or function.decorator_list or not self._can_fork:
+            return None
+        entry, defaults = entry_of(function), [*function.args.defaults, *function.args.kw_defaults]
+        spans = [source.span(default) for default in defaults if isinstance(default, ast.Constant)]
+        if entry is None or (edit.start, edit.end) not in spans or first_line(entry) == function.lineno:
+            return None
+        site = source.site(entry)
+        is_constant = isinstance(ast.parse(edit.text, mode="eval").body, ast.Constant)
+        is_plain = not (self.baseline.runs_at_import(site) or site in self.baseline.lasting)
+        return site if is_constant and is_plain and not source.functions_around(function) else None
+
+    def _in_order(self, tests: Iterable[TestKey]) -> list[TestKey]:
+        return sorted(tests, key=self._order.__getitem__)
+
+    def _limit(self, key: TestKey) -> Limit:
+        # Run alone, a test may pay for a fixture or an import that another paid for in the baseline.
+        return _limit(1 + 10 * self._seconds.get(key, 0) + 3 * self._slowest)
+
+    def _batch_limit(self, key: TestKey) -> Limit:
+        seconds = 0.1 + 10 * self._seconds[key] + 3 * self._slowest
+        return Limit(seconds, 1 + 3 * seconds)
+
+    def _tidy(self) -> None:
+        if self.suite.slot.needs_tidying(self._kept_files):
+            self._end_batch()  # its fixtures may use those files
+            self.suite.slot.tidy(self._kept_files)
+
+    def _end_batch(self) -> None:
+        if self._batch:
+            self._batch.close()
+        self._batch = None
+
+
+def _limit(cpu_seconds: float) -> Limit:
+    return Limit(cpu_seconds, 5 + 3 * cpu_seconds)
+
+
+def _spread(tests: list[TestKey]) -> list[TestKey]:
+    """One case of each test function before a second of any."""
+    seen: dict[str, int] = defaultdict(int)
+
+    def rank(key: TestKey) -> int:
+        seen[key[0]] += 1
+        return seen[key[0]]
+
+    return sorted(tests, key=rank)
+
+
+def _alters_compilation(edit: Edit) -> bool:
+    """Removing a `yield` changes the whole function, even if the statement never runs."""
+    return "yield" in edit.original and "yield" not in edit.text
