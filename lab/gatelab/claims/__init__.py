@@ -1,0 +1,1 @@
+"""Reads declared claims and their links to tests, and works out which of them a task answers for."""

@@ -1,0 +1,97 @@
+"""Mutates the changed statements that claims' tests exercise."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec import structs
+
+from gatelab.evidence.expressions import unchanged_spans
+from gatelab.evidence.pieces import Piece, Pieces
+from gatelab.execution.messages import TestKey
+from gatelab.history.align import Splice
+from gatelab.history.patches import changed_line
+from gatelab.model.change import ChangeKind
+from gatelab.model.evidence import Detection, Mutant
+from gatelab.model.outcomes import Result
+from gatelab.mutation.engine import Engine
+from gatelab.mutation.generate import Mutation, mutations_in
+from gatelab.mutation.pool import judge_all
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class MutantPlan:
+    """For one claim."""
+
+    tests: set[TestKey]
+    pieces: set[Piece]
+    is_high_risk: bool
+    tries_older_tests: bool
+    mutants: list[Mutant] = field(default_factory=list)
+    left_out: int = 0
+    not_sampled: int = 0
+
+
+def run_mutants(engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], jobs: int) -> None:
+    """A statement that several claims share faces all their tests, since each may own one outcome of it."""
+    mutations = {piece: _mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
+    chosen: dict[Mutation, tuple[Piece, list[MutantPlan]]] = {}
+    for plan in plans:
+        candidates = [(piece, m) for piece in pieces.all if piece in plan.pieces for m in mutations[piece]]
+        counted = [pair for pair in candidates if not pair[1].is_noise]
+        required = [pair for pair in counted if plan.is_high_risk and pair[1].is_counterexample]
+        sample = seeded_sample([p for p in counted if p not in required], engine.suite.project.settings.max_mutants)
+        plan.left_out, plan.not_sampled = (
+            len(candidates) - len(counted),
+            len(counted) - len(required) - len(sample),
+        )
+        for piece, mutation in required + sample:
+            chosen.setdefault(mutation, (piece, []))[1].append(plan)
+    order = sorted(chosen, key=lambda mutation: (mutation.edit.source.path, mutation.edit.start))
+    tests = {piece: set[TestKey]().union(*(p.tests for p in plans if piece in p.pieces)) for piece in mutations}
+    own = dict(zip(order, judge_all(engine, [(m.edit, tests[chosen[m][0]]) for m in order], jobs), strict=True))
+    missed = [m for m in order if not own[m].outcome.is_detected and any(p.tries_older_tests for p in chosen[m][1])]
+    passing = set(engine.baseline.with_result(Result.PASSED))
+    rest = {piece: passing - tests[piece] for piece in {chosen[mutation][0] for mutation in missed}}
+    older = dict(zip(missed, judge_all(engine, [(m.edit, rest[chosen[m][0]]) for m in missed], jobs), strict=True))
+    for mutation in order:
+        piece, owners = chosen[mutation]
+        record = as_record(mutation, own[mutation], older.get(mutation), pieces.index[piece])
+        for plan in owners:
+            plan.mutants.append(record)
+
+
+def seeded_sample(items: list[Item], limit: int) -> list[Item]:
+    """In their own order."""
+    if len(items) <= limit:
+        return items
+    return [items[index] for index in sorted(random.Random(0).sample(range(len(items)), limit))]
+
+
+def as_record(mutation: Mutation, own: Detection, older: Detection | None, change: int | None) -> Mutant:
+    def brief(detection: Detection) -> Detection:
+        return structs.replace(detection, detail="") if detection.outcome.is_detected else detection
+
+    edit = mutation.edit
+    return Mutant(
+        *(edit.source.path, edit.position(), mutation.operator, edit.text[:500], *changed_line(edit)),
+        own=brief(own),
+        older=older and brief(older),
+        change=change,
+        counterexample=mutation.is_counterexample,
+    )
+
+
+def _mutations_of(piece: Piece) -> list[Mutation]:
+    file, node, splice = piece.file, piece.node, piece.part
+    if piece.kind is ChangeKind.DEFAULT and isinstance(splice, Splice) and file:
+        low, high = file.after.span(node)  # type: ignore[arg-type]
+        return [m for m in mutations_in(file.after, splice.after) if low <= m.edit.start and m.edit.end <= high]
+    if file is None or node not in file.after.parents or node is None or not isinstance(splice, Splice):
+        return []
+    old = unchanged_spans(file.after, node, splice)
+    mutations = mutations_in(file.after, [node])
+    return [m for m in mutations if not any(low <= m.edit.start and m.edit.end <= high for low, high in old)]

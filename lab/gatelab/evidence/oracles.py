@@ -1,0 +1,163 @@
+"""Reads tests to see whether they assert, and what they do with the value of a call."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from gatelab.execution.messages import TestCase
+from gatelab.history.shape import shape
+from gatelab.history.source import (
+    Function,
+    SourceFile,
+    first_line,
+    header_nodes,
+    last_name,
+    names_bound,
+    names_read,
+    statements,
+)
+from gatelab.history.test_files import TestFiles
+
+_CHECKER = re.compile(r"_?(assert|check|verify|expect|validate|should)\w*")
+_CERTAIN_CHECKER = re.compile(r"assert\w*|fail|raises|warns|deprecated_call|fnmatch_lines|re_match_lines")
+_TRUTH_CHECKERS = {"assertTrue", "assertFalse", "assertIsNotNone", "assert_"}
+
+
+class Use(IntEnum):
+    DROPPED = 0
+    TRUTH = 1
+    CHECKED = 2
+
+
+class Oracles:
+    def __init__(self, files: TestFiles) -> None:
+        self._files = files
+        self._is_ours: dict[str, bool] = {}
+        self._asserting: dict[ast.AST, bool] = {}
+
+    def asserts(self, test: TestCase) -> bool:
+        function = self._files.functions(test.defined_in).get(test.symbol)
+        if function is None:
+            return True  # a doctest, or one made at run time: only running it can tell
+        helpers = (f for name in test.fixtures for f in self._helpers(name, test.path) if _has_teardown(f))
+        return any(self._function_asserts(each, test.defined_in) for each in (function, *helpers))
+
+    def use_of_call(self, stack: Sequence[tuple[str, int]]) -> Use:
+        """The stack's frames are in test files, innermost first."""
+        for path, line in stack:
+            source = self._files.source(path)
+            statement = source.statement_at(line) if source else None
+            if source is None or statement is None:
+                break
+            if not isinstance(statement, ast.Return):
+                return self._use(source, statement, set())
+        return Use.CHECKED
+
+    def _use(self, source: SourceFile, statement: ast.AST, seen: set[ast.AST]) -> Use:
+        seen.add(statement)
+        blocks = [node for node in source.ancestors(statement) if isinstance(node, ast.With | ast.Try)]
+        if any(self._expects_exception(block, source.path) for block in blocks):
+            return Use.CHECKED
+        if isinstance(statement, ast.Assert):
+            return _use_in_assertion(statement.test)
+        if isinstance(statement, ast.Expr):
+            call = statement.value
+            if not isinstance(call, ast.Call) or not self._is_check(call, source.path):
+                return Use.DROPPED
+            return _use_in_assertion(call.args[0]) if last_name(call) in _TRUTH_CHECKERS and call.args else Use.CHECKED
+        functions = source.functions_around(statement)
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and functions:
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            if not any(isinstance(target, ast.Attribute | ast.Subscript) for target in targets):
+                names = names_bound(statement)
+                later = (n for n in statements(functions[0]) if first_line(n) > statement.lineno and n not in seen)
+                readers = [node for node in later if names & names_read(header_nodes(node))]
+                return max((self._use(source, reader, seen) for reader in readers), default=Use.DROPPED)
+        return Use.CHECKED
+
+    def _expects_exception(self, block: ast.With | ast.Try, path: str) -> bool:
+        if isinstance(block, ast.Try):
+            return any(self._function_asserts(part, path) for part in (*block.handlers, *block.orelse))
+        return any(_CERTAIN_CHECKER.fullmatch(last_name(item.context_expr)) for item in block.items)
+
+    def _function_asserts(self, function: ast.AST, path: str) -> bool:
+        if function not in self._asserting:
+            self._asserting[function] = False  # ends recursion
+            self._asserting[function] = any(self._is_assertion(node, path) for node in ast.walk(function))
+        return self._asserting[function]
+
+    def _is_assertion(self, node: ast.AST, path: str) -> bool:
+        if isinstance(node, ast.Assert):
+            return not _is_always_true(node.test)
+        if isinstance(node, ast.Raise):
+            return node.exc is not None and last_name(node.exc) == "AssertionError"
+        return isinstance(node, ast.Call) and self._is_check(node, path)
+
+    def _is_check(self, call: ast.Call, path: str) -> bool:
+        name = last_name(call.func)
+        if name in _TRUTH_CHECKERS and call.args and isinstance(call.args[0], ast.Constant):
+            return False
+        if (
+            name == "assertEqual"
+            and len(call.args) > 1
+            and _is_always_true(ast.Compare(call.args[0], [ast.Eq()], call.args[1:2]))
+        ):
+            return False
+        if helpers := list(self._helpers(name, path)):
+            return any(self._function_asserts(helper, path) for helper in helpers)
+        return bool(_CERTAIN_CHECKER.fullmatch(name) or (_CHECKER.fullmatch(name) and self._is_foreign(name)))
+
+    def _is_foreign(self, name: str) -> bool:
+        """A function called `validate` may be the code under test."""
+        if name not in self._is_ours:
+            self._is_ours[name] = bool(self._files.git.grep(self._files.commit or "", rf"def {name}\("))
+        return not self._is_ours[name]
+
+    def _helpers(self, name: str, path: str) -> Iterator[Function]:
+        for other in dict.fromkeys([path, *self._files.holding(f"def {name}(")]):
+            if found := [f for f in self._files.functions(other).values() if f.name == name]:
+                yield from found
+                return
+
+
+def _has_teardown(fixture: Function) -> bool:
+    return any(isinstance(node, ast.Yield) for node in ast.walk(fixture))
+
+
+def _use_in_assertion(test: ast.expr) -> Use:
+    if _is_always_true(test):
+        return Use.DROPPED
+    match test:
+        case ast.UnaryOp(ast.Not(), inner) | ast.Call(ast.Name("bool"), [inner]) | ast.Await(inner):
+            return _use_in_assertion(inner)
+        case ast.Compare(ast.Name() | ast.Call() | ast.Attribute(), [ast.IsNot()], [ast.Constant(None)]):
+            return Use.TRUTH
+        case ast.Call(ast.Name("isinstance" | "all" | "any" | "hasattr" | "callable" | "issubclass")):
+            return Use.CHECKED
+        case ast.Call(ast.Attribute(_, method)) if method in (
+            "startswith",
+            "endswith",
+            "match",
+            "search",
+            "fullmatch",
+        ):
+            return Use.CHECKED
+        case ast.Call(_, arguments) if any(isinstance(argument, ast.Call) for argument in arguments):
+            return Use.CHECKED  # a predicate on the call, such as math.isclose
+        case ast.Name() | ast.Call():
+            return Use.TRUTH
+    return Use.CHECKED
+
+
+def _is_always_true(test: ast.expr) -> bool:
+    match test:
+        case ast.Constant(value):
+            return bool(value)
+        case ast.Tuple([_, *_]):
+            return True
+        case ast.BoolOp(ast.Or(), values):
+            return any(map(_is_always_true, values))
+        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
+            return shape(left) == shape(right) and not any(isinstance(n, ast.Call) for n in ast.walk(left))
+    return False

@@ -1,0 +1,41 @@
+"""Runs a claim's tests on the code without the claim's hunks."""
+
+import re
+from collections.abc import Collection
+
+from msgspec import structs
+
+from gatelab.evidence.pieces import Pieces
+from gatelab.execution.messages import TestKey
+from gatelab.history.revert import Part
+from gatelab.model.evidence import Detection
+from gatelab.model.outcomes import Cause, MutantOutcome
+from gatelab.mutation.engine import Engine
+
+_LACKS_A_NAME = re.compile(
+    r"(ImportError|ModuleNotFoundError|NameError|AttributeError): .*"
+    r"|TypeError: .*(unexpected keyword argument|positional arguments? but|takes no arguments).*"
+)
+
+
+def try_wrong_implementation(engine: Engine, pieces: Pieces, parts: Collection[Part], tests: set[TestKey]) -> Detection:
+    if not parts:
+        return Detection(MutantOutcome.SURVIVED)
+    reverter = pieces.reverter
+    group = reverter.with_dependants(parts)
+    new_names = reverter.names_added_by(group)
+    found = engine.judge(reverter.revert(group), tests)
+    if not lacks_a_new_name(found.detail, new_names):
+        return found
+    found = engine.judge(reverter.revert(group, keep_new_names=True), tests)
+    if found.outcome.is_detected and not lacks_a_new_name(found.detail, new_names) and found.test != "collection":
+        return found
+    return structs.replace(found, outcome=MutantOutcome.SURVIVED, cause=Cause.MISSING_NAME)
+
+
+def lacks_a_new_name(error: str, new_names: set[str]) -> bool:
+    """A failure that says only that something does not exist yet proves nothing."""
+    if not _LACKS_A_NAME.fullmatch(error):
+        return False
+    is_about_arity = "positional" in error or "takes no" in error
+    return bool(new_names) and (is_about_arity or not new_names.isdisjoint(re.findall(r"\w+", error)))

@@ -1,0 +1,174 @@
+"""From a claim to tests that pass at head and fail on a wrong implementation."""
+
+from collections.abc import Iterator
+
+from gatelab.gate.kills import Score, kill_count, tells_apart
+from gatelab.gate.signals import Rank, Signal
+from gatelab.model.claim import Claim, ClaimKind, Risk
+from gatelab.model.evidence import ClaimEvidence, TestResult
+from gatelab.model.judgement import KillCount
+from gatelab.model.outcomes import Cause, MutantOutcome, Result
+from gatelab.model.policy import Policy
+from gatelab.model.wording import plural
+
+_LISTED = 12
+_WHY_NOT = {
+    Result.SKIPPED: "skipped",
+    Result.PASSED_ON_RETRY: "flaky: it passed only on a retry",
+    Result.DEPENDENCY_UNAVAILABLE: "skipped, because a dependency is unavailable",
+    Result.NOT_RUN: "absent",
+    Result.XFAILED: "expected to fail",
+    Result.FAILED: "failing",
+    Result.ERROR: "failing with an error",
+}
+
+
+def supporting_tests(evidence: ClaimEvidence) -> list[TestResult]:
+    return [test for test in evidence.tests if test.supports(evidence.claim)]
+
+
+def shows_removal(evidence: ClaimEvidence, policy: Policy) -> bool:
+    return policy.rules.deleted_tests_justify and any(test.result.is_red for test in evidence.deleted_tests)
+
+
+def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[str, int]) -> Iterator[Signal]:
+    evidence = score.evidence
+    claim, tests = evidence.claim, supporting_tests(evidence)
+    yield from _revision_mismatch(evidence)
+    if not tests:
+        needs_none = is_attested or shows_removal(evidence, policy) or (claim.inferred and not evidence.tests)
+        if not needs_none:
+            yield _uncovered(evidence, place)
+        return
+    first, wrong = tests[0], evidence.wrong_implementation
+    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy)
+    is_blind = wrong is not None and wrong.outcome is not MutantOutcome.ERROR and not is_told_apart
+    names = tuple(test.id for test in tests[:_LISTED])
+    if not any(test.asserts for test in tests):
+        message = f"{_its_tests(claim)} run the code and assert nothing."
+        yield Signal(
+            Rank.UNCHECKED_RESULT,
+            claim.identity,
+            first.path,
+            first.line,
+            message,
+            "Assert the outcome that the claim promises.",
+            names,
+        )
+    elif evidence.unchecked and (is_blind or _only_crashes_are_noticed(evidence, policy)):
+        call = evidence.unchecked[0]
+        message = f"This call reaches changed code that no checked call reaches, and {call.why}."
+        calls = tuple(f"{c.path}:{c.line}: {c.why}" for c in evidence.unchecked[:_LISTED])
+        yield Signal(
+            Rank.UNCHECKED_RESULT,
+            claim.identity,
+            call.path,
+            call.line,
+            message,
+            "Compare the value with the one expected.",
+            calls,
+        )
+    if is_blind and claim.kind is not ClaimKind.PRESERVE:
+        message = f"{_its_tests(claim)} all pass without the change."
+        to_clear = "Add a case that fails without the change, or declare a `preserve` claim if none can."
+        yield Signal(Rank.NON_DISCRIMINATING_TEST, claim.identity, first.path, first.line, message, to_clear, names)
+    yield from _survivors(score, policy)
+
+
+def claim_questions(score: Score, policy: Policy) -> Iterator[str]:
+    """Where the harness learned nothing, and the answer could change the verdict."""
+    wrong, claim, errors = score.evidence.wrong_implementation, score.evidence.claim, score.errors
+    if wrong and wrong.outcome is MutantOutcome.ERROR:
+        yield f"The tests of {claim.identity} could not be run without the change: {wrong.detail}."
+    if not errors:
+        return
+    kills = score.with_wrong_implementation()
+    is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(policy.min_kill_rate)
+    if is_decisive or (claim.risk is Risk.HIGH and any(mutant.counterexample for mutant in errors)):
+        yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
+
+
+def _only_crashes_are_noticed(evidence: ClaimEvidence, policy: Policy) -> bool:
+    """The wrong implementation fails only by raising, and code that no checked call reaches can be wrong unseen."""
+    wrong, unchecked = evidence.wrong_implementation, {i for call in evidence.unchecked for i in call.changes}
+    mutants = (mutant for mutant in evidence.mutants if mutant.change in unchecked)
+    is_crash = wrong is not None and wrong.cause is not Cause.ASSERTION
+    return is_crash and kill_count(mutant.own for mutant in mutants).is_under(policy.min_kill_rate)
+
+
+def _its_tests(claim: Claim) -> str:
+    return "The task's tests" if claim.inferred else f"The tests of {claim.identity}"
+
+
+def _revision_mismatch(evidence: ClaimEvidence) -> Iterator[Signal]:
+    claim = evidence.claim
+    others = [test for test in evidence.tests if test.cites_revision not in (None, claim.revision)]
+    # An unedited test that names no revision is simply not evidence, provided that another is.
+    others = [test for test in others if test.states_revision or len(others) == len(evidence.tests)]
+    if others:
+        test = others[0]
+        how = "cites" if test.states_revision else "has not changed since"
+        yield Signal(
+            Rank.REVISION_MISMATCH,
+            claim.identity,
+            test.path,
+            test.line,
+            f"{test.id} {how} revision {test.cites_revision}, and the claim is at revision {claim.revision}.",
+            f"Bring the test up to the claim's present text, and cite {claim.id}@{claim.revision}.",
+            tuple(f"{test.id}: revision {test.cites_revision}" for test in others[:_LISTED]),
+        )
+
+
+def _uncovered(evidence: ClaimEvidence, place: tuple[str, int]) -> Signal:
+    claim = evidence.claim
+
+    def why(test: TestResult) -> str:
+        if test.result is not Result.PASSED:
+            return _WHY_NOT[test.result] + f" ({test.detail})" * bool(test.detail)
+        if not test.is_allowed_for(claim):
+            return f"of kind {test.kind or 'test'}, and the claim allows {', '.join(claim.evidence)}"
+        return "about another revision"
+
+    if not evidence.tests:
+        to_clear = f'Cite it from a test: @pytest.mark.claim("{claim.id}@{claim.revision}").'
+        if claim.allows_manual_evidence:
+            to_clear = f"Record a manual acceptance with `gatelab attest {claim.identity}`."
+        return Signal(
+            Rank.UNCOVERED_CLAIM,
+            claim.identity,
+            *place,
+            f"{claim.identity} has no evidence: none linked.",
+            to_clear,
+            (claim.text,),
+        )
+    test = evidence.tests[0]
+    subject = "The task" if claim.inferred else claim.identity
+    return Signal(
+        Rank.UNCOVERED_CLAIM,
+        claim.identity,
+        test.path,
+        test.line,
+        f"{subject} has no passing evidence: {test.id} is {why(test)}.",
+        "Make one of its tests run and pass the first time. Set-up commands and variables go in gatelab.toml.",
+        tuple(f"{test.id}: {why(test)}" for test in evidence.tests[:_LISTED]),
+    )
+
+
+def _survivors(score: Score, policy: Policy) -> Iterator[Signal]:
+    claim, missed = score.evidence.claim, list(score.missed)
+    if not missed:
+        return
+    kills = score.with_wrong_implementation()
+    if claim.risk is Risk.HIGH and score.counterexamples().is_under(policy.min_high_risk_kill_rate):
+        missed.sort(key=lambda mutant: not mutant.counterexample)
+        message = f"A counterexample to high-risk {claim.identity} survives: `{missed[0].after}`."
+    elif kills.is_under(policy.min_kill_rate):
+        message = (
+            f"{_its_tests(claim)} detect {kills.detected} of {kills.of} wrong versions, under "
+            f"{policy.min_kill_rate:.0%}. One that survives: `{missed[0].after}`."
+        )
+    else:
+        return
+    listed = tuple(f"{m.path}:{m.line}: `{m.before}` to `{m.after}`" for m in missed[:_LISTED])
+    to_clear = "Add cases that tell the surviving mutants from the code."
+    yield Signal(Rank.SURVIVORS, claim.identity, missed[0].path, missed[0].line, message, to_clear, listed)

@@ -1,0 +1,1 @@
+"""DuckDB: the only SQL schema, and the only writer."""
