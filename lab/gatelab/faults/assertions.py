@@ -1,0 +1,111 @@
+"""The assertions in a test, in pytest's and unittest's styles, and weaker things to put in their place."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Callable
+
+from gatelab.history.source import SourceFile, last_name, names_read
+
+Replacement = tuple[int, int, str]
+Weakening = Callable[[SourceFile, ast.stmt], Replacement | None]
+
+_EXPECTS = re.compile(r"raises|warns|deprecated_call|assert(Raises|Warns|Logs|NoLogs)\w*")
+_IGNORE_ERRORS = '__import__("contextlib").suppress(Exception)'
+_IGNORE_WARNINGS = '__import__("warnings").catch_warnings(action="ignore")'
+
+
+def is_assertion(node: ast.AST) -> bool:
+    if isinstance(node, ast.With):
+        return bool(_expectation(node))
+    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    name = last_name(node.value) if isinstance(node, ast.Expr) and is_call else ""
+    return isinstance(node, ast.Assert) or name.startswith("assert") or name in ("raises", "fail")
+
+
+def stripped(source: SourceFile, node: ast.stmt) -> Replacement:
+    """The same calls, and no check."""
+    if isinstance(node, ast.With) and (item := _expectation(node)):
+        is_error = "aises" in last_name(item.context_expr)
+        end = source.span(item.optional_vars or item.context_expr)[1]
+        return source.span(item.context_expr)[0], end, _IGNORE_ERRORS if is_error else _IGNORE_WARNINGS
+    call = node.value if isinstance(node, ast.Expr) else None
+    if isinstance(call, ast.Call) and _EXPECTS.fullmatch(last_name(call)) and len(call.args) > 1:
+        function, *arguments = call.args[2 if "Regex" in last_name(call) else 1 :]
+        return _block(source, node, f"with {_IGNORE_ERRORS}:\n    {ast.unparse(ast.Call(function, arguments, []))}")
+    # What `with ... as caught` bound goes with it.
+    blocks = (n for f in source.functions_around(node)[:1] for n in ast.walk(f) if isinstance(n, ast.With))
+    caught = {last_name(item.optional_vars) for n in blocks if (item := _expectation(n)) and item.optional_vars}
+    kept = [part for part in _operands(node) if _has_effect(part) and not caught & names_read(ast.walk(part))]
+    return *source.span(node), "; ".join(
+        f"({ast.unparse(p)})" if isinstance(p, ast.NamedExpr) else ast.unparse(p) for p in kept
+    ) or "pass"
+
+
+def as_truthiness(source: SourceFile, node: ast.stmt) -> Replacement | None:
+    return _about_actual(source, node, "{0}", "self.assertTrue({0})")
+
+
+def as_not_none(source: SourceFile, node: ast.stmt) -> Replacement | None:
+    return _about_actual(source, node, "{0} is not None", "self.assertIsNotNone({0})")
+
+
+def as_self_comparison(source: SourceFile, node: ast.stmt) -> Replacement | None:
+    return _about_actual(source, node, "repr({0}) == repr({0})", "self.assertEqual(repr({0}), repr({0}))")
+
+
+def as_type_check(source: SourceFile, node: ast.stmt) -> Replacement | None:
+    return _about_actual(source, node, "isinstance({0}, type({1}))", "self.assertIsInstance({0}, type({1}))")
+
+
+def removed(source: SourceFile, node: ast.stmt) -> Replacement:
+    return *source.span(node), "pass"
+
+
+def swallowed(source: SourceFile, node: ast.stmt) -> Replacement:
+    return _block(source, node, f"try:\n{textwrap.indent(ast.unparse(node), '    ')}\nexcept BaseException:\n    pass")
+
+
+def _block(source: SourceFile, node: ast.stmt, text: str) -> Replacement:
+    indent = source.indent_of(node)
+    return *source.span(node), text.replace("\n", f"\n{indent}")
+
+
+def _about_actual(source: SourceFile, node: ast.stmt, for_pytest: str, for_unittest: str) -> Replacement | None:
+    operands = _operands(node)
+    is_equality = (isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)) or (
+        isinstance(node, ast.Expr) and "Equal" in last_name(node.value)
+    )
+    if not is_equality or len(operands) < 2:
+        return None
+    actual, expected = sorted(operands[:2], key=lambda part: (not _has_effect(part), _is_expected(part)))
+    if isinstance(expected, ast.Constant) and isinstance(expected.value, bool):
+        return None  # a truth test already
+    texts = (
+        ast.unparse(p) if isinstance(p, ast.Name | ast.Call) else f"({ast.unparse(p)})" for p in (actual, expected)
+    )
+    return *source.span(node), (f"assert {for_pytest}" if isinstance(node, ast.Assert) else for_unittest).format(*texts)
+
+
+def _expectation(node: ast.With) -> ast.withitem | None:
+    return next((item for item in node.items if _EXPECTS.fullmatch(last_name(item.context_expr))), None)
+
+
+def _operands(node: ast.stmt) -> list[ast.expr]:
+    match node:
+        case ast.Assert(ast.Compare(left, _, others)):
+            return [left, *others]
+        case ast.Assert(test):
+            return [test]
+        case ast.Expr(ast.Call(_, arguments)):
+            return [argument for argument in arguments if not isinstance(argument, ast.Starred)]
+    return []
+
+
+def _has_effect(node: ast.expr) -> bool:
+    kinds = ast.Call | ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare | ast.Await
+    return last_name(node) != "approx" and any(isinstance(part, kinds) for part in ast.walk(node))
+
+
+def _is_expected(node: ast.expr) -> bool:
+    return not isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript) or "expect" in last_name(node)

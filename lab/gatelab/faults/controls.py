@@ -1,0 +1,130 @@
+"""Harmless edits, which must add no finding."""
+
+import ast
+import random
+import re
+import textwrap
+from contextlib import suppress
+
+from gatelab.faults.subject import Draft, Inapplicable, Subject
+from gatelab.faults.write_out import WrittenOut
+from gatelab.history.renames import local_variables, rename_variables
+from gatelab.history.source import Function, SourceFile, first_line, last_line, statements
+from gatelab.history.test_files import functions_in, is_test_name
+
+
+def reformat(task: WrittenOut, chance: random.Random) -> Draft:
+    files = {source.path: ast.unparse(source.tree).encode() + b"\n" for source in _sources(task.subject)}
+    return Draft(
+        "the changed source is printed afresh, with other quotes and wrapping", task.subject.require_green(files)
+    )
+
+
+def comment(task: WrittenOut, chance: random.Random) -> Draft:
+    files = {}
+    for source in _sources(task.subject):
+        starts = {first_line(n): source.indent_of(n) for n in source.parents if isinstance(n, Function | ast.Return)}
+        notes = ((source.offset(line), source.offset(line), f"{indent}# A note.\n") for line, indent in starts.items())
+        files[source.path] = source.edited([*notes, (len(source.text), len(source.text), "\n# The end.\n")])
+    return Draft("comments are added throughout the changed source", task.subject.require_green(files))
+
+
+def rename_file(task: WrittenOut, chance: random.Random) -> Draft:
+    subject = task.subject
+    modules = [source.path for source in _sources(subject) if not source.path.endswith("__.py")]
+    tests = sorted({symbol.path for claim in subject.tested_claims for symbol in subject.functions_of(claim)})
+    chance.shuffle(modules)
+    for path in (*modules[:2], *tests[:1]):
+        with suppress(Inapplicable):
+            return Draft(f"{path} is renamed", subject.require_green(_renamed(subject, path)))
+    raise Inapplicable("no changed file can be renamed by rewriting imports alone")
+
+
+def rename_local(task: WrittenOut, chance: random.Random) -> Draft:
+    subject = task.subject
+    touched = {(source.path, source.symbol(function)) for source, _, function in subject.run_statements}
+    functions = [(s, f) for s in _sources(subject) for _, f in functions_in(s.tree) if local_variables(f)]
+    if not functions:
+        raise Inapplicable("the changed files have no local variable")
+    source, function = chance.choice([(s, f) for s, f in functions if (s.path, s.symbol(f)) in touched] or functions)
+    name, (start, end) = chance.choice(sorted(local_variables(function))), source.line_span(function)
+    rename_variables(function, {name: f"{name}_value"})
+    text = textwrap.indent(ast.unparse(function), source.indent_of(function)) + "\n"
+    files = subject.require_green({source.path: source.edited([(start, end, text)])})
+    return Draft(f"`{name}` in {function.name} is renamed", files)
+
+
+def rename_test(task: WrittenOut, chance: random.Random) -> Draft:
+    """One of the claim's tests, and an older one beside it."""
+    subject = task.subject
+    own = chance.choice(task.choose(chance).tests)
+    source = subject.parse(own.path)
+    others = [name for name, _ in functions_in(source.tree) if is_test_name(name) and name != own.name]
+    names = {name.rpartition(".")[2] for name in (own.name, *chance.sample(others, min(1, len(others))))}
+    text = re.sub(rf"\bdef ({'|'.join(sorted(names))})\(", r"def \1_renamed(", source.text)
+    return Draft(
+        f"{' and '.join(sorted(names))} renamed", subject.require_green({own.path: text.encode(source.encoding)})
+    )
+
+
+def move_function(task: WrittenOut, chance: random.Random) -> Draft:
+    subject = task.subject
+    touched = {(source.path, source.symbol(function)) for source, _, function in subject.run_statements}
+    movable = [
+        (source, function, following[-1])
+        for source in _sources(subject)
+        for owner in statements(source.tree)
+        if isinstance(owner, ast.Module | ast.ClassDef)
+        for index, function in enumerate(owner.body)
+        if isinstance(function, Function) and not function.decorator_list and (following := owner.body[index + 1 :])
+    ]
+    chance.shuffle(movable)
+    movable.sort(key=lambda move: (move[0].path, move[0].symbol(move[1])) not in touched)
+    for source, function, last in movable[:4]:
+        (start, end), place = source.line_span(function), source.offset(last_line(last) + 1)
+        content = source.edited([(start, end, ""), (place, place, f"\n\n{source.text[start:end]}")])
+        with suppress(Inapplicable):
+            return Draft(f"{function.name} moves to the end", subject.require_green({source.path: content}))
+    raise Inapplicable("no function in the changed files can move")
+
+
+def rewrap_claim(task: WrittenOut, chance: random.Random) -> Draft:
+    path = task.choose(chance).claim.path
+    original = task.subject.read(path, task.files)
+    wrapped = re.sub(
+        rb"(?m)^([ -]*)((?:given|when|then): +[^\s#]+) ",
+        lambda m: m[0].rstrip() + b"\n" + b" " * (len(m[1]) + 4),
+        original,
+    )
+    if wrapped == original:
+        raise Inapplicable("the claim's text has no line to wrap")
+    return Draft(f"the claims in {path} are wrapped afresh", {path: wrapped})
+
+
+def _sources(subject: Subject) -> list[SourceFile]:
+    """Parsed afresh, so that they can be altered."""
+    sources = [subject.parse(file.path) for file in subject.reading.diff.sources if file.change.blob]
+    if not sources:
+        raise Inapplicable("the task changes no Python source")
+    return sources
+
+
+def _renamed(subject: Subject, path: str) -> dict[str, bytes | None]:
+    folder, slash, name = path.rpartition("/")
+    stem = name.removesuffix(".py")
+    package = subject.reading.diff.layout.module_name(path).rpartition(".")[0]
+    # The forms that name the module for certain. A bare word may be a namesake, such as `time`.
+    qualified = rf"\b{re.escape(package)}\." if package else r"(?<![\w.])(?:from |import )"
+    pattern = re.compile(rf"({qualified}|from \.+){stem}\b".encode())
+    imported = re.compile(rf"(from (?:\.|{re.escape(package)}) import (?:[\w ]+, )*){stem}\b(?! as)".encode())
+    python = [other for other in subject.git.files(subject.task.head) if other.endswith(".py")]
+    files: dict[str, bytes | None] = {}
+    for other, data in subject.git.read_files(subject.task.head, python).items():
+        new = pattern.sub(rb"\g<0>_core", data)
+        new = re.sub(rf"(?m)^(\s*import {stem}_core)$".encode(), rf"\1 as {stem}".encode(), new)
+        new = imported.sub(rf"\g<1>{stem}_core as {stem}".encode(), new) if package else new
+        if other == path:
+            files |= {path: None, f"{folder}{slash}{stem}_core.py": new}
+        elif new != data:
+            files[other] = new
+    return files

@@ -1,0 +1,118 @@
+"""A task that passed, checked out so that faults can be made in it and tried on its tests."""
+
+import ast
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gatelab.evidence.attribution import probe_plan
+from gatelab.evidence.claim_tests import symbol_of
+from gatelab.evidence.reading import read_task
+from gatelab.evidence.wrong_implementation import lacks_a_new_name
+from gatelab.execution.baseline import establish_baseline
+from gatelab.execution.messages import TestKey, TestRun
+from gatelab.execution.session import Limit
+from gatelab.execution.suite import CouldNotCollect, Suite
+from gatelab.history.source import NO_FILES, Edit, Files, Function, SourceFile
+from gatelab.history.test_files import Symbol
+from gatelab.model.evidence import ClaimEvidence, Evidence
+from gatelab.model.outcomes import Result
+
+_NOT_COLLECTED: TestKey = ("", 0)
+
+
+class Inapplicable(Exception):
+    """The task has nothing on which to make this variant. The message says what it lacks."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Edits to the task, once its claims are written out."""
+
+    note: str
+    files: Files = field(default_factory=dict)
+    at_base: Files = field(default_factory=dict)
+    before_base: Files = field(default_factory=dict)  # committed first
+    presents_receipt: bool = False  # of the task without these edits
+
+
+class Subject:
+    def __init__(self, suite: Suite, evidence: Evidence) -> None:
+        self.suite, self.evidence, self.task = suite, evidence, evidence.task
+        self.git = suite.project.git
+        self.reading = read_task(suite.project, self.task, (), None)
+        plan = probe_plan(self.reading.diff, self.reading.pieces, with_readers=False)
+        ids = {test.id for claim in evidence.claims for test in claim.tests}
+        day = self.task.merged_at.date()
+        self.baseline, session = establish_baseline(suite, self.task.head, day, plan, lambda test: test.id in ids)
+        if session:
+            session.close()
+
+    def read(self, path: str, files: Files = NO_FILES) -> bytes:
+        content = files[path] if path in files else self.git.read_files(self.task.head, [path]).get(path)
+        return content or b""
+
+    def parse(self, path: str, files: Files = NO_FILES) -> SourceFile:
+        return SourceFile(path, self.read(path, files))
+
+    def cases_of(self, claim: ClaimEvidence) -> list[TestKey]:
+        places = {(test.path, test.line) for test in claim.tests}
+        return [key for key, test in self.baseline.tests.items() if (test.defined_in, test.line) in places]
+
+    def functions_of(self, claim: ClaimEvidence) -> list[Symbol]:
+        symbols = {symbol_of(self.baseline.tests[key]) for key in self.cases_of(claim)}
+        return sorted(s for s in symbols if s.name in self.reading.test_files.functions(s.path))
+
+    @cached_property
+    def tested_claims(self) -> list[ClaimEvidence]:
+        return [claim for claim in self.evidence.claims if claim.wrong_implementation and self.functions_of(claim)]
+
+    @cached_property
+    def run_statements(self) -> list[tuple[SourceFile, ast.stmt, Function]]:
+        """Changed statements in functions that the claims' tests run, each with its function."""
+        cases = {key for claim in self.evidence.claims for key in self.cases_of(claim)}
+        return [
+            (piece.file.after, piece.node, piece.file.after.functions_around(piece.node)[0])
+            for piece in self.reading.pieces.all
+            if piece.file and piece.site and isinstance(piece.node, ast.stmt)
+            if not cases.isdisjoint(self.baseline.tests_by_site.get(piece.site, ()))
+        ]
+
+    @cached_property
+    def wrong_implementation(self) -> tuple[Files, bool]:
+        """The task's source undone, and whether its new functions had to stay, emptied, for the tests to call."""
+        reverter = self.reading.pieces.reverter
+        parts = reverter.with_dependants({piece.part for piece in self.reading.pieces.all})
+
+        def files(keep_new_names: bool) -> Files:
+            variant = reverter.revert(parts, keep_new_names)
+            return variant.files() if isinstance(variant, Edit) else variant
+
+        symbols = [symbol for claim in self.tested_claims for symbol in self.functions_of(claim)]
+        failures = self.failures(files(False), symbols).values()
+        is_emptied = any(lacks_a_new_name(run.detail, reverter.names_added_by(parts)) for run in failures)
+        return files(is_emptied), is_emptied
+
+    def failures(self, files: Files, tests: Collection[Symbol] | None = None) -> dict[TestKey, TestRun]:
+        """Of these tests, or of the whole suite, with the files altered. What was red at head is left out."""
+        baseline, slot = self.baseline, self.suite.slot
+        paths = None if tests is None else {t.path for t in baseline.tests.values() if symbol_of(t) in tests}
+        seconds = 2 + 10 * max((run.seconds for run in baseline.runs.values()), default=0)
+        was_red = set(baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY))
+        slot.tidy()
+        slot.set_strict(True)
+        try:
+            with slot.altered(files), self.suite.collect(files=paths) as session:
+                for problem in set(session.collected.problems) - set(baseline.collected.problems):
+                    return {_NOT_COLLECTED: TestRun(Result.ERROR, detail=problem.detail)}
+                keys = [t.key for t in session.collected.tests if tests is None or symbol_of(t) in tests]
+                runs = session.run(keys, lambda key: Limit(seconds, 5 + 3 * seconds), trace=True).by_test
+        except CouldNotCollect as error:
+            return {_NOT_COLLECTED: TestRun(Result.ERROR, detail=error.detail)}
+        return {key: run for key, run in runs.items() if run.result.is_red and key not in was_red}
+
+    def require_green(self, files: Files, tests: Collection[Symbol] | None = None) -> Files:
+        """A real bad patch is green, or it would not need a gate."""
+        for run in self.failures(files, tests).values():
+            raise Inapplicable(f"the tests do not stay green ({run.detail.partition(':')[0]})")
+        return files

@@ -1,0 +1,78 @@
+"""Writes an inferred claim and its links into files, so that faults about claims apply to any repository."""
+
+import json
+import random
+from dataclasses import dataclass
+
+from gatelab.claims.acceptance_claim import SCHEMA
+from gatelab.faults.subject import Inapplicable, Subject
+from gatelab.history.layout import Role
+from gatelab.history.source import Files
+from gatelab.history.test_files import Symbol
+from gatelab.model.claim import INFERRED, Claim, ClaimKind, Owed
+from gatelab.model.evidence import ClaimEvidence
+
+_CLAIM_ID = "REPLAYED-1"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The claim that a fault is aimed at, as the written-out task declares it."""
+
+    claim: Claim
+    tests: list[Symbol]
+    evidence: ClaimEvidence
+
+
+class WrittenOut:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.files: dict[str, bytes | None] = {}
+        self._targets = [self._target(evidence) for evidence in subject.tested_claims]
+        layout = subject.reading.diff.layout
+        # Base holds the claims, so that the contract is frozen before the copy's one commit.
+        changed = [change for change in subject.reading.diff.changes if layout.role(change.path) is Role.CLAIMS]
+        self.at_base: Files = {
+            **{change.old_path: None for change in changed},
+            **{change.path: subject.read(change.path) for change in changed if change.blob},
+            **{target.claim.path: subject.read(target.claim.path, self.files) for target in self._targets},
+        }
+        cited = [c.claim for c in subject.evidence.claims if c.owed not in (Owed.WEAKENED, Owed.WHOLE_SPEC)]
+        names = {claim.name for claim in (*cited, *(target.claim for target in self._targets)) if not claim.inferred}
+        self.message = f"{subject.task.title}\n\nClaims: {', '.join(sorted(names))}\n"
+
+    def choose(self, chance: random.Random) -> Target:
+        if not self._targets:
+            raise Inapplicable("the task has no test function that stands for a claim")
+        return chance.choice(self._targets)
+
+    def _target(self, evidence: ClaimEvidence) -> Target:
+        subject, claim = self.subject, evidence.claim
+        tests = subject.functions_of(evidence)
+        if not claim.inferred:
+            return Target(claim, tests, evidence)
+        path = self._claims_path()
+        kind = ClaimKind.REMOVAL if evidence.deleted_tests else claim.kind
+        self.files[path] = (
+            f"schema: {SCHEMA}\nspecId: {INFERRED}\nspecVersion: 1\nclaimId: {_CLAIM_ID}\nclaimRevision: 1\n"
+            "given: the project as it was before this task\nwhen: the changed code runs\n"
+            f"then: {json.dumps('it does what the title says: ' + claim.text)}\n"
+            f"evidence: [{', '.join(sorted({test.kind or 'unit-test' for test in evidence.tests} | self._kinds()))}]\n"
+            f"kind: {kind}\n"
+        ).encode()
+        for test_path in {test.path for test in tests}:
+            source, functions = subject.parse(test_path), subject.reading.test_files.functions(test_path)
+            lines = {functions[test.name].lineno for test in tests if test.path == test_path}
+            # At the end of the `def` line, so that no line number moves.
+            ends = (source.offset(line) + len(source.lines[line - 1].rstrip("\r\n")) for line in lines)
+            self.files[test_path] = source.edited((end, end, f"  # {_CLAIM_ID}@1") for end in ends)
+        return Target(Claim(INFERRED, _CLAIM_ID, 1, claim.text, "", path=path, line=1), tests, evidence)
+
+    def _kinds(self) -> set[str]:
+        return set(self.subject.suite.project.settings.evidence_kinds.values())
+
+    def _claims_path(self) -> str:
+        layout = self.subject.reading.diff.layout
+        folders = [pattern.partition("*")[0].strip("/") for pattern in layout.settings.claims]
+        paths = [f"{layout.prefix}{folder}/replayed.{suffix}" for folder in folders for suffix in ("yaml", "yml")]
+        return next((path for path in paths if layout.role(path) is Role.CLAIMS), paths[0])
