@@ -1,0 +1,1 @@
+"""Labels, rates, readiness and policy comparison. Nothing here runs a test."""

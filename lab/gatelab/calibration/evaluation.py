@@ -1,0 +1,139 @@
+"""A history judged under one policy, as tables."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import get_args
+
+import polars as pl
+from msgspec import structs
+
+from gatelab.calibration.history import History
+from gatelab.calibration.trials import scored
+from gatelab.gate.enforcement import is_alarm
+from gatelab.gate.judge import Case, judge, judge_case
+from gatelab.model.evidence import Evidence
+from gatelab.model.judgement import Attestation, Judgement
+from gatelab.model.outcomes import Code, MutantOutcome
+from gatelab.model.policy import Policy, Source
+from gatelab.model.records import LabelValue, StoredVerdict, Trial
+
+SOURCES: tuple[str, ...] = get_args(Source)
+_TEXT, _TEXTS = pl.String, pl.List(pl.String)
+
+
+@dataclass
+class Evaluation:
+    history: History
+    policy: Policy
+    judgements: dict[str, Judgement] = field(default_factory=dict)  # by head
+    codes: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # by the id of a trial's evidence
+    kill_rows: list[tuple[str, str, str, str, int, int]] = field(default_factory=list)
+
+    @cached_property
+    def tasks(self) -> pl.DataFrame:
+        """In merge order. `label` is from the sources that the policy admits."""
+        schema = {
+            **dict.fromkeys(("head", "title", "author", "verdict", "reason", "obstacle"), _TEXT),
+            "merged_at": pl.Datetime("us", "UTC"),
+            "codes": _TEXTS,
+            "high_risk": pl.Boolean,
+            "alarm": pl.Boolean,
+            "mutants_detected": pl.Int64,
+            "mutants": pl.Int64,
+            **dict.fromkeys(("label", *(f"{source}_label" for source in SOURCES)), _TEXT),
+        }
+        return pl.DataFrame([self._task_row(task) for task in self.history.tasks], schema=schema, orient="row")  # type: ignore[arg-type]
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        labels = self.history.current_labels
+        rows = [
+            (
+                *(task.head, f.id, f.code.value, f.claim, f.path, f.message, f.waived_by),
+                *(_text(label.label) if (label := labels.get((task.head, f.id, s))) else None for s in SOURCES),
+                f.line,
+            )
+            for task in self.history.tasks
+            for f in self.judgements[task.head].findings
+        ]
+        names = ("head", "id", "code", "claim", "path", "message", "waived_by", *(f"{s}_label" for s in SOURCES))
+        return pl.DataFrame(rows, schema={**dict.fromkeys(names, _TEXT), "line": pl.Int64}, orient="row")
+
+    @cached_property
+    def kills(self) -> pl.DataFrame:
+        """Mutants that count, by task, claim and operator."""
+        schema = {**dict.fromkeys(("head", "claim", "risk", "operator"), _TEXT), "detected": pl.Int64, "of": pl.Int64}
+        return pl.DataFrame(self.kill_rows, schema=schema, orient="row")
+
+    @cached_property
+    def scored_trials(self) -> list[Trial]:
+        return [scored(trial, self.codes, self.policy.version) for trial in self.history.trials]
+
+    @cached_property
+    def trials(self) -> pl.DataFrame:
+        """Faults and controls. A control has no `fault`."""
+        return trials_frame(self.scored_trials)
+
+    def _task_row(self, task: StoredVerdict) -> tuple[object, ...]:
+        judgement, history = self.judgements[task.head], self.history
+        by_source = [history.label_of(task, [source]) for source in SOURCES] if history.labels else [None] * 3
+        label = history.label_of(task, self.policy.promotion.label_sources) if any(by_source) else None
+        proved = by_source[SOURCES.index("history")]  # a regression that history reproduces always counts
+        if proved and proved.label in (LabelValue.BAD, LabelValue.CRITICAL):
+            label = history.label_of(task, {*self.policy.promotion.label_sources, "history"})
+        return (
+            *(task.head, task.title, task.author, judgement.verdict.value, judgement.reason, _text(judgement.obstacle)),
+            *(task.merged_at, [code.value for code in judgement.codes], judgement.high_risk),
+            *(is_alarm(judgement, self.policy), judgement.kills.detected, judgement.kills.of),
+            *(each and each.label.value for each in (label, *by_source)),
+        )
+
+
+def trials_frame(trials: Iterable[Trial]) -> pl.DataFrame:
+    rows = [
+        (t.head, _text(t.fault), t.variant, _text(t.outcome), t.note, [code.value for code in t.reported], t.seed)
+        for t in trials
+    ]
+    names = ("head", "fault", "variant", "outcome", "note")
+    return pl.DataFrame(
+        rows, schema={**dict.fromkeys(names, _TEXT), "reported": _TEXTS, "seed": pl.Int64}, orient="row"
+    )
+
+
+def evaluate(
+    history: History, evidence: Iterable[tuple[str, Evidence]], policies: Sequence[Policy]
+) -> list[Evaluation]:
+    """Reads each piece of evidence once, and keeps none."""
+    evaluations = [Evaluation(history, policy) for policy in policies]
+    tasks = {task.evidence_id: task for task in history.tasks}
+    of_trials = {id_ for trial in history.trials for id_ in (trial.evidence_id, trial.clean_evidence_id)}
+    attestations: dict[str, list[Attestation]] = {}
+    for attestation in history.attestations:
+        attestations.setdefault(attestation.tree, []).append(attestation)
+    for id_, each in evidence:
+        for evaluation in evaluations:
+            if id_ in of_trials:
+                evaluation.codes[id_] = judge(each, evaluation.policy).codes
+            if task := tasks.get(id_):
+                case = Case(
+                    structs.replace(each, task=task.task), evaluation.policy, attestations.get(task.head_tree, ())
+                )
+                evaluation.judgements[task.head] = judge_case(case, history.waivers)
+                evaluation.kill_rows += _kill_rows(task.head, case)
+    return evaluations
+
+
+def _kill_rows(head: str, case: Case) -> Iterable[tuple[str, str, str, str, int, int]]:
+    for score in case.scores:
+        claim = score.evidence.claim
+        tried = Counter(mutant.operator for mutant in score.mutants)
+        tried.subtract(mutant.operator for mutant in score.with_outcome(MutantOutcome.ERROR))
+        missed = Counter(mutant.operator for mutant in score.missed)
+        name = "inferred" if claim.inferred else claim.name
+        yield from ((head, name, claim.risk.value, key, count - missed[key], count) for key, count in tried.items())
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)

@@ -1,0 +1,68 @@
+"""All that the store knows, apart from the evidence itself."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gatelab.model.judgement import Attestation, Waiver
+from gatelab.model.records import Label, LabelValue, RolloutStep, Sample, StoredVerdict, Trial
+
+_BEST_TO_WORST = list(LabelValue)
+
+
+@dataclass(frozen=True)
+class History:
+    """Each list is oldest first."""
+
+    tasks: list[StoredVerdict]
+    live: list[StoredVerdict] = field(default_factory=list)
+    all_trials: list[Trial] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    attestations: list[Attestation] = field(default_factory=list)
+    waivers: list[Waiver] = field(default_factory=list)
+    steps: list[RolloutStep] = field(default_factory=list)
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """Each distinct trial once: another seed often makes the same patch. No miss is ever dropped."""
+        heads = {task.head for task in self.tasks}
+        return list({(t.head, t.name, t.patch): t for t in self.all_trials if t.head in heads}.values())
+
+    @cached_property
+    def task_of(self) -> dict[str, StoredVerdict]:
+        """By any of its commits."""
+        return {commit: task for task in self.tasks for commit in task.commits}
+
+    @cached_property
+    def evidence_ids(self) -> set[str]:
+        of_trials = {id_ for trial in self.trials for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
+        return {task.evidence_id for task in self.tasks} | of_trials
+
+    @cached_property
+    def current_labels(self) -> dict[tuple[str, str | None, str], Label]:
+        """By commit, finding and source: the newest stands."""
+        return {
+            (each.commit, each.finding, each.source): each for each in sorted(self.labels, key=lambda each: each.at)
+        }
+
+    def label_of(self, task: StoredVerdict, sources: Collection[str]) -> Label | None:
+        """A task takes its commits' worst label."""
+        keys = ((commit, None, source) for commit in {task.head, *task.commits} for source in sources)
+        labels = [self.current_labels[key] for key in keys if key in self.current_labels]
+        return max(labels, key=lambda each: (_BEST_TO_WORST.index(each.label), each.at), default=None)
+
+    def was_drawn(self, task: StoredVerdict) -> bool:
+        return task.head in self._first_drawn
+
+    def is_labelled_since_drawn(self, task: StoredVerdict, sources: Collection[str]) -> bool:
+        """A label from before the draw could have guided the choice of seed."""
+        drawn = self._first_drawn.get(task.head)
+        keys = ((commit, None, source) for commit in {task.head, *task.commits} for source in sources)
+        return drawn is not None and any(
+            self.current_labels[k].at >= drawn.at for k in keys if k in self.current_labels
+        )
+
+    @cached_property
+    def _first_drawn(self) -> dict[str, Sample]:
+        return {head: sample for sample in reversed(self.samples) for head in sample.heads}

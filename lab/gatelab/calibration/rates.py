@@ -1,0 +1,77 @@
+"""The rates, from an evaluation's tables."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from gatelab.calibration.bounds import Rate, rate, rate_by_task
+from gatelab.model.outcomes import Code, Verdict
+from gatelab.model.records import Fault, TrialOutcome
+
+IS_JUDGED = ~pl.col("verdict").is_in([Verdict.SKIP.value, Verdict.UNMEASURED.value])
+IS_APPLICABLE = pl.col("outcome").ne_missing(TrialOutcome.INAPPLICABLE.value)
+
+
+def verdict_rate(tasks: pl.DataFrame, verdict: Verdict) -> Rate:
+    return _share(tasks.filter(pl.col("verdict") != Verdict.SKIP.value), pl.col("verdict") == verdict.value)
+
+
+def false_positive_rate(tasks: pl.DataFrame, label: str = "label", code: Code | None = None) -> Rate:
+    good = tasks.filter(IS_JUDGED, pl.col(label) == "good")
+    return _share(good, pl.col("codes").list.contains(code.value) if code else pl.col("alarm"))
+
+
+def false_positive_rate_over_time(tasks: pl.DataFrame, label: str) -> pl.DataFrame:
+    """Cumulative, at each good task."""
+    good = tasks.filter(IS_JUDGED, pl.col(label) == "good")
+    return good.select("merged_at", count=pl.col("alarm").cum_sum(), of=pl.int_range(1, pl.len() + 1))
+
+
+def false_alarm_share(findings: pl.DataFrame, label: str) -> Rate:
+    return _share(findings.filter(pl.col(label).is_not_null()), pl.col(label) == "wrong")
+
+
+def critical_misses(tasks: pl.DataFrame, label: str = "label") -> list[str]:
+    let_through = pl.col("verdict").is_in([Verdict.PASS.value, Verdict.SKIP.value])
+    return tasks.filter(let_through, pl.col(label) == "critical")["head"].to_list()
+
+
+def detection_rate(trials: pl.DataFrame, fault: Fault | None = None, variant: str | None = None) -> tuple[Rate, int]:
+    """With the number of tasks that were tried."""
+    is_fault = pl.col("fault") == fault.value if fault else pl.col("fault").is_not_null()
+    chosen = trials.filter(IS_APPLICABLE, is_fault, variant is None or pl.col("variant") == variant)
+    by_task = chosen.group_by("head").agg((pl.col("outcome") == TrialOutcome.CAUGHT.value).sum(), pl.len())
+    return rate_by_task(sorted((caught, tried) for _, caught, tried in by_task.iter_rows())), by_task.height
+
+
+def control_alarm_rate(trials: pl.DataFrame, control: str | None = None) -> Rate:
+    chosen = trials.filter(IS_APPLICABLE, pl.col("fault").is_null(), control is None or pl.col("variant") == control)
+    by_task = chosen.group_by("head").agg((pl.col("reported").list.len() > 0).sum(), pl.len())
+    return rate_by_task(sorted((alarms, tried) for _, alarms, tried in by_task.iter_rows()))
+
+
+def fault_matrix(trials: pl.DataFrame) -> dict[str, dict[str, int]]:
+    """For each fault made, how often each code was reported; "none" counts trials with no finding."""
+    made = trials.filter(IS_APPLICABLE, pl.col("fault").is_not_null())
+    codes = pl.when(pl.col("reported").list.len() > 0).then("reported").otherwise(pl.lit(["none"]))
+    counts = made.select("fault", code=codes).explode("code").group_by("fault", "code").len()
+    matrix = {fault.value: dict.fromkeys([*map(str, Code), "none"], 0) for fault in Fault}
+    for fault, code, count in counts.iter_rows():
+        matrix[fault][code] = count
+    return matrix
+
+
+def kill_rate(tasks: pl.DataFrame) -> Rate:
+    return rate_by_task(tasks.select("mutants_detected", "mutants").iter_rows())
+
+
+def kill_rates_by(kills: pl.DataFrame, column: str) -> dict[str, Rate]:
+    """The weakest first."""
+    by_task = kills.group_by(column, "head").agg(pl.col("detected", "of").sum()).sort("head")
+    groups = by_task.group_by(column).agg("detected", "of").iter_rows()
+    rates: Iterable[tuple[str, Rate]] = ((name, rate_by_task(zip(*counts, strict=True))) for name, *counts in groups)
+    return dict(sorted(rates, key=lambda pair: (pair[1].share or 0, pair[0])))
+
+
+def _share(rows: pl.DataFrame, condition: pl.Expr) -> Rate:
+    return rate(rows.filter(condition).height, rows.height)

@@ -1,0 +1,59 @@
+"""The entry point, and the one place where an error becomes an exit code."""
+
+import signal
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from gatelab.cli import check, inject, lookup, mutate, replay, report, review, rollout, setup, transfer
+from gatelab.model.errors import GatelabError
+from gatelab.model.wording import printable
+from gatelab.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    *(
+        setup.demo,
+        setup.doctor,
+        replay.replay,
+        lookup.show,
+        inject.inject,
+        review.review,
+        report.report,
+        report.compare,
+    ),
+    *(setup.init, check.check, lookup.trace, mutate.mutate),
+    *(rollout.promote, rollout.rollback, rollout.waive, rollout.approve, rollout.attest),
+    *(transfer.export, transfer.import_, setup.scenario),
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gatelab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")] = False,
+) -> None:
+    """Measure how often a merge gate for agent-written code would be wrong on your own history."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch is removed
+    try:
+        app(prog_name="gatelab")
+    except GatelabError as error:
+        print(f"gatelab: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"gatelab: {error}", file=sys.stderr)
+        sys.exit(3)
+    except Exception:  # Python's own exit status, 1, would read as "blocked"
+        traceback.print_exc()
+        sys.exit(3)

@@ -1,0 +1,62 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gatelab.cli.common import (
+    HERE,
+    Jobs,
+    Json,
+    Python,
+    Repo,
+    StoreFile,
+    print_json,
+    progress_display,
+    write_output,
+)
+
+
+class OperatorSet(StrEnum):
+    ALL = "all"
+    MUTMUT = "mutmut"
+
+
+def mutate(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Default: all the source.")] = None,
+    diff: Annotated[str | None, Option(metavar="REF", help="Only the statements changed since REF.")] = None,
+    operators: Annotated[
+        OperatorSet, Option(help="`mutmut` keeps those that `mutmut run` would try.")
+    ] = OperatorSet.ALL,
+    mutation_report: Annotated[Path | None, Option(metavar="FILE", help="Write a mutation-testing report.")] = None,
+    python: Python = None,
+    jobs: Jobs = None,
+    repo: Repo = HERE,
+    store: StoreFile = None,
+    json: Json = False,
+) -> None:
+    """Run the mutation engine alone, on the working tree."""
+    from gatelab.mutation.generate import Operators
+    from gatelab.report import mutants
+    from gatelab.report.documents import as_json
+    from gatelab.workflows import mutate as workflow
+    from gatelab.workflows.workspace import open_workspace
+
+    with (
+        open_workspace(repo, store, allow_plain_folder=diff is None) as workspace,
+        progress_display() as progress,
+    ):
+        run = workflow.mutate(workspace, paths or (), diff, Operators(operators), python, jobs, progress)
+    if run.tests_left_out:
+        left_out = run.tests_left_out
+        print(
+            f"{len(left_out)} tests or files fail without any mutant, and were left out: {left_out[0]}",
+            file=sys.stderr,
+        )
+    if mutation_report:
+        write_output(mutation_report, as_json(mutants.standard_report(run.results)))
+    if json:
+        print_json(mutants.mutate_document(run.results, run.tests_left_out))
+    else:
+        mutants.show_mutants(run.results)

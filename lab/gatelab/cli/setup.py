@@ -1,0 +1,89 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gatelab.cli.common import HERE, Jobs, Json, Python, Repo, StoreFile, print_json, print_result, progress_display
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="For the repository and its report.")] = Path("gatelab-demo"),
+    jobs: Jobs = None,
+    repo: Annotated[Path, Option(hidden=True)] = HERE,
+    store: StoreFile = None,
+    json: Json = False,
+) -> None:
+    """Build a scripted history, replay it, inject faults and write a report. Needs no network."""
+    from gatelab.cli.report import publish
+    from gatelab.report import terminal
+    from gatelab.workflows import calibrate
+    from gatelab.workflows.demo import PROJECT, run_demo
+    from gatelab.workflows.workspace import open_workspace
+
+    with progress_display() as progress:
+        replayed = run_demo(out, store, jobs, progress)
+    if not json:
+        terminal.show_replay([each.judgement for each in replayed.tasks], replayed.policy.version)
+        terminal.say("\nThe labels behind these rates are scripted.")
+    with open_workspace(out / PROJECT, store) as workspace:
+        publish(workspace, calibrate.report(workspace, replayed.policy), out, json)
+
+
+def doctor(python: Python = None, repo: Repo = HERE, store: StoreFile = None, json: Json = False) -> None:
+    """Build the environment and run the tests once, and say what was found and what is missing."""
+    from gatelab.report.terminal import say
+    from gatelab.workflows.doctor import examine
+    from gatelab.workflows.workspace import open_workspace
+
+    observations = []
+    with open_workspace(repo, store) as workspace:
+        for each in examine(workspace, python):
+            observations.append(each)
+            if not json:
+                say(
+                    f"{each.status:8}{each.topic:13}{each.text}",
+                    {"problem": "red", "note": "yellow"}.get(each.status, ""),
+                )
+                for line in each.log.strip().splitlines()[-15:]:
+                    say(f"    {line}", "dim")
+    if json:
+        print_json({"schema": "gatelab-doctor.v1", "observations": observations})
+    if any(each.status == "problem" for each in observations):
+        raise Exit(3)
+
+
+def init(repo: Repo = HERE, store: StoreFile = None, json: Json = False) -> None:
+    """Write a starter claim, a policy and a GitHub Actions workflow."""
+    from gatelab.history.repository import Repository
+    from gatelab.workflows.init import write_starter_files
+
+    files = write_starter_files(Repository.open(repo))
+    lines = [f"{'Wrote' if is_new else 'Kept '} {path}" for path, is_new in files.items()]
+    hint = 'Register the marker in your pytest settings: markers = ["claim(*ids, kind): evidence for a claim"]'
+    print_result(json, "init", "\n".join([*lines, hint]), written=[str(path) for path in files if files[path]])
+
+
+def scenario(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]...", help="Default: those that ship with gatelab.")
+    ] = None,
+    python: Python = None,
+    jobs: Jobs = None,
+    repo: Annotated[Path, Option(hidden=True)] = HERE,
+    store: Annotated[Path | None, Option(hidden=True)] = None,
+    json: Json = False,
+) -> None:
+    """Replay small histories written as data, and compare the verdicts with those expected."""
+    from gatelab.report.terminal import say
+    from gatelab.scenarios.scenario import BUNDLED
+    from gatelab.workflows.scenarios import run_scenario
+
+    results = {}
+    for path in (each for given in files or [BUNDLED] for each in (sorted(given.rglob("*.yaml")) or [given])):
+        results[str(path)] = surprises = run_scenario(path, python, jobs)
+        if not json:
+            say("\n  ".join([f"{'FAIL' if surprises else 'ok  '} {path.name}", *surprises]), "red" * bool(surprises))
+    if json:
+        print_json({"schema": "gatelab-scenario.v1", "surprises": results})
+    if any(results.values()):
+        raise Exit(1)

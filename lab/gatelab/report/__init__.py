@@ -1,0 +1,1 @@
+"""Results as people and programs read them. Users' text stays text in every format."""

@@ -1,0 +1,76 @@
+"""Fills the HTML and Markdown templates. Every value is escaped unless a filter has vouched for it."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from gatelab.model import wording
+
+if TYPE_CHECKING:
+    from gatelab.calibration.bounds import Rate
+
+
+def render(template: str, **values: object) -> str:
+    return _environment(template.endswith(".html")).get_template(template).render(values)
+
+
+def bounded(rate: "Rate", higher_is_better: bool = False) -> str:
+    """The bound on the side that matters."""
+    limit = rate.lower if higher_is_better else rate.upper
+    return (
+        ""
+        if limit is None
+        else f"{'at least' if higher_is_better else 'at most'} {wording.bound(limit, not higher_is_better)}"
+    )
+
+
+@cache
+def _environment(is_html: bool) -> Environment:
+    def finalize(value: object) -> object:
+        if isinstance(value, Markup):
+            return value
+        return wording.printable(str(value)) if is_html else wording.markdown(str(value))
+
+    environment = Environment(
+        loader=PackageLoader("gatelab.report"),
+        autoescape=is_html,
+        finalize=finalize,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "rate": lambda rate: wording.rate(rate.count, rate.of),
+        "kills": lambda kills: wording.rate(kills.detected, kills.of),
+        "bounded": bounded,
+        "percent": wording.percent,
+        "plural": wording.plural,
+        "with_code": _html_with_code if is_html else _markdown_with_code,
+    }
+    return environment
+
+
+def _parts(text: str) -> list[str]:
+    """Prose and `code` by turns."""
+    return re.split(r"`([^`]+)`", wording.printable(text))
+
+
+def _html_with_code(text: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(p) if i % 2 else escape(p) for i, p in enumerate(_parts(text))
+    )
+
+
+def _markdown_with_code(text: str) -> Markup:
+    parts = _parts(" ".join(text.split()))
+    spans = (
+        "`{}`".format(part.replace("|", "\\|"))
+        if index % 2
+        else " " * part.startswith(" ") + wording.markdown(part) + " " * (part.endswith(" ") and part != " ")
+        for index, part in enumerate(parts)
+    )
+    return Markup("".join(spans))

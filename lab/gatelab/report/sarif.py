@@ -1,0 +1,57 @@
+"""A verdict as SARIF 2.1.0, for code scanning."""
+
+from urllib.parse import quote
+
+from gatelab.model.judgement import Finding, Judgement
+from gatelab.model.outcomes import Code, Mode, Verdict
+from gatelab.report.documents import Document
+from gatelab.version import __version__
+
+_MEANINGS = {
+    Code.REVISION_MISMATCH: "A result or citation belongs to another revision of the claim.",
+    Code.STALE_RESULT: "A presented result is bound to another tree, test or configuration.",
+    Code.FAILING_TEST: "A test that the task added, or that passed at base, fails.",
+    Code.UNCOVERED_CLAIM: "A claim has no passing evidence of an allowed kind.",
+    Code.WEAK_ORACLE: "A claim's tests run the code and do not check it.",
+    Code.NON_DISCRIMINATING_TEST: "A claim's tests also pass without the change.",
+    Code.UNJUSTIFIED_DIFF: "Behaviour was added or changed that no claim accounts for.",
+    Code.UNAPPROVED_CONTRACT_CHANGE: "A frozen claim was changed, added or removed with no approval.",
+}
+
+
+def sarif(judgement: Judgement, mode: Mode, is_blocked: bool) -> Document:
+    level = "error" if is_blocked else "note" if mode is Mode.SHADOW else "warning"
+    is_measured = judgement.verdict is not Verdict.UNMEASURED
+    notices = [(level, f"For review: {question}") for question in judgement.questions]
+    notices += [("error", f"Unmeasured: {judgement.reason}")] * (not is_measured)
+    rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in _MEANINGS.items()]
+    run = {
+        "tool": {"driver": {"name": "gatelab", "version": __version__, "rules": rules}},
+        "invocations": [
+            {
+                "executionSuccessful": is_measured,
+                "toolExecutionNotifications": [{"level": each, "message": _message(text)} for each, text in notices],
+            }
+        ],
+        "results": [_result(finding, level) for finding in judgement.findings],
+        "properties": {"verdict": judgement.verdict, "policyVersion": judgement.policy_version},
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding, level: str) -> Document:
+    place = {"artifactLocation": {"uri": quote(finding.path or ".")}, "region": {"startLine": max(finding.line, 1)}}
+    return {
+        "ruleId": finding.code,
+        "level": level,
+        "message": _message(f"{finding.message} To clear: {finding.to_clear} Reproduce: {finding.reproduce}"),
+        "locations": [{"physicalLocation": place}],
+        "suppressions": [{"kind": "external", "justification": f"Waived by {finding.waived_by}"}]
+        * bool(finding.waived_by),
+        "properties": {"claim": finding.claim, "evidence": finding.evidence},
+    }
+
+
+def _message(text: str) -> Document:
+    """In SARIF, square brackets make a link."""
+    return {"text": text.replace("[", "\\[").replace("]", "\\]")}

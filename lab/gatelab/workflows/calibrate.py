@@ -1,0 +1,110 @@
+"""Reports and comparisons, from the store alone. No test is run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from gatelab.calibration import comparison
+from gatelab.calibration.evaluation import Evaluation, evaluate
+from gatelab.calibration.history import History
+from gatelab.calibration.summary import Summary, summarise
+from gatelab.history.commits import first_parent_line
+from gatelab.history.tasks import task_of
+from gatelab.inputs.documents import convert
+from gatelab.inputs.project_files import read_policy
+from gatelab.model.errors import UsageError
+from gatelab.model.judgement import Attestation, Waiver
+from gatelab.model.policy import Policy
+from gatelab.model.records import Label, RolloutStep, Sample, StoredVerdict, Trial
+from gatelab.model.task import Task
+from gatelab.store.store import Store
+from gatelab.workflows.stored import require_tasks
+from gatelab.workflows.workspace import Workspace
+
+SHIPPED_POLICIES = Path(__file__).parents[1] / "policies"
+
+
+@dataclass(frozen=True)
+class Report:
+    evaluation: Evaluation
+    summary: Summary
+
+
+def report(workspace: Workspace, policy: Policy, now: datetime | None = None) -> Report:
+    (evaluation,) = evaluations(workspace, [policy])
+    return Report(
+        evaluation, summarise(evaluation, _unreplayed(workspace, evaluation.history), now or datetime.now(UTC))
+    )
+
+
+def compare(workspace: Workspace, first: Policy, second: Policy) -> comparison.Comparison:
+    if first.version == second.version and first.digest != second.digest:
+        raise UsageError(
+            f"Both policies have the version {first.version!r} and their settings differ; give each its own."
+        )
+    return comparison.compare(*evaluations(workspace, [first, second]))
+
+
+def sweep(workspace: Workspace, policy: Policy, setting: str, values: Sequence[float]) -> list[comparison.SweepPoint]:
+    document = msgspec.to_builtins(policy)
+    variants = [
+        convert(
+            "--sweep",
+            {**document, setting: value, "version": f"{policy.version} {setting}={value}"},
+            Policy,
+            lambda _: 1,
+        )
+        for value in values
+    ]
+    return comparison.sweep(values, evaluations(workspace, variants))
+
+
+def evaluations(workspace: Workspace, policies: Sequence[Policy]) -> list[Evaluation]:
+    store = Store(workspace.store_path)
+    with store.reading():
+        for policy in policies:
+            store.check_policy(policy)
+        history = load_history(workspace, store)
+        return evaluate(history, store.evidence(history.evidence_ids), policies)
+
+
+def load_history(workspace: Workspace, store: Store) -> History:
+    with store.reading():
+        return History(
+            tasks=require_tasks(store),
+            live=store.read(StoredVerdict, view="live_verdicts"),
+            all_trials=store.read(Trial),
+            labels=store.read(Label),
+            samples=store.read(Sample),
+            attestations=store.read(Attestation),
+            waivers=[*dict.fromkeys([*store.read(Waiver), *workspace.current_files().waivers()])],
+            steps=store.read(RolloutStep),
+        )
+
+
+def policy_named(workspace: Workspace, name: str | Path | Policy | None) -> Policy:
+    """A file, a version in the store, or a shipped policy. None is the project's."""
+    if isinstance(name, Policy):
+        return name
+    if name is None or Path(name).exists():
+        return workspace.policy(Path(name) if name else None)
+    shipped = {path.stem: read_policy(path) for path in sorted(SHIPPED_POLICIES.glob("*.toml"))}
+    own = workspace.policy(None)
+    known = {**shipped, own.version: own, **Store(workspace.store_path).policies()}
+    if str(name) not in known:
+        raise UsageError(f"{name} is neither a file nor a known policy version ({', '.join(known)}).")
+    return own if known[str(name)].digest == own.digest else known[str(name)]
+
+
+def _unreplayed(workspace: Workspace, history: History) -> list[Task]:
+    """Merged since the first live verdict, and not in the store: nothing is known of these."""
+    tip = workspace.repository.find("HEAD") if history.live else None
+    if tip is None:
+        return []
+    since = min(verdict.merged_at for verdict in history.live)
+    known = history.task_of
+    commits = (c for c in first_parent_line(workspace.git, tip, None) if c.committed_at >= since and c.id not in known)
+    return [task_of(workspace.git, [commit]) for commit in commits]

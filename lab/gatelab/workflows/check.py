@@ -1,0 +1,110 @@
+"""The live gate, on the working tree."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from gatelab.claims.contract import contract_at
+from gatelab.evidence.gather import Request, evidence_key, gather
+from gatelab.execution.project import Project
+from gatelab.execution.suite import Suite
+from gatelab.gate.enforcement import is_blocked
+from gatelab.gate.judge import judge
+from gatelab.history.commits import read_commits
+from gatelab.inputs.project_files import RULE_FILES
+from gatelab.model.errors import UsageError
+from gatelab.model.evidence import Evidence
+from gatelab.model.judgement import Attestation, Judgement
+from gatelab.model.outcomes import Mode
+from gatelab.model.policy import Policy
+from gatelab.model.records import StoredVerdict
+from gatelab.model.task import Task
+from gatelab.store.store import Store
+from gatelab.workflows.progress import Progress, silent
+from gatelab.workflows.receipts import read_receipt
+from gatelab.workflows.workspace import Workspace, job_count
+
+
+@dataclass(frozen=True)
+class Check:
+    policy: Policy
+    evidence: Evidence
+    judgement: Judgement
+    is_blocked: bool
+    attestations: Sequence[Attestation]
+    ignored_files: list[str]  # rule files that the change edits, and that were read from base instead
+
+
+def check(
+    workspace: Workspace,
+    base: str | None = None,
+    specs: Sequence[str] = (),
+    receipt: Path | None = None,
+    outputs: Iterable[Path] = (),
+    python: str | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+    progress: Progress = silent,
+) -> Check:
+    """`outputs` are files that the caller will write, which are no part of the change."""
+    repository, store = workspace.repository, Store(workspace.store_path)
+    presented = read_receipt(receipt) if receipt else None
+    repository.resolve("HEAD")
+    base = workspace.trunk(base)
+    rules = workspace.files_at(trunk := repository.resolve(base))
+    policy, waivers, approvals = rules.policy(), rules.waivers(), rules.approvals()
+    head = workspace.snapshot([*outputs, *filter(None, [receipt])])
+    task = _task(workspace, workspace.merge_base(base, head), head)
+    project = workspace.project(rules.settings(), head, python)
+    _require_specs(project, head, specs)
+    with store.reading():
+        store.check_policy(policy)
+        attestations = store.read(Attestation)
+        # Receipts can be forged, so one stops a merge only by being stale.
+        is_trusted = presented is not None and (policy.mode is not Mode.BLOCK or store.holds_run(presented.id))
+        request = Request(task, tuple(sorted(specs)), approvals, presented, is_trusted, job_count(jobs))
+        key = evidence_key(project, request)
+        known = None if fresh or presented else store.reusable_evidence([key]).get(key)
+    if known:
+        evidence = structs.replace(known, task=task, presented=None)
+    else:
+        progress("Checking", 0, 0)
+        with Suite(project) as suite:
+            evidence = gather(suite, request)
+    judgement = judge(evidence, policy, attestations, waivers)
+    blocked = is_blocked(judgement, policy)
+    verdict = StoredVerdict.of(judgement, evidence, policy.mode, blocked)
+    store.add([policy, *waivers, *approvals, evidence, verdict])
+    blobs = [workspace.git.files(commit) for commit in (task.base, trunk, head)]
+    names = (repository.prefix + name for name in RULE_FILES)
+    ignored = [name for name in names if blobs[2].get(name) not in (blobs[0].get(name), blobs[1].get(name))]
+    return Check(policy, evidence, judgement, blocked, attestations, ignored)
+
+
+def _task(workspace: Workspace, base: str, head: str) -> Task:
+    committed = workspace.repository.resolve("HEAD")
+    commits = read_commits(workspace.git, "--topo-order", "--reverse", committed, f"^{base}")
+    return Task(
+        base=base,
+        head=head,
+        commits=tuple(commit.id for commit in commits),
+        title=commits[0].title if commits else "No change" if head == base else "Uncommitted changes",
+        author=commits[0].author if commits else workspace.repository.user_name(),
+        merged_at=datetime.now(UTC),
+        is_live=True,
+        uncommitted_on=committed if head != committed else None,
+    )
+
+
+def _require_specs(project: Project, head: str, specs: Sequence[str]) -> None:
+    if not specs:
+        return
+    layout = project.layout(head)
+    known = contract_at(project.git, head, layout).specs
+    for spec in set(specs) - known:
+        raise UsageError(
+            f"--spec: no spec {spec!r} is declared{'; there are ' * bool(known)}{', '.join(sorted(known))}."
+        )

@@ -1,0 +1,98 @@
+"""A preflight: what gatelab finds in a project, and what is missing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+
+from gatelab.claims.contract import contract_at
+from gatelab.execution.baseline import Baseline, establish_baseline
+from gatelab.execution.probe_plan import NO_PROBES
+from gatelab.execution.project import Project
+from gatelab.execution.suite import Suite
+from gatelab.history.layout import Role
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Result
+from gatelab.model.wording import plural
+from gatelab.workflows.workspace import Workspace
+
+
+class Observation(Struct, frozen=True):
+    topic: str
+    status: Literal["ok", "note", "problem"]
+    text: str
+    log: str = ""
+
+
+def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
+    """Of the newest commit, with the working tree's settings."""
+    repository, files = workspace.repository, workspace.current_files()
+    head, policy = repository.resolve("HEAD"), files.policy()
+    files.waivers(), files.approvals()
+    project = workspace.project(files.settings(), head, python)
+    layout = project.layout(head)
+    commits = plural(int(workspace.git.line("rev-list", "--first-parent", "--count", head)), "first-parent commit")
+    if (workspace.git.folder / "shallow").exists():
+        yield Observation("history", "note", f"{commits}, in a shallow clone; `git fetch --unshallow` brings the rest")
+    else:
+        yield Observation("history", "ok", commits)
+    sources, roots = layout.with_role(Role.SOURCE), ", ".join(root or "./" for root in layout.import_roots)
+    if sources:
+        yield Observation("source", "ok", f"{plural(len(sources), 'Python file')}, imported from {roots}")
+    else:
+        yield Observation("source", "problem", "no Python source was found; set `source` in gatelab.toml")
+    claims = contract_at(workspace.git, workspace.snapshot() if repository.top else head, layout).active
+    yield Observation(
+        "claims", "ok", f"{len(claims)} active" if claims else "none declared, so each task gets an inferred one"
+    )
+    yield Observation("policy", "ok", f"{policy.version}, in {policy.mode} mode")
+    yield Observation("store", "ok", str(workspace.store_path))
+    yield from _try_the_tests(project, head)
+
+
+def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
+    with Suite(project) as suite:
+        try:
+            baseline, session = establish_baseline(suite, head, date.today(), NO_PROBES, lambda test: True)
+            if session:
+                session.close()
+            assert suite.loaded
+            environment = suite.loaded[1]
+            text = f"Python {environment.interpreter.version_text}, {environment.description}"
+            yield Observation(
+                "environment", "ok", text + f": {', '.join(environment.requirements)}" * bool(environment.requirements)
+            )
+            if environment.variables:
+                yield Observation("variables", "ok", f"from tox: {', '.join(environment.variables)}")
+            if environment.build_failure:
+                summary, _, log = environment.build_failure.partition("\n")
+                yield Observation("build", "note", f"{summary}; the tests run on the tree as it is", log)
+            baseline.require_a_passing_test()
+            yield from _about_the_run(baseline)
+            if suite.slot.written_outside:
+                shared = min(suite.slot.written_outside)
+                yield Observation("jobs", "note", f"the tests use {shared}, so tasks run one at a time")
+        except Unmeasurable as error:
+            yield Observation(error.obstacle, "problem", str(error), error.log)
+
+
+def _about_the_run(baseline: Baseline) -> Iterator[Observation]:
+    counts = Counter(run.result for run in baseline.runs.values())
+    seconds = sum(run.seconds for run in baseline.runs.values())
+    yield Observation(
+        "tests", "ok", ", ".join(f"{count} {result}" for result, count in counts.items()) + f" in {seconds:.1f} s"
+    )
+    for problem in baseline.collected.problems:
+        yield Observation(
+            "collection", "problem" if problem.result is Result.ERROR else "note", f"{problem.path}: {problem.detail}"
+        )
+    others = Counter(
+        (run.result, run.detail) for run in baseline.runs.values() if run.result not in (Result.PASSED, Result.XFAILED)
+    )
+    for (result, detail), count in others.most_common(5):
+        hint = " (if they should run, see `setup`, `env` and `requirements` in gatelab.toml)" * (not result.is_red)
+        yield Observation("tests", "note", f"{count} {result}, and so no evidence: {detail}{hint}")
+    if not baseline.collected.can_fork:
+        yield Observation("speed", "note", "importing the tests starts a thread, so each mutant needs a fresh import")

@@ -1,0 +1,63 @@
+"""Runs one function over many tasks, in as many processes as there are jobs."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from typing import TypeVar
+
+from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.execution.project import Project
+from gatelab.execution.suite import Suite
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+# Called with a suite of its own, the item, and whether nothing else is running.
+Job = Callable[[Suite, Item, bool], Outcome]
+
+_suite: Suite | None = None  # of this job process, kept warm from one item to the next
+
+
+def run_jobs(
+    project: Project, job: Job[Item, Outcome], items: Sequence[Item], jobs: int
+) -> Iterator[tuple[Item, Outcome]]:
+    """In the order in which they finish."""
+    alone = list(items)
+    if jobs > 1 and len(items) > 1:
+        import loky
+
+        alone = []
+        pool = loky.ProcessPoolExecutor(min(jobs, len(items)), initializer=_start, initargs=(project, os.getpid()))
+        try:
+            futures = {pool.submit(_run, job, item): item for item in items}
+            for future in as_completed(futures):
+                item = futures.pop(future)
+                try:
+                    yield item, future.result()
+                except NeedsTheMachine:
+                    alone.append(item)
+        finally:
+            pool.shutdown(kill_workers=True)
+    if alone:
+        with Suite(project) as suite:
+            yield from ((item, job(suite, item, True)) for item in alone)
+
+
+def _start(project: Project, controller: int) -> None:
+    global _suite
+    _suite = Suite(project)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the controller ends its jobs
+
+    def follow_controller() -> None:
+        while os.getppid() == controller:
+            time.sleep(0.3)
+        os._exit(1)
+
+    threading.Thread(target=follow_controller, daemon=True).start()
+
+
+def _run(job: Job[Item, Outcome], item: Item) -> Outcome:
+    assert _suite
+    return job(_suite, item, False)

@@ -1,0 +1,147 @@
+"""Draws the tasks to label, and records labels."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from gatelab.calibration.evaluation import SOURCES
+from gatelab.calibration.history import History
+from gatelab.calibration.sampling import draw
+from gatelab.inputs.label_sheet import read_labels, sheet_text
+from gatelab.model.errors import UsageError
+from gatelab.model.judgement import Finding
+from gatelab.model.outcomes import Verdict
+from gatelab.model.records import Label, Sample, StoredVerdict
+from gatelab.store.store import Store
+from gatelab.workflows.calibrate import evaluations, load_history
+from gatelab.workflows.workspace import Workspace
+
+DEFAULT_SAMPLE_SIZE = 30
+
+
+@dataclass(frozen=True)
+class Worklist:
+    history: History
+    sample: Sample
+    sampled: list[StoredVerdict]
+    queued: list[StoredVerdict]  # sent to review, and not in the sample
+
+    def unlabelled(self, source: str) -> list[StoredVerdict]:
+        waiting = [task for task in self.sampled if not self.history.is_labelled_since_drawn(task, [source])]
+        return waiting + [task for task in self.queued if not self.history.label_of(task, [source])]
+
+
+def worklist(workspace: Workspace, size: int | None, seed: int | None) -> Worklist:
+    """The newest draw stands until its size or seed is changed, or more tasks are replayed."""
+    if size is not None and size < 1:
+        raise UsageError(f"--sample must be at least 1, not {size}.")
+    store = Store(workspace.store_path)
+    history = load_history(workspace, store)
+    last = history.samples[-1] if history.samples else None
+    size = size or (last.size if last else DEFAULT_SAMPLE_SIZE)
+    seed = seed if seed is not None else last.seed if last else 0
+    sample = draw([task.head for task in history.tasks], size, seed, datetime.now(UTC))
+    if last and structs.replace(sample, at=last.at) == last:
+        sample = last
+    else:
+        store.add([sample])
+        history.samples.append(sample)
+    by_head, drawn = {task.head: task for task in history.tasks}, set(sample.heads)
+    queued = [task for task in history.tasks if task.verdict is Verdict.REVIEW and task.head not in drawn]
+    return Worklist(history, sample, [by_head[head] for head in sample.heads], queued)
+
+
+def sheet(work: Worklist, is_blind: bool, with_findings: bool) -> str:
+    history, listed = work.history, {task.head for task in (*work.sampled, *work.queued)}
+    labelled = [task for task in history.tasks if task.head not in listed and _labels(history, task, None)]
+    rows = []
+    for group, tasks in (("sample", work.sampled), ("queue", work.queued), ("labelled", labelled)):
+        for task in tasks:
+            subjects: list[Finding | None] = [
+                None,
+                *(f for f in task.findings if with_findings or _labels(history, task, f)),
+            ]
+            for finding in subjects:
+                row = {"commit": task.head, "finding": finding.id if finding else "", "title": task.title}
+                if not is_blind:
+                    why = f"{finding.code}: {finding.message}" if finding else task.reason
+                    row |= {"list": group, "verdict": task.verdict, "why": why}
+                known = [
+                    {"label": k.label, "by": k.by, "source": k.source, "reason": k.reason}
+                    for k in _labels(history, task, finding)
+                ]
+                rows += [row | cells for cells in known or [{}]]
+    return sheet_text(rows, ["title"] if is_blind else ["title", "list", "verdict", "why"])
+
+
+def import_sheet(workspace: Workspace, path: Path, by: str | None) -> tuple[int, int]:
+    """Returns how many labels the sheet has, and how many of them are new."""
+    store = Store(workspace.store_path)
+    history = load_history(workspace, store)
+    labels = _read_sheet(workspace, history, path, by)
+    new = [label for label in labels if _is_news(history, label)]
+    store.add(new)
+    return len(labels), len(new)
+
+
+def holds_unsaved_labels(workspace: Workspace, path: Path) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    history = load_history(workspace, Store(workspace.store_path))
+    saved = {(each.commit, each.finding, each.source, each.label, each.reason) for each in history.labels}
+    try:
+        labels = _read_sheet(workspace, history, path, "anyone")
+    except UsageError:
+        return True
+    return any((each.commit, each.finding, each.source, each.label, each.reason) not in saved for each in labels)
+
+
+def _read_sheet(workspace: Workspace, history: History, path: Path, by: str | None) -> list[Label]:
+    tasks = history.task_of
+    findings: dict[str, dict[str, Finding]] = {}
+
+    def resolve(commit: str, finding: str) -> tuple[str, str | None]:
+        commit = commit.lower()
+        if not re.fullmatch(r"[0-9a-f]{4,64}", commit):
+            raise UsageError(f"{commit!r} is not a commit id")
+        full = commit if commit in tasks else workspace.repository.find(commit)
+        if full is None:
+            raise UsageError(f"the repository has no commit {commit}, or more than one")
+        if not finding:
+            return full, None
+        if full not in tasks:
+            raise UsageError(f"{commit} has not been replayed, so it has no finding")
+        if not findings:  # those stored, and those under the present policy
+            (now,) = evaluations(workspace, [workspace.policy(None)])
+            findings.update(
+                {t.head: {f.id: f for f in t.findings + now.judgements[t.head].findings} for t in history.tasks}
+            )
+        return tasks[full].head, _finding_id(findings[tasks[full].head], finding)
+
+    return read_labels(path, resolve, by or workspace.repository.user_name(), datetime.now(UTC))
+
+
+def _finding_id(findings: dict[str, Finding], name: str) -> str:
+    """By its id, or by its code where the task has only one such."""
+    found = [id_ for id_, finding in findings.items() if name.lower() in (id_, finding.code.lower())]
+    if len(found) != 1:
+        listed = ", ".join(f"{id_} ({finding.code})" for id_, finding in findings.items()) or "none"
+        raise UsageError(f"{name!r} does not name one finding of the task, which has {listed}")
+    return found[0]
+
+
+def _labels(history: History, task: StoredVerdict, finding: Finding | None) -> list[Label]:
+    if finding is None:
+        return [label for source in SOURCES if (label := history.label_of(task, [source]))]
+    return [label for source in SOURCES if (label := history.current_labels.get((task.head, finding.id, source)))]
+
+
+def _is_news(history: History, label: Label) -> bool:
+    current = history.current_labels.get((label.commit, label.finding, label.source))
+    if current is None or structs.replace(current, at=label.at) != label:
+        return True
+    task = None if label.finding else history.task_of.get(label.commit)
+    return task is not None and history.was_drawn(task) and not history.is_labelled_since_drawn(task, [label.source])

@@ -1,0 +1,115 @@
+"""The mutation engine alone, on the working tree."""
+
+import ast
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from gatelab.execution.baseline import establish_baseline
+from gatelab.execution.probe_plan import ProbePlan
+from gatelab.execution.project import Project
+from gatelab.execution.suite import Suite
+from gatelab.history.layout import Layout, Role
+from gatelab.history.source import Function, SourceFile, entry_of, runs, statements
+from gatelab.history.task_diff import TaskDiff
+from gatelab.model.errors import UsageError
+from gatelab.model.evidence import Detection
+from gatelab.model.outcomes import Result
+from gatelab.mutation.engine import Engine
+from gatelab.mutation.generate import Mutation, Operators, mutations_in
+from gatelab.mutation.pool import judge_all
+from gatelab.workflows.progress import Progress, silent
+from gatelab.workflows.workspace import Workspace, job_count
+
+_Targets = dict[SourceFile, list[ast.AST]]
+
+
+@dataclass(frozen=True)
+class MutationRun:
+    results: list[tuple[Mutation, Detection]]
+    tests_used: int = 0
+    tests_left_out: tuple[str, ...] = ()  # red or flaky without any mutant
+
+
+def mutate(
+    workspace: Workspace,
+    paths: Sequence[Path] = (),
+    diff: str | None = None,
+    operators: Operators = Operators.ALL,
+    python: str | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> MutationRun:
+    jobs, head = job_count(jobs), workspace.snapshot()
+    project = workspace.project(workspace.current_files().settings(), head, python)
+    targets = _targets(workspace, project, head, paths, diff)
+    if not targets:
+        return MutationRun([])
+    progress("Running the tests", 0, 0)
+    with ThreadPoolExecutor(1) as background, Suite(project) as suite:
+        generated = background.submit(_generate, targets, operators)
+        plan = _plan(targets)
+        baseline, parent = establish_baseline(suite, head, date.today(), plan, lambda test: False)
+        with Engine(suite, baseline, parent) as engine:
+            baseline.require_a_passing_test()
+            # A mutant can fail a test before it skips, or make a strict expected failure pass.
+            green = set(baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED))
+            mutations = generated.result()
+            work = [(mutation.edit, green) for mutation in mutations]
+            found = judge_all(engine, work, jobs, lambda done: progress("Mutants", done, len(work)))
+    unused = baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY)
+    left_out = (*baseline.errors, *(baseline.tests[key].id for key in unused))
+    return MutationRun(list(zip(mutations, found, strict=True)), len(green), left_out)
+
+
+def _generate(targets: _Targets, operators: Operators) -> list[Mutation]:
+    from gatelab.mutation.mutmut_operators import lines_marked_no_mutate as marked  # slow to import
+
+    return [
+        mutation
+        for source, chosen in targets.items()
+        for mutation in mutations_in(source, chosen, operators, marked(source.path, source.text))
+    ]
+
+
+def _plan(targets: _Targets) -> ProbePlan:
+    sites = {}
+    for source, chosen in targets.items():
+        owners = [node if isinstance(node, ast.stmt) else source.parents[node] for node in chosen]
+        entries = [entry_of(node) for node in chosen if isinstance(node, Function)]
+        sites[source] = [source.site(n) for n in (*owners, *entries) if isinstance(n, ast.stmt) and runs(n)]
+    return ProbePlan(sites)
+
+
+def _targets(workspace: Workspace, project: Project, head: str, paths: Sequence[Path], diff: str | None) -> _Targets:
+    layout = project.layout(head)
+    sources = layout.with_role(Role.SOURCE)
+    chosen = [name for path in paths for name in _sources_under(workspace, layout, path)] if paths else sources
+    if not chosen:
+        raise UsageError(f"{workspace.repository.folder} has no Python source.")
+    if diff is None:
+        contents = project.git.read_files(head, sorted(set(chosen)))
+        files = [SourceFile(name, data) for name, data in contents.items()]
+        return {source: list(statements(source.tree))[1:] for source in files}
+    base = workspace.merge_base(diff, head)
+    changed = TaskDiff(project.git, base, head, project.settings, project.prefix).sources
+    targets = {file.after: file.changed_statements() for file in changed if file.path in chosen}
+    return {source: nodes for source, nodes in targets.items() if nodes}
+
+
+def _sources_under(workspace: Workspace, layout: Layout, path: Path) -> list[str]:
+    repository = workspace.repository
+    place = next((p.resolve() for p in (repository.folder / path, path) if p.exists()), None)
+    if place is None:
+        raise UsageError(f"{path} does not exist.")
+    if repository.top is None or not place.is_relative_to(repository.top):
+        raise UsageError(f"{path} is outside {repository.top}.")
+    name = place.relative_to(repository.top).as_posix()
+    if name in layout.paths and name.endswith(".py"):
+        return [name]
+    found = [source for source in layout.with_role(Role.SOURCE) if name == "." or source.startswith(f"{name}/")]
+    if not found:
+        raise UsageError(f"{path} holds no Python source that git would track.")
+    return found

@@ -1,0 +1,76 @@
+"""Shadow evaluation: merged tasks through the gate."""
+
+from dataclasses import dataclass, replace
+
+from gatelab.evidence.gather import Request, evidence_key, gather
+from gatelab.execution.suite import Suite
+from gatelab.gate.judge import judge
+from gatelab.history.tasks import Selection, resolve_range, select_tasks
+from gatelab.model.errors import UsageError
+from gatelab.model.evidence import Evidence
+from gatelab.model.judgement import Attestation, Judgement
+from gatelab.model.outcomes import Mode
+from gatelab.model.policy import Policy
+from gatelab.model.records import StoredVerdict
+from gatelab.store.store import Store
+from gatelab.workflows.jobs import run_jobs
+from gatelab.workflows.progress import Progress, silent
+from gatelab.workflows.workspace import Workspace, job_count
+
+
+@dataclass(frozen=True)
+class Judged:
+    evidence: Evidence
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
+class Replay:
+    policy: Policy
+    tasks: list[Judged]  # oldest first
+    reused: int
+
+
+def replay(
+    workspace: Workspace,
+    selection: Selection,
+    policy: Policy | None = None,
+    python: str | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+    progress: Progress = silent,
+) -> Replay:
+    if selection.last is not None and selection.last < 1:
+        raise UsageError(f"--last must be at least 1, not {selection.last}.")
+    repository, jobs, files = workspace.repository, job_count(jobs), workspace.current_files()
+    policy, waivers, store = policy or files.policy(), files.waivers(), Store(workspace.store_path)
+    tip = resolve_range(repository, selection.range)[1] if selection.range else repository.resolve("HEAD")
+    project = workspace.project(files.settings(), tip, python)
+    layout = project.layout(tip)
+    requests = [Request(task) for task in select_tasks(repository, workspace.git, layout, selection)]
+    keys = {request: evidence_key(project, request) for request in requests}
+    with store.reading():
+        store.check_policy(policy)
+        known = {} if fresh else store.reusable_evidence(keys.values())
+        attestations, newest = store.read(Attestation), set(store.replayed_tasks())
+    done: dict[Request, Judged] = {}
+
+    def settle(request: Request, evidence: Evidence) -> StoredVerdict:
+        done[request] = Judged(evidence, judgement := judge(evidence, policy, attestations, waivers))
+        return StoredVerdict.of(judgement, evidence, Mode.SHADOW, blocked=False)
+
+    # A live check of the same commits left evidence about a task with another time and title.
+    reusable = {r: known[key] for r, key in keys.items() if key in known and known[key].task == r.task}
+    verdicts = [settle(request, evidence) for request, evidence in reusable.items()]
+    pending = [request for request in requests if request not in reusable]
+    if unrecorded := [verdict for verdict in verdicts if verdict not in newest]:
+        store.add([policy, *unrecorded])
+    progress("Replaying", 0, len(pending))
+    for request, evidence in run_jobs(project, _gather, pending, jobs):
+        store.add([policy, *waivers, evidence, settle(request, evidence)])
+        progress("Replaying", len(done) - len(reusable), len(pending))
+    return Replay(policy, [done[request] for request in requests], len(reusable))
+
+
+def _gather(suite: Suite, request: Request, is_alone: bool) -> Evidence:
+    return gather(suite, replace(request, is_alone=is_alone))

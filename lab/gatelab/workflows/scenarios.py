@@ -1,0 +1,50 @@
+"""Replays a scenario, and compares what the gate says with what the scenario expects."""
+
+import sys
+from pathlib import Path
+
+from gatelab.history.tasks import Selection
+from gatelab.model.judgement import Judgement
+from gatelab.model.records import TrialOutcome
+from gatelab.scenarios.scenario import ScenarioTask, build, read_scenario
+from gatelab.workflows.inject import inject
+from gatelab.workflows.replay import replay
+from gatelab.workflows.scratch import scratch_folder
+from gatelab.workflows.workspace import Workspace, open_workspace
+
+
+def run_scenario(path: Path, python: str | None = None, jobs: int | None = None) -> list[str]:
+    """Returns each expectation that was not met."""
+    scenario, python = read_scenario(path), python or sys.executable
+    with scratch_folder() as folder:
+        heads = build(scenario, folder / "repository", str(path))
+        with open_workspace(folder / "repository") as workspace:
+            replayed = replay(workspace, Selection(range=f"{heads[0]}..HEAD"), python=python, jobs=jobs).tasks
+            judgements = {commit: each.judgement for each in replayed for commit in each.judgement.task.commits}
+            return [
+                f"{task.title}: {problem}"
+                for task, head in zip(scenario.tasks, heads[1:], strict=True)
+                for problem in _surprises(task, judgements[head]) or _trial_surprises(workspace, task, head, python)
+            ]
+
+
+def _surprises(task: ScenarioTask, judgement: Judgement) -> list[str]:
+    expected = task.verdict or judgement.verdict
+    has_findings = task.verdict is None or set(task.findings) == set(judgement.codes)
+    if expected is judgement.verdict and has_findings and task.reason in judgement.reason:
+        return []
+    wanted = " ".join([expected, *task.findings, task.reason]).strip()
+    return [f"expected {wanted}, got {' '.join([judgement.verdict, *judgement.codes])}: {judgement.reason}"]
+
+
+def _trial_surprises(workspace: Workspace, task: ScenarioTask, head: str, python: str) -> list[str]:
+    if not task.inject:
+        return []
+    trials = inject(workspace, only=task.inject, tasks=[head], python=python, jobs=1).trials
+    applied = [trial for trial in trials if trial.outcome is not TrialOutcome.INAPPLICABLE]
+    names = {name for trial in applied for name in (trial.name, trial.name.partition("/")[0])}
+    notes = {trial.name: f": {trial.note}" for trial in trials}
+    problems = [f"{name} does not apply{notes.get(name, '')}" for name in task.inject if name not in names]
+    return problems + [
+        f"{trial.name} gave {' '.join(trial.reported) or 'no finding'}" for trial in applied if trial.is_a_mistake
+    ]

@@ -1,0 +1,69 @@
+import subprocess
+
+import pytest
+
+from gatelab.faults.catalogue import RECIPES
+from gatelab.model.outcomes import Code
+from gatelab.model.policy import Policy
+from gatelab.model.records import Fault
+from gatelab.scenarios.scenario import BUNDLED
+from gatelab.workflows import calibrate
+from gatelab.workflows.inject import inject
+from gatelab.workflows.scenarios import run_scenario
+
+ONE_OF_EACH = [next(recipe.name for recipe in RECIPES if recipe.fault is fault) for fault in Fault]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in BUNDLED.glob("*.yaml") if path.name != "demo.yaml"))
+def test_scenario(name):
+    assert run_scenario(BUNDLED / name, jobs=1) == []
+
+
+def test_a_users_scenario_can_fail(repo):
+    text = (BUNDLED / "controls.yaml").read_text().replace("verdict: pass", "verdict: skip")
+    assert "expected skip, got pass" in repo.write({"mine.yaml": text}).run("scenario", "mine.yaml", code=1).stdout
+    repo.write({"mine.yaml": ("shop/__init__.py", "../outside.py")})
+    assert "leaves the repository" in repo.run("scenario", "mine.yaml", code=2).stderr
+
+
+def test_every_fault_has_three_variants():
+    assert all(sum(recipe.fault is fault for recipe in RECIPES) >= 3 for fault in Fault)
+
+
+@pytest.mark.claim("FAULT-1@1")
+def test_turning_off_one_check_makes_its_faults_rate_fall(heavy):
+    heavy.commit(author="Another")
+    heavy.replay_last()
+    with heavy.workspace() as workspace:
+        assert [trial.outcome for trial in inject(workspace, only=ONE_OF_EACH, python=heavy.python, jobs=1).trials] == [
+            "caught"
+        ] * 6
+        for fault in Fault:
+            policy = Policy(f"no {fault}", disabled_checks=frozenset({Code(fault.code)}))
+            rates = calibrate.report(workspace, policy).summary.detections.by_fault
+            assert {name: rate.count for name, rate in rates.items()} == {
+                each: int(each is not fault) for each in Fault
+            }
+
+
+@pytest.mark.claim("FAULT-2@1")
+def test_the_same_seed_gives_the_same_trials_for_any_jobs_and_their_patches_apply(heavy, tmp_path):
+    heavy.commit(author="Another")
+    heavy.replay()
+    options = ["--seed", 7, "--python", heavy.python, "--fresh"]
+    options += [
+        part
+        for name in ("unclaimed-branch/branch", "old-revision/receipt", "control/rename-test")
+        for part in ("--only", name)
+    ]
+    one, two = (heavy.json("inject", *options, "--jobs", jobs) for jobs in (1, 2))
+    assert one == two
+    assert [(control["control"], control["newFindings"]) for control in one["controls"]] == [("rename-test", [])] * 2
+    for trial in one["trials"]:
+        heavy.git("checkout", "-qf", trial["head"])
+        heavy.git("clean", "-fdq")
+        subprocess.run(["git", "apply"], cwd=heavy.path, input=trial["patch"].encode(), check=True)
+        subprocess.run([heavy.python, "-Bm", "pytest", "-q"], cwd=heavy.path, check=True, capture_output=True)
+        assert trial["outcome"] == "caught"
+    (again,) = heavy.json(*trial["reproduce"].split()[1:], "--python", heavy.python)["trials"]
+    assert again == trial

@@ -1,0 +1,96 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from gatelab.history.tasks import Selection, select_tasks
+from gatelab.model.errors import UsageError
+from support import Repo
+
+
+def tasks_of(repo, **selection):
+    with repo.workspace() as workspace:
+        head = workspace.repository.resolve("HEAD")
+        layout = workspace.project(workspace.current_files().settings(), head, None).layout(head)
+        return select_tasks(workspace.repository, workspace.git, layout, Selection(**selection))
+
+
+def test_a_merge_is_one_task_with_its_branch(shop):
+    base = shop.git("rev-parse", "HEAD")
+    shop.git("switch", "-qc", "topic")
+    branch = [shop.commit({"a.py": "A = 1\n"}), shop.commit({"b.py": "B = 1\n"})]
+    shop.git("switch", "-q", "main")
+    shop.git("merge", "-q", "--no-ff", "-m", "Merge topic", "topic")
+    merge = shop.git("rev-parse", "HEAD")
+    (task,) = tasks_of(shop, last=1)
+    assert (task.base, task.head, task.commits, task.title) == (base, merge, (*branch, merge), "Merge topic")
+
+
+def test_a_count_takes_source_tasks_and_a_range_takes_all(shop):
+    shop.commit({"a.py": "A = 1\n"}, "Source", author="A")
+    shop.commit({"README.md": "Hello\n", "docs/conf.py": "X = 1\n"}, "Docs", author="B")
+    assert [task.title for task in tasks_of(shop, last=1)] == ["Source"]
+    assert [task.title for task in tasks_of(shop, range="HEAD~2..HEAD")] == ["Source", "Docs"]
+
+
+def test_the_default_is_the_last_thirty(repo):
+    for number in range(33):
+        repo.commit({"a.py": f"A = {number}\n"}, f"Change (#{number})")
+    assert [task.title for task in tasks_of(repo)] == [f"Change (#{number})" for number in range(3, 33)]
+
+
+def test_since_goes_by_merge_date(repo):
+    for day in (1, 2, 3):
+        repo.commit({"a.py": f"A = {day}\n"}, f"Day {day}", date=f"2026-05-0{day}T12:00:00Z")
+    assert [task.title for task in tasks_of(repo, since=datetime(2026, 5, 2, tzinfo=UTC))] == ["Day 2", "Day 3"]
+
+
+def test_settings_can_join_commits(shop):
+    start = shop.git("rev-parse", "HEAD")
+    commits = (shop.commit({"a.py": "A = 1\n"}, author="A"), shop.commit({"b.py": "B = 1\n"}, author="B"))
+    shop.write({"gatelab.toml": f'join = ["{start}..{commits[1]}"]'})
+    (task,) = tasks_of(shop, last=1)
+    assert (task.base, task.commits) == (start, commits)
+
+
+@pytest.mark.parametrize("text", ["HEAD", "HEAD...main", "nowhere..HEAD", "--output=x..HEAD", "HEAD..HEAD"])
+def test_a_bad_or_empty_range_is_an_error(shop, text):
+    with pytest.raises(UsageError):
+        tasks_of(shop, range=text)
+
+
+def test_a_bare_clone_replays(heavy, tmp_path):
+    heavy.commit()
+    heavy.git("clone", "-q", "--bare", ".", tmp_path / "bare.git")
+    assert Repo(tmp_path / "bare.git").outcome() == "pass"
+
+
+def test_the_oldest_task_of_a_shallow_clone_is_unmeasured(heavy, tmp_path):
+    heavy.commit()
+    heavy.git("clone", "-q", "--depth", "1", f"file://{heavy.path}", tmp_path / "shallow")
+    (task,) = Repo(tmp_path / "shallow").replay()
+    assert task.judgement.verdict == "unmeasured"
+    assert "shallow" in task.judgement.reason
+
+
+def test_a_first_commit_is_a_task_with_no_base(shop):
+    (task,) = shop.replay()
+    assert (task.judgement.task.base, task.judgement.verdict) == (None, "pass")
+
+
+def test_odd_paths_and_the_users_diff_settings_change_nothing(repo):
+    for setting in (
+        "diff.noprefix=true",
+        "diff.external=false",
+        "diff.renames=false",
+        "color.ui=always",
+        "log.showSignature=true",
+    ):
+        repo.git("config", *setting.split("="))
+    test = "from 运费 import cost\n\n\ndef test_cost():\n    assert cost() == 5\n"
+    repo.commit(
+        {"运费.py": "def cost():\n    return 5\n", "my tests/test_é.py": test, ".gitattributes": "*.py -diff\n"}
+    )
+    repo.commit({"运费.py": ("5", "6"), "my tests/test_é.py": ("5", "6")})
+    task = repo.replay_last()
+    assert task.judgement.verdict == "pass"
+    assert [hunk.path for hunk in task.evidence.hunks if hunk.needs_claim] == ["运费.py"]

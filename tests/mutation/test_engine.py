@@ -1,0 +1,274 @@
+"""Each project here defeats a naive in-memory engine. Every outcome must equal a fresh pytest's."""
+
+import os
+
+import pytest
+
+from support import fails_in_fresh_pytest
+
+TRAPS = {
+    "code run at import": {
+        "m.py": "def double(n):\n    return n * 2\n\nTABLE = [double(1)]\n\nclass C:\n    size = 3\n",
+        "test_m.py": "import m\n\ndef test_m():\n    assert (m.TABLE, m.C.size) == ([2], 3)\n",
+    },
+    "an expected value computed at import": {
+        "m.py": "def f(n):\n    return n + 1\n",
+        "test_m.py": "import m\n\nEXPECTED = m.f(1)\n\ndef test_m():\n    assert m.f(1) == EXPECTED\n",
+    },
+    "a cache filled by a test that asserts nothing": {
+        "m.py": "_seen = {}\n\ndef f(n):\n    if n not in _seen:\n        _seen[n] = n + 1\n    return _seen[n]\n",
+        "test_m.py": """
+            import time, m
+
+            def test_warm():
+                m.f(1)
+
+            def test_value():
+                time.sleep(0.02)
+                assert m.f(1) == 2
+            """,
+    },
+    "closures and decorators made at import": {
+        "m.py": """
+            def plus(extra):
+                def decorate(function):
+                    def wrapper(n):
+                        return function(n) + extra
+                    return wrapper
+                return decorate
+
+            @plus(1)
+            def f(n):
+                return n
+            """,
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f(1) == 2\n",
+    },
+    "a session fixture whose first user checks nothing": {
+        "m.py": "def build():\n    return 7\n",
+        "test_m.py": """
+            import time, pytest, m
+
+            @pytest.fixture(scope="session")
+            def built():
+                return m.build()
+
+            def test_first(built):
+                pass
+
+            def test_second(built):
+                time.sleep(0.02)
+                assert built == 7
+            """,
+    },
+    "a subprocess with an empty environment, and a script": {
+        "m.py": "def f():\n    return 7\n",
+        "tool.py": "def g():\n    return 8\n\nprint(g())\n",
+        "test_m.py": """
+            import subprocess, sys
+
+            def test_module():
+                assert subprocess.check_output([sys.executable, "-Bc", "import m; print(m.f())"], env={}) == b"7\\n"
+
+            def test_script():
+                assert subprocess.check_output([sys.executable, "tool.py"]) == b"8\\n"
+            """,
+    },
+    "a thread pool started at import": {
+        "m.py": "def f():\n    return 7\n",
+        "test_m.py": """
+            from concurrent.futures import ThreadPoolExecutor
+            import m
+
+            POOL = ThreadPoolExecutor(1)
+            POOL.submit(int).result()
+
+            def test_m():
+                assert POOL.submit(m.f).result() == 7
+            """,
+    },
+    "a free variable that the mutant drops": {
+        "m.py": "class A:\n    def f(self):\n        return __class__.__name__\n",
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.A().f() == 'A'\n",
+    },
+    "unittest, which keeps an item's failure, with subtests": {
+        "m.py": "def f(n):\n    unused = 1\n    return n + 1\n",
+        "test_m.py": """
+            import unittest, m
+
+            class T(unittest.TestCase):
+                def test_m(self):
+                    with self.subTest(n=1):
+                        self.assertEqual(m.f(1), 2)
+            """,
+    },
+    "warnings as errors": {
+        "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+        "m.py": "def f(n):\n    unused = 1\n    return n\n",
+        "test_m.py": "import gc, m\n\ndef test_m():\n    gc.collect()\n    assert m.f(1) == 1\n",
+    },
+    "a test that passes only once in a process": {
+        "m.py": "def f():\n    unused = 1\n    return 7\n",
+        "test_m.py": "import m\n\nRUNS = []\n\ndef test_m():\n    RUNS.append(m.f())\n    assert RUNS == [7]\n",
+    },
+    "a test that needs the one before it": {
+        "m.py": "def f():\n    unused = 1\n    return 7\n",
+        "test_m.py": """
+            import time, m
+
+            STATE = []
+
+            def test_prepare():
+                time.sleep(0.02)
+                STATE.append(7)
+
+            def test_m():
+                assert [m.f()] == STATE
+            """,
+    },
+    "a file that an earlier run left behind": {
+        "m.py": "def save(path, really):\n    if really:\n        open(path, 'w').close()\n",
+        "test_m.py": "import os, m\n\ndef test_m():\n    m.save('out.txt', True)\n    assert os.path.exists('out.txt')\n",
+    },
+    "a lazy import, a default and a doctest": {
+        "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst\n",
+        "m.py": "def f(n=1, m=2):\n    return n\n",
+        "usage.rst": ">>> import m\n>>> m.f()\n1\n",
+    },
+    "ids that hold the time and colons": {
+        "m.py": "def f(n):\n    return n + 1\n",
+        "test_m.py": """
+            import time, pytest, m
+
+            @pytest.mark.parametrize("n", [1], ids=[f"a::b {time.time_ns()}"])
+            def test_m(n):
+                assert m.f(n) == 2
+            """,
+    },
+    "a copy of the function's code": {
+        "m.py": "def f():\n    return 7\n",
+        "test_m.py": "import types, m\n\nCOPY = types.FunctionType(m.f.__code__.replace(), {})\n\ndef test_m():\n    assert COPY() == 7\n",
+    },
+    "a strict expected failure": {
+        "m.py": "def f():\n    return 7\n",
+        "test_m.py": "import pytest, m\n\n@pytest.mark.xfail(strict=True)\ndef test_m():\n    assert m.f() == 8\n\ndef test_other():\n    pass\n",
+    },
+    "a test that inspects bytecode": {
+        "m.py": "def f():\n    return 7\n",
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f.__code__.co_names == ()\n    assert m.f() == 7\n",
+    },
+    "CRLF, a byte-order mark, tabs and no final newline": {
+        "m.py": "\ufeffdef f(é):\r\n\treturn ('é', é +\r\n\t\t1)".encode(),
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f(1)[1] == 2\n",
+    },
+}
+PLAIN = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+def assert_agrees_with_fresh_pytest(repo, mutants):
+    assert mutants
+    for mutant in mutants:
+        repo.git("clean", "-fdxq")
+        is_killed = fails_in_fresh_pytest(repo.path, mutant["patch"], env=PLAIN)
+        assert mutant["outcome"] in (("killed",) if is_killed else ("survived", "uncovered")), mutant
+
+
+@pytest.mark.claim("MUT-1@1")
+@pytest.mark.parametrize("trap", TRAPS)
+def test_outcomes_equal_a_fresh_pytest(repo, trap):
+    repo.commit(TRAPS[trap])
+    assert_agrees_with_fresh_pytest(repo, repo.mutate())
+
+
+@pytest.mark.parametrize(
+    "files", [{"gatelab.toml": 'isolation = "spawn"'}, {"conftest.py": "import os\ndel os.fork\n"}]
+)
+def test_without_fork(repo, files):
+    repo.commit(
+        {
+            "m.py": "def f():\n    unused = 1\n    return 7\n",
+            "test_m.py": "import m\n\ndef test_m():\n    assert m.f() == 7\n",
+            **files,
+        }
+    )
+    assert [mutant["outcome"] for mutant in repo.mutate()] == ["survived", "survived", "killed"]
+
+
+def test_a_project_that_is_a_pytest_plugin(repo):
+    repo.commit(
+        {
+            "pytest.ini": "[pytest]\naddopts = -p m\n",
+            "m.py": "import pytest\n\n@pytest.fixture\ndef seven():\n    return 7\n",
+            "test_m.py": "def test_m(seven):\n    assert seven == 7\n",
+        }
+    )
+    assert [mutant["outcome"] for mutant in repo.mutate()] == ["killed"]
+
+
+def test_a_loop_times_out_and_a_short_sleep_does_not(repo):
+    repo.commit(
+        {
+            "m.py": "import time\n\ndef f(n):\n    time.sleep(0)\n    while n:\n        n -= 1\n    return n\n",
+            "test_m.py": "import m\n\ndef test_m():\n    assert m.f(2) == 0\n",
+        }
+    )
+    outcomes = {mutant["patch"].split("\n+")[2].split("\n")[0].strip(): mutant["outcome"] for mutant in repo.mutate()}
+    assert (outcomes["n += 1"], outcomes["time.sleep(1)"]) == ("timeout", "survived")
+
+
+def test_a_kill_records_its_test_and_cause(repo):
+    repo.commit(
+        {"m.py": "def f(n):\n    return abs(n)\n", "test_m.py": "import m\n\ndef test_m():\n    assert m.f(-1) == 1\n"}
+    )
+    assert {(m["test"], m["cause"]) for m in repo.mutate()} == {
+        ("test_m.py::test_m", "assertion"),
+        ("test_m.py::test_m", "exception"),
+    }
+
+
+def test_a_statement_that_no_test_runs_is_uncovered(shop):
+    shop.append("shop.py", "def unused():\n    return 1")
+    assert [(mutant["line"], mutant["outcome"]) for mutant in shop.mutate()] == [(2, "killed"), (6, "uncovered")]
+
+
+def test_a_test_that_fails_anyway_kills_nothing(shop):
+    shop.write({"shop.py": ("    return", "    unused = 1\n    return")})
+    shop.append("test_shop.py", "def test_red():\n    assert cost(1) == 0")
+    assert [mutant["outcome"] for mutant in shop.mutate()] == ["survived", "survived", "killed"]
+
+
+@pytest.mark.claim("SAFE-2@1")
+@pytest.mark.parametrize(
+    "action", ["os.remove(path)", "open(path, 'w').close()", "shutil.rmtree(os.path.dirname(path))"]
+)
+def test_a_mutant_cannot_touch_files_outside(repo, tmp_path, action):
+    (tmp_path / "precious").mkdir()
+    (canary := tmp_path / "precious/canary").write_text("alive")
+    repo.commit(
+        {
+            "m.py": f"import os, shutil\n\ndef clean(path, really):\n    if really is True:\n        {action}\n",
+            "test_m.py": f"import m\n\ndef test_m():\n    assert m.clean({str(canary)!r}, False) is None\n",
+        }
+    )
+    outcomes = [mutant["outcome"] for mutant in repo.mutate()]
+    assert canary.read_text() == "alive"
+    assert "error" in outcomes
+    assert "killed" not in outcomes
+
+
+def test_jobs_give_the_same_outcomes(repo):
+    body = "".join(f"def f{n}(a):\n    return a + {n} if a > 0 else a\n\n" for n in range(12))
+    tests = "".join(f"def test_{n}():\n    assert m.f{n}(5) == {5 + n}\n\n" for n in range(12))
+    repo.commit({"m.py": body, "test_m.py": f"import m\n\n{tests}"})
+    one, two = ([(m["patch"], m["outcome"]) for m in repo.mutate(jobs=jobs)] for jobs in (1, 2))
+    assert len(one) > 60
+    assert one == two
+
+
+def test_diff_takes_only_changed_statements(heavy):
+    assert {mutant["line"] for mutant in heavy.mutate(diff="HEAD")} == {2, 3}
+
+
+def test_a_folder_that_is_no_repository(shop):
+    os.rename(shop.path / ".git", shop.path.parent / "elsewhere")
+    assert [m["outcome"] for m in shop.json("mutate", "--python", shop.python)["mutants"]] == ["killed"]
+    assert sorted(os.listdir(shop.path)) == ["shop.py", "test_shop.py"]
