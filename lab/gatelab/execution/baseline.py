@@ -35,7 +35,8 @@ class Baseline:
 
     def __post_init__(self) -> None:
         self.tests = {test.key: test for test in self.collected.tests}
-        self.at_import = self.plan.resolve(self.collected.marks)
+        self._at_import_of = {path: self.plan.resolve(marks) for path, marks in self.collected.marks_by_file.items()}
+        self.at_import = set[Site]().union(*self._at_import_of.values())
 
     def with_result(self, *results: Result) -> list[TestKey]:
         return [key for key, run in self.runs.items() if run.result in results]
@@ -45,6 +46,13 @@ class Baseline:
 
     def runs_at_import(self, site: Site) -> bool:
         return site in self.at_import or unmarked(site.path) in self.at_import
+
+    def untouched_by_import(self, site: Site, tests: Sequence[TestKey]) -> list[TestKey]:
+        """Those of the tests that can't have seen what the site did while files were imported."""
+        files = {path for path, sites in self._at_import_of.items() if site in sites}
+        if "" in files or unmarked(site.path) in self.at_import:
+            return []
+        return [key for key in tests if files.isdisjoint((self.tests[key].path, self.tests[key].defined_in))]
 
     def require_a_passing_test(self) -> None:
         if not self.with_result(Result.PASSED):

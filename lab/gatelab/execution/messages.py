@@ -9,23 +9,23 @@ TestKey = tuple[str, int]
 
 class Ready(Struct, frozen=True):
     can_fork: bool
-    python: str
 
 
 class TestCase(Struct, frozen=True, eq=False):
     __test__ = False
 
-    id: str
     family: str  # the id without its parameters
     case: int
-    path: str
-    defined_in: str  # differs from the path for a test that a class inherits
-    symbol: str
-    line: int
-    classes: tuple[str, ...]
-    fixtures: tuple[str, ...]
-    is_doctest: bool
-    markers: tuple[tuple[str, str], ...]  # each cited claim, with the kind of evidence
+    # A brief session leaves the rest out.
+    id: str = ""
+    path: str = ""
+    defined_in: str = ""  # differs from the path for a test that a class inherits
+    symbol: str = ""
+    line: int = 0
+    classes: tuple[str, ...] = ()
+    fixtures: tuple[str, ...] = ()
+    is_doctest: bool = False
+    markers: tuple[tuple[str, str], ...] = ()  # each cited claim, with the kind of evidence
 
     @property
     def key(self) -> TestKey:
@@ -45,7 +45,7 @@ class Collected(Struct, frozen=True):
     tests: list[TestCase]
     problems: list[Problem]
     deselected: int
-    marks: list[int]
+    marks_by_file: dict[str, list[int]]  # of the test file whose import set them; "" for any other import
     marked_modules: list[str]
     libraries: list[str]
     can_fork: bool

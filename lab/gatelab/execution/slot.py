@@ -4,7 +4,7 @@ import marshal
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -84,14 +84,17 @@ class Slot:
         self._remember_tree()
 
     def set_probes(self, plan: ProbePlan) -> None:
-        if plan is not self._plan:
-            self._plan = plan
-            self._save("probes", plan.for_worker(self.tree))
-        # Never shrunk, because a process may still have it mapped.
-        with (self.root / "state/marks").open("ab") as marks:
-            marks.write(bytes(max(0, len(plan.sites) + 1 - marks.tell())))
-        with (self.root / "state/marks").open("r+b") as marks:
-            marks.write(bytes(len(plan.sites) + 1))
+        if plan is self._plan:
+            return
+        self._plan = plan
+        self._save("probes", plan.for_worker(self.tree))
+        self.clear_marks()
+
+    def clear_marks(self) -> None:
+        # Written over and never shrunk, because a process may still have it mapped.
+        descriptor = os.open(self.root / "state/marks", os.O_WRONLY | os.O_CREAT)
+        os.write(descriptor, bytes(len((self._plan or NO_PROBES).sites) + 1))
+        os.close(descriptor)
 
     def set_strict(self, strict: bool) -> None:
         """Strict is for altered code: it may write outside only where the real code did."""
@@ -104,7 +107,7 @@ class Slot:
         """With `hold`, the files stay altered however often the tree is tidied meanwhile."""
         pristine = self._pristine
         paths = {name: self.tree / name for name in files}
-        originals = {name: path.read_bytes() if path.is_file() else None for name, path in paths.items()}
+        originals = self.read(files)
         try:
             for name, content in files.items():
                 _write(paths[name], content)
@@ -119,6 +122,12 @@ class Slot:
             self._is_dirty |= hold
             for name, content in originals.items():
                 _write(paths[name], content)
+
+    def read(self, names: Iterable[str]) -> Files:
+        return {name: (self.tree / name).read_bytes() if (self.tree / name).is_file() else None for name in names}
+
+    def forget_bytecode(self, path: str) -> None:
+        _forget_bytecode(self.tree / path)
 
     def take_notes(self) -> list[str]:
         """Returns the writes that the guard has blocked since the last call."""

@@ -3,7 +3,8 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from gatelab.execution.declared import PYTEST_FILES
@@ -15,8 +16,11 @@ from gatelab.execution.project import Project
 from gatelab.execution.session import Limit, Session
 from gatelab.execution.slot import Slot
 from gatelab.execution.worker_process import WorkerEnded, WorkerProcess
+from gatelab.history.source import Files
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Cause, Obstacle
+
+_MOST_PAUSED = 6
 
 
 class CouldNotCollect(Unmeasurable):
@@ -33,6 +37,7 @@ class Suite:
         self._started: WorkerProcess | None = None  # before any conftest
         self._ready: Ready | None = None
         self._started_for: object = None
+        self._paused: dict[tuple[str, frozenset[str]], WorkerProcess | None] = {}
         self.loaded: tuple[str, Environment] | None = None
 
     @cached_property
@@ -41,6 +46,7 @@ class Suite:
 
     def load(self, commit: str, environment: Environment) -> None:
         """Check a commit out. pytest starts in the background, unless the one from the last commit will do."""
+        self.forget_paused()
         self.slot.set_probes(NO_PROBES)
         self.slot.set_strict(False)
         self.slot.load(commit, environment)
@@ -57,22 +63,73 @@ class Suite:
         seconds = self.project.settings.test_timeout
         return Limit(seconds, seconds)
 
-    def collect(
-        self, plan: ProbePlan = NO_PROBES, files: Collection[str] | None = None, limit: Limit | None = None
-    ) -> Session:
+    def collect(self, plan: ProbePlan = NO_PROBES, files: Collection[str] | None = None) -> Session:
         """A session that has imported the tree as it is on disk now."""
-        self.slot.set_probes(plan)
-        limit = limit or Limit(*[self.project.settings.setup_timeout] * 2)
-        try:
-            process = self._fresh_process()
-            process.send(
-                "collect",
-                files=None if files is None else sorted(files),
-                will_swap=plan is not NO_PROBES,
-                roots=self.slot.roots,
-                cpu_limit=limit.cpu,
-            )
+        limit = Limit(*[self.project.settings.setup_timeout] * 2)
+        with self._collecting():
+            process = self._begin(plan, files, limit)
             return Session(process, process.receive(Collected, limit.clock))
+
+    @contextmanager
+    def collect_altered(
+        self, altered: Files, files: frozenset[str], tests: Collection[TestKey] | None, limit: Limit
+    ) -> Iterator[Session]:
+        """A brief session on altered files, forked from one that has not read them yet if there is only one."""
+        with self._collecting():
+            paused = self._paused_before(next(iter(altered)), files, limit) if len(altered) == 1 else None
+            with self.slot.altered(altered):
+                process = paused.fork() if paused else self._begin(NO_PROBES, files, limit, is_brief=True)
+                if paused:
+                    functions = None if tests is None else {family.rpartition("::")[2] for family, _ in tests}
+                    process.send("resume", functions=functions, cpu_limit=limit.cpu)
+                with process:
+                    yield Session(process, process.receive(Collected, limit.clock))
+
+    def forget_paused(self) -> None:
+        for process in filter(None, self._paused.values()):
+            process.close()
+        self._paused.clear()
+
+    def _paused_before(self, path: str, files: frozenset[str], limit: Limit) -> WorkerProcess | None:
+        if not path.endswith(".py") or not self._may_fork_start() or not (self.slot.tree / path).is_file():
+            return None
+        if (path, files) not in self._paused:
+            if len(self._paused) >= _MOST_PAUSED:
+                self.forget_paused()
+            self.slot.forget_bytecode(path)
+            process = self._begin(NO_PROBES, files, limit, is_brief=True, pause_before=path)
+            if not process.receive(Ready, limit.clock).can_fork:
+                process.close()
+            self._paused[path, files] = process if process.is_alive else None
+        self.slot.set_probes(NO_PROBES)
+        return self._paused[path, files]
+
+    def _begin(
+        self,
+        plan: ProbePlan,
+        files: Collection[str] | None,
+        limit: Limit,
+        is_brief: bool = False,
+        pause_before: str = "",
+    ) -> WorkerProcess:
+        self.slot.set_probes(plan)
+        self.slot.clear_marks()
+        process = self._fresh_process()
+        process.send(
+            "collect",
+            files=None if files is None else sorted(files),
+            will_swap=plan is not NO_PROBES,
+            is_brief=is_brief,
+            pause_before=pause_before,
+            roots=self.slot.roots,
+            cpu_limit=limit.cpu,
+        )
+        return process
+
+    @contextmanager
+    def _collecting(self) -> Iterator[None]:
+        try:
+            yield
         except WorkerEnded as ended:
             self.slot.take_notes()
             raise CouldNotCollect(ended, self.log) from None
@@ -135,6 +192,7 @@ class Suite:
         return WorkerProcess.spawn(self.slot, [*self.project.settings.pytest_args, *fixed], self._log)
 
     def _stop(self) -> None:
+        self.forget_paused()
         if self._started:
             self._started.close()
         self._started = self._ready = None

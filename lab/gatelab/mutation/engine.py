@@ -71,6 +71,10 @@ class Engine:
                 found = self._judge_in_fork(variant, swap, self._in_order(tests), places)
             if found:
                 return found
+        elif functions and self._can_fork and site not in baseline.lasting:
+            swap = swap_request(variant, functions[-1], self.suite.slot.tree)
+            if found := self._judge_in_batch(swap, source.path, baseline.untouched_by_import(site, covering), places):
+                return found
         elif entry := self._entry_for_default(variant):
             covering = self._in_order(key for key in baseline.may_run(entry) if key in tests)
             assert isinstance(variant.anchor, ast.FunctionDef)
@@ -81,6 +85,7 @@ class Engine:
 
     def close(self) -> None:
         self._end_batch()
+        self.suite.forget_paused()
         if self._parent:
             self._parent.close()
         self.suite.slot.set_strict(False)
@@ -157,10 +162,11 @@ class Engine:
         self, files: Files, tests: Collection[TestKey], likely: list[TestKey], places: Sequence[Hashable]
     ) -> Detection:
         cases, everything = self.baseline.tests, self._in_order(tests)
-        likely = [*dict.fromkeys([*self._hints(places, tests), *likely])]
-        first_file = [key for key in likely if cases[key].path == cases[likely[0]].path]
-        if first_file and len({cases[key].path for key in tests}) > 1:
-            found = self._try_fresh(files, first_file, set(first_file), places)
+        hints = self._hints(places, tests)
+        near = [[key for key in keys if cases[key].path == cases[keys[0]].path] for keys in (hints, likely)]
+        # Collecting is most of the cost, so first try a few tests from one file.
+        for sequence in (keys for keys in near if 0 < 2 * len(keys) < len(everything)):
+            found = self._try_fresh(files, sequence, set(sequence), places)
             if found and found is not _SURVIVED:
                 return found
         found = self._try_fresh(files, everything, tests, places)
@@ -176,14 +182,12 @@ class Engine:
         paths = frozenset(baseline.tests[key].path for key in sequence)
         families = {family for family, _ in counted}
         seconds = 1 + 10 * baseline.seconds_to_collect
+        wanted = sequence if 2 * len(sequence) < len(self._order) else None
         stop_early = len(sequence) == len(counted)
 
         def run(tests: Sequence[TestKey], files: Files) -> Runs:
             try:
-                with (
-                    self.suite.slot.altered(files),
-                    self.suite.collect(files=paths, limit=_limit(seconds)) as fresh,
-                ):
+                with self.suite.collect_altered(files, paths, wanted, _limit(seconds)) as fresh:
                     for problem in fresh.collected.problems:
                         if problem.result is Result.ERROR and problem not in baseline.collected.problems:
                             return Runs({_COLLECTION: TestRun(Result.ERROR, 0, Cause.EXCEPTION, problem.detail)})
@@ -197,7 +201,7 @@ class Engine:
                 return Runs({_COLLECTION: TestRun(Result.ERROR, 0, error.cause, error.detail)})
 
         self._tidy()
-        return self._settle(run(sequence, files), paths, lambda tests: run(tests, {}), places)
+        return self._settle(run(sequence, files), paths, lambda tests: run(tests, self.suite.slot.read(files)), places)
 
     def _settle(
         self,

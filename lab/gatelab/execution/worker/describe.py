@@ -22,13 +22,16 @@ def file_of(node: Any) -> str:
     return relative(getattr(node, "path", None) or node.fspath)
 
 
-def describe_tests(items: list[Any]) -> list[dict[str, Any]]:
+def describe_tests(items: list[Any], is_brief: bool) -> list[dict[str, Any]]:
     seen: Counter[str] = Counter()
-    described = []
+    described: list[dict[str, Any]] = []
     for item in items:
         # Ids can hold the time or an address, so a case is known by its function and position.
         family = f"{item.parent.nodeid}::{getattr(item, 'originalname', None) or item.name}"
         seen[family] += 1
+        if is_brief:
+            described.append({"family": family, "case": seen[family]})
+            continue
         path = file_of(item)
         function = inspect.unwrap(item.function) if hasattr(item, "function") else None
         function = getattr(getattr(function, "hypothesis", None), "inner_test", function)

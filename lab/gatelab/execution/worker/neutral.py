@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import cache
 from typing import Any
 
 # An option that the plugin defines: the arguments that turn the plugin off.
@@ -37,6 +38,9 @@ def after_collection(config: Any, items: list[Any]) -> None:
     for hook in (config.hook.pytest_runtest_logstart, config.hook.pytest_runtest_logreport):
         if any(implementation.plugin is reporter for implementation in hook.get_hookimpls()):
             hook._remove_plugin(reporter)
+    # pytest works out afresh, many times in each test, which conftests apply to its file.
+    for session in {item.session for item in items[:1]}:
+        session.gethookproxy = cache(session.gethookproxy)
     if "hypothesis.core" in sys.modules:
         _pin_hypothesis(items)
 

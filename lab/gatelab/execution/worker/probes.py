@@ -20,6 +20,7 @@ MARKS = "__gatelab_marks__"
 MARK_IF = "__gatelab_mark_if__"
 
 marks: Any = bytearray(1)
+imported: set[str] = set()  # files of the tree that have run since this was last cleared
 modules: dict[str, CodeType] = {}  # path: the marked code that was imported
 # path: checksum, the mark for "ran without markers", and {(kind, line, column): mark}
 _plan: dict[str, tuple[int, int, dict[tuple[str, int, int], int]]] = {}
@@ -54,6 +55,8 @@ def take() -> list[int]:
 def saw_module_run(code: CodeType) -> None:
     """A script, or a module under another loader, runs without markers: any of its lines may have run."""
     path = os.path.abspath(code.co_filename)
+    if path.startswith(slot.TREE):
+        imported.add(path)
     if path in _plan and modules.get(path) is not code:
         marks[_plan[path][1]] = 1
 

@@ -35,8 +35,11 @@ class Server:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._files: list[str] | None = None
-        self._will_swap = False
+        self._will_swap = self._is_brief = False
+        self._marks_by_file: dict[str, list[int]] = {}
         self._problems: list[dict[str, str]] = []
+        self._functions: list[str] | None = None
+        self._collecting = ""
         self._deselected = 0
         self._preloaded: set[str] = set()
 
@@ -45,10 +48,12 @@ class Server:
         neutral.before_conftests(early_config, args)
         files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
         has_project_code = any(str(file).startswith(slot.TREE) for file in files)
-        self._channel.send({"can_fork": _can_fork() and not has_project_code, "python": sys.version.split()[0]})
+        self._channel.send({"can_fork": _can_fork() and not has_project_code})
         self._preloaded = set(sys.modules)
         request = self._channel.serve({"preload": _preload}, until="collect")
-        self._files, self._will_swap = request["files"], request["will_swap"]
+        self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
+        if request["pause_before"]:
+            startup.before_reading(slot.TREE + request["pause_before"], self._pause)
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
         # Only now, so that none of the project's modules can stand in for one that pytest needs.
         sys.path[:0] = request["roots"]
@@ -58,6 +63,18 @@ class Server:
         gc.freeze()
         gc.enable()
         yield
+
+    def _pause(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        self._channel.send({"can_fork": _can_fork()})
+        request = self._channel.serve({}, until="resume")
+        self._functions = request["functions"]
+        signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
+        is_unwanted = self._functions is not None and name not in self._functions and not isinstance(obj, type)
+        return [] if is_unwanted else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -69,7 +86,20 @@ class Server:
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if is_file and self._files is not None and file_of(collector) not in self._files:
             return CollectReport(collector.nodeid, "passed", None, [])
+        if self._is_brief:  # formatting an error costs more than the rest of the session
+            collector.repr_failure = lambda *args, **kwargs: "failed"
         return None
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        """Code that one test file runs as it is imported concerns that file alone."""
+        if self._will_swap and isinstance(collector, pytest.File):
+            self._credit_marks()
+            self._collecting = file_of(collector)
+
+    def _credit_marks(self) -> None:
+        is_local = probes.imported <= {slot.TREE + self._collecting}
+        self._marks_by_file.setdefault(self._collecting if is_local else "", []).extend(probes.take())
+        probes.imported.clear()
 
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         if isinstance(report, CollectReport):
@@ -87,14 +117,16 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> None:
+        startup.reached_reading()
+        self._credit_marks()
         neutral.after_collection(session.config, session.items)
         runner = Runner(self._channel, session)
         session.config.pluginmanager.register(runner)
         collected = {
-            "tests": describe_tests(session.items),
+            "tests": describe_tests(session.items, self._is_brief),
             "problems": self._problems,
             "deselected": self._deselected,
-            "marks": probes.take(),
+            "marks_by_file": self._marks_by_file,
             "marked_modules": [relative(path) for path in probes.modules],
             "libraries": [name for name in sys.modules if self._will_swap and name not in self._preloaded],
             "can_fork": _can_fork(),

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import site
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from . import guard, origins, probes, slot
 
 _OWN_PROGRAMS = os.path.join(slot.ROOT, "venv", "bin")
 _EVENTS = guard.EVENTS | {"exec", "subprocess.Popen"}
 _started = False
+_waiting: list[tuple[str, Callable[[], None]]] = []
 
 
 def start(shared_site_packages: list[str]) -> None:
@@ -32,9 +33,21 @@ def reload() -> None:
     probes.reload()
 
 
+def before_reading(path: str, action: Callable[[], None]) -> None:
+    """Act once, at the last moment at which the file's content can't have had any effect."""
+    _waiting.append((os.path.basename(path), action))
+
+
+def reached_reading() -> None:
+    if _waiting:
+        _waiting.pop()[1]()
+
+
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
+    if _waiting and (event == "subprocess.Popen" or (event == "open" and str(args[0]).endswith(_waiting[0][0]))):
+        reached_reading()
     if event == "exec":
         if getattr(args[0], "co_name", "") == "<module>":
             origins.check(args[0].co_filename)

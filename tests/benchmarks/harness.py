@@ -1,0 +1,105 @@
+"""What the benchmarks share: PyPI releases as git repositories, timing, and tables."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tarfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from uv import find_uv_bin
+
+GATELAB = [sys.executable, "-m", "gatelab"]
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    version: str
+    module: str  # the file to mutate
+    needs: tuple[str, ...] = ()
+    tests: str = "tests"
+
+    @property
+    def root(self):
+        return "src" if self.module.startswith("src/") else "."
+
+
+def run(*command, cwd=None, env=None, check=True):
+    done = subprocess.run(
+        [*map(str, command)], cwd=cwd, env={**os.environ, **(env or {})}, capture_output=True, text=True
+    )
+    if check and done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done
+
+
+def timed(*command, cores=1, **options):
+    """Seconds, and the finished process. It and all its children are held to this many cores."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])
+    try:
+        started = time.perf_counter()
+        done = run(*command, **options)
+        return time.perf_counter() - started, done
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def environment(folder, packages, python=sys.executable):
+    if not folder.exists():
+        run(find_uv_bin(), "venv", "--python", python, folder)
+    run(find_uv_bin(), "pip", "install", "--compile-bytecode", "--python", folder / "bin/python", *packages)
+    return folder / "bin/python"
+
+
+def commit_all(folder, message):
+    run("git", "add", "--all", "--force", cwd=folder)
+    run("git", "-c", "user.name=Benchmark", "-c", "user.email=b@example.invalid", "commit", "-qm", message, cwd=folder)
+
+
+def checkout(work, release):
+    """A new repository that holds the release's source distribution, with no cache of any tool in it."""
+    archives, folder = work / "downloads" / release.name, work / "checkout"
+    if not archives.exists():
+        pip = environment(work / "pip", ["pip"])
+        run(
+            pip,
+            "-m",
+            "pip",
+            "download",
+            "--no-deps",
+            "--no-binary",
+            release.name,
+            "-d",
+            archives,
+            f"{release.name}=={release.version}",
+        )
+    shutil.rmtree(folder, ignore_errors=True)
+    with tarfile.open(next(archives.glob("*.tar.gz"))) as archive:
+        archive.extractall(work / "unpacked", filter="data")
+    next((work / "unpacked").iterdir()).rename(folder)
+    run("git", "init", "-q", "-b", "main", cwd=folder)
+    commit_all(folder, "Release")
+    return folder
+
+
+def configure_mutmut(folder, module, tests):
+    source = Path(module).parts[0]
+    others = [path.name for path in folder.iterdir() if path.name not in (source, ".git", "mutants")]
+    settings = f"\n[tool.mutmut]\nsource_paths = {[source]}\nonly_mutate = {[module]}\nalso_copy = {others}\n"
+    with (folder / "pyproject.toml").open("a") as file:
+        file.write(settings + f"pytest_add_cli_args_test_selection = {[tests]}\n")
+
+
+def print_table(title, headings, rows):
+    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+    for row in rows:
+        print(f"| {' | '.join(f'{cell:.3g}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)
+
+
+def machine():
+    return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
