@@ -16,6 +16,7 @@ LAYERS = [
     "claims",
     "execution",
     "mutation",
+    "witnesses",
     "evidence",
     "faults",
     "scenarios",

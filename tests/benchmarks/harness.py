@@ -22,6 +22,7 @@ class Release:
     module: str  # the file to mutate
     needs: tuple[str, ...] = ()
     tests: str = "tests"
+    mutmut_isolation: str = "fork"  # its default, wherever that works
 
     @property
     def root(self):
@@ -87,12 +88,12 @@ def checkout(work, release):
     return folder
 
 
-def configure_mutmut(folder, module, tests):
+def configure_mutmut(folder, module, tests, isolation="fork"):
     source = Path(module).parts[0]
     others = [path.name for path in folder.iterdir() if path.name not in (source, ".git", "mutants")]
     settings = f"\n[tool.mutmut]\nsource_paths = {[source]}\nonly_mutate = {[module]}\nalso_copy = {others}\n"
     with (folder / "pyproject.toml").open("a") as file:
-        file.write(settings + f"pytest_add_cli_args_test_selection = {[tests]}\n")
+        file.write(settings + f"pytest_add_cli_args_test_selection = {[tests]}\nprocess_isolation = {isolation!r}\n")
 
 
 def print_table(title, headings, rows):

@@ -9,8 +9,8 @@ from benchmarks.harness import GATELAB, Release, checkout, configure_mutmut, env
 from support import fails_in_fresh_pytest
 
 RELEASES = [
-    Release("semver", "3.0.4", "src/semver/version.py", ("pytest-cov",)),
-    Release("humanize", "4.12.3", "src/humanize/number.py", ("freezegun",)),
+    Release("semver", "3.0.4", "src/semver/version.py", ("pytest-cov",), mutmut_isolation="forkserver"),
+    Release("humanize", "4.12.3", "src/humanize/number.py", ("freezegun",), mutmut_isolation="forkserver"),
     Release("cachetools", "5.5.2", "src/cachetools/__init__.py"),
     Release("inflection", "0.5.1", "inflection/__init__.py", tests="test_inflection.py"),
 ]
@@ -34,7 +34,7 @@ def speed(work, options):
     for release in RELEASES:
         python, path = python_for(work, release, options), {"PYTHONPATH": release.root}
         ours, mutants = mutate(checkout(work, release), release, python, "--operators", "mutmut")
-        configure_mutmut(folder := checkout(work, release), release.module, release.tests)
+        configure_mutmut(folder := checkout(work, release), release.module, release.tests, release.mutmut_isolation)
         theirs, done = timed(python.with_name("mutmut"), "run", "--max-children", 1, cwd=folder)
         assert re.findall(r"\d+/(\d+)", done.stdout)[-1] == str(len(mutants)), "not the same mutants"
         folder = checkout(work, release)

@@ -27,6 +27,9 @@ def replay(
     python: Python = None,
     jobs: Jobs = None,
     fresh: Fresh = False,
+    regressions: Annotated[
+        bool, Option(help="Label tasks that were reverted, or that a later fix shows broken.")
+    ] = True,
     repo: Repo = HERE,
     store: StoreFile = None,
     json: Json = False,
@@ -40,14 +43,20 @@ def replay(
 
     selection = Selection(last, range_, _parse_date(since) if since is not None else None)
     with open_workspace(repo, store) as workspace, progress_display() as progress:
-        result = workflow.replay(workspace, selection, workspace.policy(policy), python, jobs, fresh, progress)
+        result = workflow.replay(
+            workspace, selection, workspace.policy(policy), python, jobs, fresh, regressions, progress
+        )
     pairs = [(each.evidence, each.judgement) for each in result.tasks]
     if json:
-        print_json({**tasks_document("gatelab-replay.v1", result.policy, pairs), "reused": result.reused})
+        found = [{"head": label.commit, "reason": label.reason} for label in result.regressions]
+        document = tasks_document("gatelab-replay.v1", result.policy, pairs)
+        print_json({**document, "reused": result.reused, "regressions": found})
     elif len(pairs) == 1:
         terminal.show_judgement(*pairs[0])
     else:
         terminal.show_replay([judgement for _, judgement in pairs], result.policy.version)
+        for label in result.regressions:
+            terminal.say(f"History shows that {label.commit[:7]} was a regression: {label.reason}", "yellow")
         terminal.say("Next: `gatelab show TASK` for one task, `gatelab inject`, `gatelab review`, `gatelab report`.")
     if {judgement.verdict for _, judgement in pairs} - {Verdict.SKIP} == {Verdict.UNMEASURED}:
         raise Exit(3)

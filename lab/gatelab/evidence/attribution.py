@@ -68,7 +68,7 @@ def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> list[Ex
             found[piece, Means.EXECUTED] = [baseline.tests[key].id for key in keys[:_TESTS_NAMED]]
         elif piece.site in baseline.at_import:  # no test is seen to run it, though all may depend on it
             if piece.part not in reverted:
-                reverted[piece.part] = engine.judge(pieces.undo_hunk(piece.part), tests)
+                reverted[piece.part] = engine.judge(pieces.undo_hunks([piece.part]), tests)
             if reverted[piece.part].outcome.is_detected:
                 found[piece, Means.EXECUTED] = [reverted[piece.part].test]
         elif unmarked(piece.site.path) in ran.keys() | baseline.at_import:

@@ -1,5 +1,6 @@
 """Runs a task's tests, wrong implementations and mutants, and joins what they show claim by claim."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -14,15 +15,16 @@ from gatelab.evidence.oracles import Oracles
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.unchecked import unchecked_calls
 from gatelab.evidence.weakening import mutants_once_killed
-from gatelab.evidence.wrong_implementation import try_wrong_implementation
+from gatelab.evidence.witnessing import Witnessing
+from gatelab.evidence.wrong_implementation import only_overrides, try_wrong_implementation
 from gatelab.execution.baseline import Baseline, establish_baseline
 from gatelab.execution.messages import TestCase
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.model.change import Change, ChangeKind, with_supporters
 from gatelab.model.claim import ClaimKind, Owed, Risk
 from gatelab.model.errors import Unmeasurable
-from gatelab.model.evidence import ClaimEvidence, Exercise, SuiteRun, TestResult
-from gatelab.model.outcomes import Cause, Obstacle, Result
+from gatelab.model.evidence import ClaimEvidence, Exercise, Leftover, SuiteRun, TestResult
+from gatelab.model.outcomes import Cause, MutantOutcome, Obstacle, Result
 from gatelab.mutation.engine import Engine
 
 
@@ -37,6 +39,7 @@ class Measurement:
     claims: list[ClaimEvidence] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     touches_high_risk: bool = False
+    leftovers: list[Leftover] = field(default_factory=list)
 
 
 def measure(suite: Suite, reading: Reading, jobs: int, is_alone: bool) -> Measurement:
@@ -48,8 +51,15 @@ def measure(suite: Suite, reading: Reading, jobs: int, is_alone: bool) -> Measur
     def matters(test: TestCase) -> bool:
         return symbol_of(test) in cited or is_own(test, reading.test_changes)
 
+    if (
+        pieces.all
+        and all(piece.text.startswith("__lazy_modules__") for piece in pieces.all)
+        and sys.version_info < (3, 15)
+    ):
+        raise Unmeasurable(Obstacle.ENVIRONMENT, "the change has an effect only on Python 3.15 and later")
     try:
-        plan = probe_plan(reading.diff, pieces, with_readers=reading.guards_high_risk)
+        has_no_tests = not (reading.test_changes.added or reading.test_changes.edited)
+        plan = probe_plan(reading.diff, pieces, with_readers=reading.guards_high_risk or has_no_tests)
         baseline, parent = establish_baseline(suite, task.head, task.merged_at.date(), plan, matters)
     except CouldNotCollect as error:
         return _broken_by_the_task(suite, reading, error)
@@ -58,7 +68,9 @@ def measure(suite: Suite, reading: Reading, jobs: int, is_alone: bool) -> Measur
             raise NeedsTheMachine
         measurer = _Measurer(engine, reading)
         measurer.at_head(jobs)
-    measurer.compare_with_base()
+        engine.close()
+        measurer.compare_with_base()
+        measurer.look_for_witnesses()
     return measurer.result
 
 
@@ -66,7 +78,7 @@ class _Measurer:
     def __init__(self, engine: Engine, reading: Reading) -> None:
         self._engine, self._reading = engine, reading
         self._suite, self._baseline = engine.suite, engine.baseline
-        self._oracles = Oracles(reading.test_files)
+        self._oracles, self._witnessing = Oracles(reading.test_files), Witnessing(engine, reading)
         changes = [reading.pieces.as_change(p, is_run_by_suite(self._baseline, p)) for p in reading.pieces.all]
         self.result = Measurement(changes, _suite_run(self._suite, self._baseline))
         self._tests = [self._cited(owed) for owed in reading.obligations.owed]
@@ -80,10 +92,31 @@ class _Measurer:
         for tests, evidence in zip(self._tests, claims, strict=True):
             reached = self._reached(evidence) if evidence.wrong_implementation else set()
             is_high_risk, chosen = evidence.claim.risk is Risk.HIGH, {pieces.all[index] for index in reached}
-            plans.append(MutantPlan(tests.usable, chosen, is_high_risk, evidence.claim.is_scored_as_inferred))
-        run_mutants(self._engine, pieces, plans, jobs)
+            wrong = evidence.wrong_implementation
+            wants_witnesses = self._suite.project.settings.witnesses and bool(wrong and wrong.outcome.is_detected)
+            plans.append(
+                MutantPlan(tests.usable, chosen, is_high_risk, evidence.claim.is_scored_as_inferred, wants_witnesses)
+            )
+        run_mutants(self._engine, pieces, plans, jobs, self._witnessing.of_survivors)
         self.result.claims = [self._with_oracle(*triple) for triple in zip(self._tests, claims, plans, strict=True)]
         self.result.touches_high_risk = self._touches_high_risk()
+
+    def look_for_witnesses(self) -> None:
+        """For what no claim's tests account for, once deleted tests have had their say."""
+        result, pieces = self.result, self._reading.pieces
+        proving = [claim for claim in result.claims if claim.claim.kind is not ClaimKind.PRESERVE]
+        attributed = set[int]().union(*map(self._reached, proving))
+        rest = [piece for piece, index in pieces.index.items() if index not in attributed]
+        preserving = [index for index, claim in enumerate(result.claims) if claim not in proving]
+        if not rest or result.run.newly_failing or not self._suite.project.settings.witnesses:
+            return
+        self._engine.resume()
+        if preserving:
+            witness = self._witnessing.of_change(rest)
+            result.claims[preserving[0]] = structs.replace(result.claims[preserving[0]], witness=witness)
+        elif any(map(_could_stand, proving)):
+            claims_tests = {key for tests in self._tests for key in tests.results}
+            result.leftovers = self._witnessing.of_leftovers(attributed, claims_tests)
 
     def compare_with_base(self) -> None:
         reading, baseline, suite = self._reading, self._baseline, self._suite
@@ -136,6 +169,8 @@ class _Measurer:
         if not parts or len(self._tests) == 1:
             parts = {piece.part for piece in pieces.all}
         found = try_wrong_implementation(self._engine, pieces, parts, usable)
+        if obligation.claim.inferred and found.outcome is MutantOutcome.SURVIVED and not found.cause:
+            evidence = structs.replace(evidence, only_overrides=only_overrides(self._engine, pieces, usable))
         return structs.replace(evidence, wrong_implementation=found)
 
     def _reached(self, evidence: ClaimEvidence) -> set[int]:
@@ -235,6 +270,11 @@ class _Measurer:
             claim = tests.obligation.claim
             if passed & tests.obligation.tests_at_base and claim.identity not in failing:
                 self.result.claims.append(ClaimEvidence(claim, Owed.WEAKENED, (*tests.results.values(), *tests.absent)))
+
+
+def _could_stand(claim: ClaimEvidence) -> bool:
+    """If its tests tell nothing apart, that is the finding, and the rest only follows from it."""
+    return bool(claim.deleted_tests or (claim.wrong_implementation and claim.wrong_implementation.outcome.is_detected))
 
 
 def _suite_run(suite: Suite, baseline: Baseline) -> SuiteRun:

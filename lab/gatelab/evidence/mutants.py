@@ -1,7 +1,7 @@
 """Mutates the changed statements that claims' tests exercise."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -14,12 +14,13 @@ from gatelab.history.align import Splice
 from gatelab.history.patches import changed_line
 from gatelab.model.change import ChangeKind
 from gatelab.model.evidence import Detection, Mutant
-from gatelab.model.outcomes import Result
+from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.mutation.engine import Engine
 from gatelab.mutation.generate import Mutation, mutations_in
 from gatelab.mutation.pool import judge_all
 
 Item = TypeVar("Item")
+WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, str]]
 
 
 @dataclass
@@ -30,12 +31,15 @@ class MutantPlan:
     pieces: set[Piece]
     is_high_risk: bool
     tries_older_tests: bool
+    wants_witnesses: bool
     mutants: list[Mutant] = field(default_factory=list)
     left_out: int = 0
     not_sampled: int = 0
 
 
-def run_mutants(engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], jobs: int) -> None:
+def run_mutants(
+    engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], jobs: int, find_witnesses: WitnessFinder
+) -> None:
     """A statement that several claims share faces all their tests, since each may own one outcome of it."""
     mutations = {piece: _mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
     chosen: dict[Mutation, tuple[Piece, list[MutantPlan]]] = {}
@@ -57,11 +61,17 @@ def run_mutants(engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], job
     passing = set(engine.baseline.with_result(Result.PASSED))
     rest = {piece: passing - tests[piece] for piece in {chosen[mutation][0] for mutation in missed}}
     older = dict(zip(missed, judge_all(engine, [(m.edit, rest[chosen[m][0]]) for m in missed], jobs), strict=True))
+    # Those that the whole suite misses come first: they decide the default policy's verdict.
+    alive = [
+        m for m in order if own[m].outcome is MutantOutcome.SURVIVED and any(p.wants_witnesses for p in chosen[m][1])
+    ]
+    alive = [m for m in alive if m not in older or not older[m].outcome.is_detected] or alive
+    witnesses = find_witnesses([(chosen[mutation][0], mutation) for mutation in alive]) if alive else {}
     for mutation in order:
         piece, owners = chosen[mutation]
         record = as_record(mutation, own[mutation], older.get(mutation), pieces.index[piece])
         for plan in owners:
-            plan.mutants.append(record)
+            plan.mutants.append(structs.replace(record, witness=witnesses.get(mutation, "")))
 
 
 def seeded_sample(items: list[Item], limit: int) -> list[Item]:

@@ -1,8 +1,9 @@
 """Cuts behavioural hunks into the pieces that are attributed one by one."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from gatelab.evidence.expressions import added_entries, new_branches
 from gatelab.history.align import Splice
@@ -45,8 +46,12 @@ class Piece:
     undo: Callable[[], Variant] | None = None
     callee: str = ""
     condition: str = ""
-    is_new: bool = False
+    counterpart: ast.AST | None = None  # the statement of base that it is an edit of
     serves: list["Piece"] = field(default_factory=list)
+
+    @property
+    def is_new(self) -> bool:
+        return self.site is not None and self.counterpart is None and self.kind is not ChangeKind.BRANCH
 
 
 class Pieces:
@@ -76,11 +81,11 @@ class Pieces:
             run_by_suite=run_by_suite,
         )
 
-    def undo_hunk(self, part: Part) -> Variant:
-        return self.reverter.revert(self.reverter.with_dependants([part]))
+    def undo_hunks(self, parts: Collection[Part]) -> Variant:
+        return self.reverter.revert(self.reverter.with_dependants(parts))
 
     def _undo(self, part: Part) -> Callable[[], Variant]:
-        return lambda: self.undo_hunk(part)
+        return lambda: self.undo_hunks([part])
 
     def _cut(self, file: FileDiff, splice: Splice) -> Iterator[Piece]:
         source = file.after
@@ -91,7 +96,8 @@ class Pieces:
         for node in file.new_statements(splice):
             if _is_placeholder(source, node) and node not in splice.after:
                 continue
-            old = next((old for old in counterparts if _is_counterpart(old, node)), None)
+            similar = [old for old in counterparts if _is_counterpart(old, node)]
+            old = max(similar, key=lambda old: _likeness(old, node), default=None)
             if isinstance(node, Function) and isinstance(old, Function) and splice.header_only:
                 yield from self._signature(file, splice, old, node)
             elif isinstance(node, Definition) and not splice.header_only:
@@ -111,7 +117,7 @@ class Pieces:
         if statement is None or not runs(statement):
             return
         piece = Piece(splice, ChangeKind.STATEMENT, _first_line_of(node), file, node, source.site(statement))
-        piece.condition, piece.is_new = _condition(source, node), old is None
+        piece.condition, piece.counterpart = _condition(source, node), old
         if old is None and isinstance(node, ast.stmt) and (call := _side_effect_call(source, node)):
             piece.kind, piece.callee = ChangeKind.CALL, dotted(call)
             piece.undo = _constant(Edit(source, *source.span(node), "pass", node))
@@ -196,6 +202,10 @@ def _is_counterpart(old: ast.AST, new: ast.AST) -> bool:
     if isinstance(new, ast.Assign | ast.AnnAssign):
         return isinstance(old, ast.Assign | ast.AnnAssign) and names_bound(old) == names_bound(new)
     return type(old) is type(new)
+
+
+def _likeness(old: ast.AST, new: ast.AST) -> float:
+    return SequenceMatcher(None, _first_line_of(old), _first_line_of(new)).ratio()
 
 
 def _is_placeholder(source: SourceFile, node: ast.AST) -> bool:

@@ -1,5 +1,6 @@
 """Runs a claim's tests on the code without the claim's hunks."""
 
+import ast
 import re
 from collections.abc import Collection
 
@@ -7,7 +8,9 @@ from msgspec import structs
 
 from gatelab.evidence.pieces import Pieces
 from gatelab.execution.messages import TestKey
+from gatelab.history.align import Splice
 from gatelab.history.revert import Part
+from gatelab.history.source import Function
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.mutation.engine import Engine
@@ -39,3 +42,13 @@ def lacks_a_new_name(error: str, new_names: set[str]) -> bool:
         return False
     is_about_arity = "positional" in error or "takes no" in error
     return bool(new_names) and (is_about_arity or not new_names.isdisjoint(re.findall(r"\w+", error)))
+
+
+def only_overrides(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> bool:
+    """Whether the change is new methods that these tests check, given that they also pass without them."""
+    parts = {piece.part for piece in pieces.all}
+    splices = [part for part in parts if isinstance(part, Splice) and not part.before]
+    is_method = (isinstance(s.owner, ast.ClassDef) and isinstance(s.after[0], Function) for s in splices)
+    if len(splices) < len(parts) or not all(is_method):
+        return False
+    return engine.judge(pieces.reverter.revert(parts, keep_new_names=True), tests).cause is Cause.ASSERTION

@@ -20,6 +20,7 @@ from gatelab.model.outcomes import Cause, Obstacle, Result
 
 _MISSING_MODULE = re.compile(r"No module named|could not import|PackageNotFoundError|fixture '.*' not found")
 _MOST_RETRIES = 20
+_SLOW_SECONDS = 0.2
 
 
 @dataclass
@@ -155,8 +156,16 @@ def _record(baseline: Baseline, runs: dict[TestKey, TestRun]) -> None:
 
 
 def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> None:
-    """Run each site's first and last test again. A site that no longer runs has had its result kept."""
-    witnesses = {key for keys in baseline.tests_by_site.values() for key in (keys[0], keys[-1])}
+    """Run an early and a late test of each site again. A site that no longer runs has had its result kept."""
+
+    def quickest(keys: list[TestKey]) -> TestKey:
+        return next((key for key in keys if baseline.runs[key].seconds < _SLOW_SECONDS), min(keys[:50], key=seconds))
+
+    def seconds(key: TestKey) -> float:
+        return baseline.runs[key].seconds
+
+    chosen = {site: (quickest(keys), quickest(keys[::-1])) for site, keys in baseline.tests_by_site.items()}
+    witnesses = {key for pair in chosen.values() for key in pair}
     again = [key for key, run in baseline.runs.items() if key in witnesses and not run.result.is_red]
     seen: dict[TestKey, set[Site]] = {}
     # Backwards, so that no test clears a cache for a later one; then forwards, if some need that order.
@@ -164,8 +173,8 @@ def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> N
         if len(seen) < len(again) and session.is_alive:
             runs = session.run(order, suite.patient_limit, trace=True).by_test
             seen = {k: baseline.plan.resolve(r.marks) for k, r in runs.items() if not r.result.is_red} | seen
-    for site, keys in baseline.tests_by_site.items():
-        repeats = [site in seen[key] for key in (keys[0], keys[-1]) if key in seen]
+    for site, pair in chosen.items():
+        repeats = [site in seen[key] for key in pair if key in seen]
         if not (repeats and all(repeats)):
             baseline.lasting.add(site)
 

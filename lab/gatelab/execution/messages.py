@@ -58,6 +58,49 @@ class Call(Struct, frozen=True):
     marks: list[int]
 
 
+class Argument(Struct, frozen=True):
+    name: str
+    prefix: str  # "", "name=", "*" or "**"
+    expression: str
+    shown: str
+    kind: str
+    hint: str
+    is_default: bool  # left out of the call, so that a changed default shows
+
+
+class RecordedCall(Struct, frozen=True):
+    module: str
+    function: str
+    arguments: tuple[Argument, ...]
+    marks: tuple[int, ...]
+
+    @property
+    def text(self) -> str:
+        return f"{self.function}({', '.join(a.prefix + a.shown for a in self.arguments if not a.is_default)})"
+
+    @property
+    def has_objects(self) -> bool:
+        return any(a.expression.startswith("unpickle(") and not a.is_default for a in self.arguments)
+
+
+class CallOutcome(Struct, frozen=True):
+    """Empty if the call could not be made, did not repeat, or gave something other than plain data."""
+
+    value: str | None = None
+    raised: str = ""
+    shown: str = ""  # the value, or the exception's message
+    is_deliberate: bool = False
+    state: str | None = None  # of the arguments afterwards
+
+    @property
+    def is_known(self) -> bool:
+        return self.value is not None or bool(self.raised)
+
+    @property
+    def text(self) -> str:
+        return f"raises `{self.raised}({self.shown})`" if self.raised else f"gives `{self.shown}`"
+
+
 class TestRun(Struct, frozen=True, tag=True, gc=False):
     __test__ = False
 
@@ -67,7 +110,10 @@ class TestRun(Struct, frozen=True, tag=True, gc=False):
     detail: str = ""
     marks: tuple[int, ...] = ()
     shared_marks: tuple[int, ...] = ()
+    cpu_seconds: float = 0
+    setup_seconds: float = 0
     calls: tuple[Call, ...] = ()
+    recorded: tuple[RecordedCall, ...] = ()
     failed_at: tuple[tuple[str, int], ...] = ()  # frames in the tree, innermost first
 
 

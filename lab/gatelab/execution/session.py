@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gatelab.execution.messages import Collected, Finished, TestKey, TestRun
+from gatelab.execution.messages import CallOutcome, Collected, Finished, RecordedCall, TestKey, TestRun
 from gatelab.execution.worker_process import WorkerEnded, WorkerProcess
 from gatelab.model.outcomes import Result
+
+_REPLAY_SECONDS = 15
 
 
 class Limit(NamedTuple):
@@ -51,6 +53,7 @@ class Session:
         keep_fixtures: bool = False,
         trace: bool = False,
         watch_calls_from: Sequence[str] = (),
+        record: bool = False,
         swap: Mapping[str, object] | None = None,
     ) -> Runs:
         """Tests that this session did not collect are left out."""
@@ -64,6 +67,7 @@ class Session:
             keep_fixtures=keep_fixtures,
             trace=trace,
             test_files=watch_calls_from,
+            record=record,
             swap=swap,
         )
         runs: list[TestRun] = []
@@ -79,6 +83,20 @@ class Session:
         except WorkerEnded as ended:
             runs.append(TestRun(Result.FAILED, cause=ended.cause, detail=str(ended)))
         return Runs(dict(zip(present, runs, strict=False)), finished.marks, finished.refused)
+
+    def replay(self, calls: Sequence[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
+        """It spends the session."""
+        requests = [
+            {
+                "module": call.module,
+                "function": call.function,
+                "arguments": [(a.prefix, a.expression) for a in call.arguments if not a.is_default],
+            }
+            for call in calls
+        ]
+        self._process.send("replay", calls=requests, sees_objects=sees_objects)
+        outcomes: list[CallOutcome] = self._process.receive(list[CallOutcome], _REPLAY_SECONDS, is_strict=True)
+        return outcomes
 
     def close(self) -> None:
         self._process.close()

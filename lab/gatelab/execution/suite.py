@@ -37,6 +37,7 @@ class Suite:
         self._started: WorkerProcess | None = None  # before any conftest
         self._ready: Ready | None = None
         self._started_for: object = None
+        self.may_pause = True
         self._paused: dict[tuple[str, frozenset[str]], WorkerProcess | None] = {}
         self.loaded: tuple[str, Environment] | None = None
 
@@ -50,7 +51,7 @@ class Suite:
         self.slot.set_probes(NO_PROBES)
         self.slot.set_strict(False)
         self.slot.load(commit, environment)
-        self.loaded = commit, environment
+        self.loaded, self.may_pause = (commit, environment), True
         files = self.project.git.files(commit)
         configuration = {path: blob for path, blob in files.items() if path.endswith(PYTEST_FILES)}
         start_up = environment, self.slot.roots, configuration, self.slot.project_folder.stat().st_ino
@@ -76,7 +77,9 @@ class Suite:
     ) -> Iterator[Session]:
         """A brief session on altered files, forked from one that has not read them yet if there is only one."""
         with self._collecting():
-            paused = self._paused_before(next(iter(altered)), files, limit) if len(altered) == 1 else None
+            paused = (
+                self._paused_before(next(iter(altered)), files, limit) if len(altered) == 1 and self.may_pause else None
+            )
             with self.slot.altered(altered):
                 process = paused.fork() if paused else self._begin(NO_PROBES, files, limit, is_brief=True)
                 if paused:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
@@ -18,6 +19,7 @@ from gatelab.execution.slot import Slot
 from gatelab.model.outcomes import Cause
 
 _START = "import sys; del sys.path[0]; from _gatelab_worker.server import main; main()"
+_MOST_EXTENSIONS = 5
 _decoder = cache(msgspec.json.Decoder)
 
 
@@ -72,10 +74,14 @@ class WorkerProcess:
         with suppress(OSError):  # reported by the next receive
             self._socket.sendall(msgspec.json.encode([command, arguments]) + b"\n")
 
-    def receive(self, kind: Any, timeout: float) -> Any:
-        deadline = time.monotonic() + timeout
+    def receive(self, kind: Any, timeout: float, is_strict: bool = False) -> Any:
+        """A process that is only waiting for a core gets longer, since it has a limit on processor time."""
+        deadline, extensions = time.monotonic() + timeout, 0 if is_strict else _MOST_EXTENSIONS
         while (end := self._received.find(b"\n")) < 0:
             if not self._poll.poll(max(0, deadline - time.monotonic()) * 1000):
+                if extensions and _is_runnable(self._pid):
+                    deadline, extensions = time.monotonic() + timeout, extensions - 1
+                    continue
                 self.close()
                 raise WorkerEnded(Cause.TIMEOUT, f"no result within {timeout:.1f} s")
             try:
@@ -127,3 +133,8 @@ class WorkerProcess:
             return WorkerEnded(Cause.TIMEOUT, "the limit on processor time ran out")
         how = f"signal {signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
         return WorkerEnded(Cause.CRASH, f"the process ended with {how}")
+
+
+def _is_runnable(pid: int) -> bool:
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_bytes().rpartition(b")")[2].split()[0] == b"R"

@@ -13,7 +13,7 @@ from gatelab.execution.baseline import establish_baseline
 from gatelab.execution.messages import TestKey, TestRun
 from gatelab.execution.session import Limit
 from gatelab.execution.suite import CouldNotCollect, Suite
-from gatelab.history.source import NO_FILES, Edit, Files, Function, SourceFile
+from gatelab.history.source import NO_FILES, Files, Function, SourceFile, files_of
 from gatelab.history.test_files import Symbol
 from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.outcomes import Result
@@ -85,8 +85,7 @@ class Subject:
         parts = reverter.with_dependants({piece.part for piece in self.reading.pieces.all})
 
         def files(keep_new_names: bool) -> Files:
-            variant = reverter.revert(parts, keep_new_names)
-            return variant.files() if isinstance(variant, Edit) else variant
+            return files_of(reverter.revert(parts, keep_new_names))
 
         symbols = [symbol for claim in self.tested_claims for symbol in self.functions_of(claim)]
         failures = self.failures(files(False), symbols).values()

@@ -59,7 +59,8 @@ def unjustified_signals(
     for (path, symbol), group in groupby(
         sorted(unattributed, key=lambda i: _place(changes[i])), lambda i: _place(changes[i])
     ):
-        members = sorted((changes[index] for index in group), key=lambda c: (c.kind is ChangeKind.DELETION, c.line))
+        members = sorted((changes[index] for index in group), key=_most_telling_first)
+        witnesses = [each.witness for each in evidence.leftovers if each.witness and changes[each.change] in members]
         neighbours = [
             identity
             for identity, indexes in attributed.items()
@@ -73,15 +74,36 @@ def unjustified_signals(
             members[0].line,
             f"{complaint(members[0])}.",
             "Add a claim and a test for this behaviour, remove it, or give a reason with `gatelab attest`.",
-            tuple(f"{path}:{change.line}: {complaint(change)}" for change in members[:_LISTED]),
+            (*(f"{path}:{change.line}: {complaint(change)}" for change in members[:_LISTED]), *witnesses),
             symbol,
         )
+
+
+def witness_signal(evidence: Evidence, claim: ClaimEvidence, unattributed: Sequence[int]) -> Signal:
+    changes = [evidence.changes[index] for index in unattributed] or evidence.changes
+    change = next((each for each in changes if f"`{each.symbol}(" in claim.witness), changes[0])
+    message = f"Behaviour changed, and no claim accounts for it: {claim.witness}."
+    to_clear = "Restore the old behaviour, or add a test that pins the new one."
+    return Signal(
+        Rank.UNJUSTIFIED_DIFF,
+        claim.claim.identity,
+        change.path,
+        change.line,
+        message,
+        to_clear,
+        (claim.witness,),
+        "witness",
+    )
 
 
 def complaint(change: Change) -> str:
     is_unreached = change.kind is ChangeKind.CALL and not change.run_by_suite
     text = _COMPLAINTS[ChangeKind.STATEMENT if is_unreached else change.kind].format(change.text)
     return f"{text}, under the condition `{change.condition}`" if change.condition not in ("", change.text) else text
+
+
+def _most_telling_first(change: Change) -> tuple[bool, bool, int]:
+    return change.kind is not ChangeKind.ENTRY, change.kind is ChangeKind.DELETION, change.line
 
 
 def _place(change: Change) -> tuple[str, str]:

@@ -31,6 +31,11 @@ def shows_removal(evidence: ClaimEvidence, policy: Policy) -> bool:
     return policy.rules.deleted_tests_justify and any(test.result.is_red for test in evidence.deleted_tests)
 
 
+def overrides(evidence: ClaimEvidence, policy: Policy) -> bool:
+    """Tests of a faster override rightly pass without it, so the claim is in effect `preserve`."""
+    return policy.rules.overrides_go_to_review and evidence.only_overrides
+
+
 def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[str, int]) -> Iterator[Signal]:
     evidence = score.evidence
     claim, tests = evidence.claim, supporting_tests(evidence)
@@ -41,7 +46,7 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
             yield _uncovered(evidence, place)
         return
     first, wrong = tests[0], evidence.wrong_implementation
-    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy)
+    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy) or overrides(evidence, policy)
     is_blind = wrong is not None and wrong.outcome is not MutantOutcome.ERROR and not is_told_apart
     names = tuple(test.id for test in tests[:_LISTED])
     if not any(test.asserts for test in tests):
@@ -154,6 +159,14 @@ def _uncovered(evidence: ClaimEvidence, place: tuple[str, int]) -> Signal:
     )
 
 
+def _is_shown_to_matter(score: Score, policy: Policy) -> bool:
+    """A survivor may be equivalent. Nobody promised an inferred claim, so it gets the benefit of that doubt."""
+    if not (score.evidence.claim.is_scored_as_inferred and policy.rules.low_rate_needs_witness):
+        return True
+    unchecked = {index for call in score.evidence.unchecked for index in call.changes}
+    return any(mutant.witness or mutant.change in unchecked for mutant in score.missed)
+
+
 def _survivors(score: Score, policy: Policy) -> Iterator[Signal]:
     claim, missed = score.evidence.claim, list(score.missed)
     if not missed:
@@ -162,13 +175,20 @@ def _survivors(score: Score, policy: Policy) -> Iterator[Signal]:
     if claim.risk is Risk.HIGH and score.counterexamples().is_under(policy.min_high_risk_kill_rate):
         missed.sort(key=lambda mutant: not mutant.counterexample)
         message = f"A counterexample to high-risk {claim.identity} survives: `{missed[0].after}`."
-    elif kills.is_under(policy.min_kill_rate):
+    elif kills.is_under(policy.min_kill_rate) and _is_shown_to_matter(score, policy):
+        missed.sort(key=lambda mutant: not mutant.witness)
         message = (
             f"{_its_tests(claim)} detect {kills.detected} of {kills.of} wrong versions, under "
             f"{policy.min_kill_rate:.0%}. One that survives: `{missed[0].after}`."
         )
     else:
         return
-    listed = tuple(f"{m.path}:{m.line}: `{m.before}` to `{m.after}`" for m in missed[:_LISTED])
-    to_clear = "Add cases that tell the surviving mutants from the code."
+    listed = tuple(
+        f"{m.path}:{m.line}: `{m.before}` to `{m.after}`" + f"; witness: `{m.witness}`" * bool(m.witness)
+        for m in missed[:_LISTED]
+    )
+    witness = next((mutant.witness for mutant in missed if mutant.witness), "")
+    to_clear = "Add cases that tell the surviving mutants from the code" + (
+        f", such as `{witness}`." if witness else "."
+    )
     yield Signal(Rank.SURVIVORS, claim.identity, missed[0].path, missed[0].line, message, to_clear, listed)

@@ -13,7 +13,7 @@ from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.digest import short_digest
 from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.judgement import Attestation, Finding, Judgement, KillCount, Note, Waiver
-from gatelab.model.outcomes import Obstacle, Verdict
+from gatelab.model.outcomes import Code, Obstacle, Verdict
 from gatelab.model.policy import Policy
 from gatelab.model.wording import plural
 
@@ -68,8 +68,10 @@ class Case:
             c.claim.identity: backward.attributed_to(c, evidence.changes, policy) for c in evidence.claims
         }
         self.scores = [Score(claim, self.attributed[claim.claim.identity], policy) for claim in evidence.claims]
+        self._leftovers = evidence.leftovers if policy.rules.old_path_needs_no_claim else ()
         self.excused = backward.excused(evidence, self.attestations)
-        claimed = self.excused.union(*self.attributed.values())
+        self.old_path = {leftover.change for leftover in self._leftovers if leftover.is_needed}
+        claimed = self.excused.union(self.old_path, *self.attributed.values())
         self.unattributed = [index for index in range(len(evidence.changes)) if index not in claimed]
         self._preserving = [claim for claim in evidence.claims if self._only_preserves(claim)]
 
@@ -94,7 +96,12 @@ class Case:
         ]
         lacking = [identity for identity in lacking if identity in self.attributed]
         signals += backward.unjustified_signals(evidence, self._unjustified(), self.attributed, lacking)
-        return self._past_thresholds(signals)
+        witnessed = [claim for claim in self._preserving if claim.witness and not self.is_attested(claim)]
+        return self._past_thresholds(signals) + [
+            backward.witness_signal(evidence, claim, self.unattributed)
+            for claim in witnessed
+            if Code.UNJUSTIFIED_DIFF not in policy.disabled_checks
+        ]
 
     def questions(self) -> Iterator[str]:
         evidence, changes = self.evidence, self.evidence.changes
@@ -111,7 +118,7 @@ class Case:
             if own and not self.is_attested(claim):
                 first = changes[min(own)]
                 opening = (
-                    "No test comes with this change"
+                    "No test fails without this change"
                     if claim.claim.inferred
                     else f"{claim.claim.identity} promises no change"
                 )
@@ -136,7 +143,7 @@ class Case:
 
     def _only_preserves(self, evidence: ClaimEvidence) -> bool:
         has_no_say = evidence.claim.inferred and not evidence.tests and not forward.shows_removal(evidence, self.policy)
-        return has_no_say or evidence.claim.kind is ClaimKind.PRESERVE
+        return has_no_say or evidence.claim.kind is ClaimKind.PRESERVE or forward.overrides(evidence, self.policy)
 
     def _unjustified(self) -> list[int]:
         """The unattributed changes that are known to be unaccounted for. A person decides on the rest."""
@@ -148,7 +155,8 @@ class Case:
             if any(map(self.is_attested, self._preserving)):
                 return []
             return [i for i in self.unattributed if changes[i].is_new and not changes[i].run_by_suite]
-        return [index for index in self.unattributed if changes[index].kind is not ChangeKind.DATA]
+        doubtful = {leftover.change for leftover in self._leftovers if leftover.may_keep_behaviour}
+        return [i for i in self.unattributed if changes[i].kind is not ChangeKind.DATA and i not in doubtful]
 
     def _past_thresholds(self, signals: list[Signal]) -> list[Signal]:
         evidence, policy = self.evidence, self.policy

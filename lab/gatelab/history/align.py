@@ -204,5 +204,7 @@ def _is_edit_of(old: ast.AST, new: ast.AST) -> bool:
         return old.name == new.name
     if shape(old, header_only=True) == shape(new, header_only=True):
         return True
+    if any(shape(inner) == shape(b) for a, b in ((old, new), (new, old)) for inner in block_children(a)):
+        return False  # one was wrapped in the other
     left, right = ({shape(n, header_only=True) for n in [*statements(side)][1:]} for side in (old, new))
     return 2 * len(left & right) >= max(len(left), len(right))

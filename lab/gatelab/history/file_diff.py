@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from gatelab.history.align import Alignment, Splice
 from gatelab.history.bindings import Bindings
+from gatelab.history.constants import with_constants_inlined
 from gatelab.history.git import FileChange
 from gatelab.history.imports import classify_import
 from gatelab.history.renames import rename_locals
@@ -17,6 +18,7 @@ from gatelab.history.source import (
     SourceFile,
     block_children,
     first_line,
+    is_filler,
     last_line,
     statements,
 )
@@ -45,6 +47,8 @@ class FileDiff:
             self.has_renames = True
             alignment = Alignment(self.before.tree, self.after.tree)
         rewritten = {node for old, new in alignment.functions if are_equal([old], [new]) for node in statements(new)}
+        if self._only_names_constants(alignment.splices):
+            rewritten = set(statements(self.after.tree))
         for splice in alignment.splices:
             if splice.harmless:
                 continue
@@ -54,6 +58,15 @@ class FileDiff:
                 splice.harmless = Harmless.REWRITE
         moves = [Splice(self.after.tree, "body", [], [node], harmless=Harmless.MOVE) for node in self.arrivals]
         self.splices = sorted(alignment.splices + moves, key=self.lines_of)
+
+    def _only_names_constants(self, splices: list[Splice]) -> bool:
+        lone = (
+            node for splice in splices if not (splice.before and splice.after) for node in splice.before + splice.after
+        )
+        if not any(isinstance(getattr(node, "value", None), ast.Constant) and not is_filler(node) for node in lone):
+            return False
+        old, new = self.before.tree, self.after.tree
+        return are_equal([with_constants_inlined(old, new)], [with_constants_inlined(new, old)])
 
     @property
     def behavioural(self) -> list[Splice]:

@@ -66,6 +66,8 @@ def is_type_checking_block(node: ast.AST) -> bool:
 
 def is_typing_only(node: ast.AST) -> bool:
     match node:
+        case ast.AnnAssign(annotation=annotation, value=ast.Constant(str())) if last_name(annotation) == "TypeAlias":
+            return True
         case ast.AnnAssign(value=None):
             return not acts_at_run_time(node)
         case ast.Assign([ast.Name("TYPE_CHECKING")], ast.Constant(False)):

@@ -146,6 +146,10 @@ class Edit:
 Variant = Edit | Files
 
 
+def files_of(variant: Variant) -> Files:
+    return variant.files() if isinstance(variant, Edit) else variant
+
+
 def split_lines(text: str) -> list[str]:
     """As Python does: a form feed ends no line."""
     return _LINE.findall(text)

@@ -8,6 +8,7 @@ from gatelab.history.commits import Commit, first_parent_line
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout
 from gatelab.history.repository import Repository
+from gatelab.history.series import belongs_with, could_join
 from gatelab.model.errors import UsageError
 from gatelab.model.task import Task
 
@@ -63,11 +64,26 @@ def _groups(repository: Repository, git: Git, layout: Layout, line: Iterable[Com
     for text in layout.settings.join:
         start, end = resolve_range(repository, text)
         joined |= dict.fromkeys(git.line("rev-list", "--first-parent", end, f"^{start}").split(), text)
-    group: list[Commit] = []
+    alone = set(map(repository.resolve, layout.settings.split))
+
+    def by_settings(earlier: Commit, later: Commit) -> bool | None:
+        if {earlier.id, later.id} & {*joined, *alone}:
+            return earlier.id in joined and joined[earlier.id] == joined.get(later.id)
+        return None
+
+    def split(batch: list[Commit]) -> Iterator[list[Commit]]:
+        groups: list[list[Commit]] = []
+        for commit in batch:
+            if groups and (commit.id in joined or belongs_with(git, layout, groups[-1], commit)):
+                groups[-1].append(commit)
+            else:
+                groups.append([commit])
+        return reversed(groups)
+
+    batch: list[Commit] = []
     for commit in line:
-        if group and not (commit.id in joined and joined[commit.id] == joined.get(group[0].id)):
-            yield group
-            group = []
-        group.insert(0, commit)
-    if group:
-        yield group
+        if batch and not (could_join(commit, batch[0]) if (said := by_settings(commit, batch[0])) is None else said):
+            yield from split(batch)
+            batch = []
+        batch.insert(0, commit)
+    yield from split(batch)

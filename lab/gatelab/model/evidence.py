@@ -101,7 +101,7 @@ class Mutant(Struct, frozen=True, omit_defaults=True, gc=False):
     older: Detection | None = None  # by the rest of the suite, tried only when the claim's tests miss
     change: int | None = None  # None: the code is unchanged, and the task weakened its tests
     counterexample: bool = False
-    witness: str = ""
+    witness: str = ""  # a test that would kill it
 
     @property
     def line(self) -> int:
@@ -128,7 +128,17 @@ class ClaimEvidence(Struct, frozen=True, omit_defaults=True):
     mutants_left_out: int = 0  # logging, message wording and the like
     mutants_not_sampled: int = 0
     unchecked: tuple[Unchecked, ...] = ()
+    only_overrides: bool = False  # its tests check new methods, and also pass on the inherited ones
     witness: str = ""  # an input on which base and head differ
+
+
+class Leftover(Struct, frozen=True, omit_defaults=True):
+    """A change that only older tests run, in a function that a claim reworks."""
+
+    change: int
+    may_keep_behaviour: bool = False  # it is an edit or is needed, and no input was found on which it differs
+    is_needed: bool = False  # older tests fail without it, and their calls give what they gave at base
+    witness: str = ""
 
 
 class SuiteRun(Struct, frozen=True):
@@ -153,6 +163,7 @@ class Evidence(Struct, frozen=True, dict=True, omit_defaults=True):
     hunks: tuple[Hunk, ...] = ()
     changes: tuple[Change, ...] = ()
     claims: tuple[ClaimEvidence, ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
     outstanding: tuple[str, ...] = ()  # claims of the same specs that nothing has proved
     contract_changes: tuple[ContractChange, ...] = ()
     open_questions: tuple[str, ...] = ()

@@ -32,6 +32,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     setup_timeout: Positive = 900
     memory_limit_mb: Positive = 4096
     max_mutants: Positive = 200  # for each claim
+    witnesses: bool = True
     isolation: Literal["fork", "spawn"] = "fork"
 
     join: tuple[str, ...] = ()  # ranges `A..B`, each of which is one task

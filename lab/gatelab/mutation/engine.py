@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from itertools import accumulate, takewhile
 
 from gatelab.execution.baseline import Baseline
-from gatelab.execution.messages import TestKey, TestRun
+from gatelab.execution.messages import CallOutcome, RecordedCall, TestKey, TestRun
 from gatelab.execution.session import Limit, Runs, Session
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.source import Edit, Files, Site, Variant, entry_of, first_line
@@ -34,11 +34,14 @@ class Engine:
         self.suite = suite
         self.baseline = baseline
         self._parent = parent
+        self._loaded = suite.loaded
         self._batch: Session | None = None
         self._kept_files = suite.slot.temporary_files() - {"pytest"}
         self._order = {key: position for position, key in enumerate(baseline.runs)}
         self._seconds = {key: run.seconds for key, run in baseline.runs.items()}
-        self._slowest = max(self._seconds.values(), default=0)
+        # Run alone, a test may pay for a fixture or an import that another paid for in the baseline.
+        self._spare_cpu = 3 * max((run.cpu_seconds for run in baseline.runs.values()), default=0)
+        self._spare_clock = 3 * max((run.setup_seconds for run in baseline.runs.values()), default=0)
         self._killers: dict[Hashable, list[TestKey]] = defaultdict(list)  # by statement, function and file
         self._controls: dict[Hashable, list[tuple[Sequence[TestKey], bool]]] = defaultdict(list)
         self._unfit_for_batch: set[TestKey] = set()
@@ -83,6 +86,12 @@ class Engine:
                 return found
         return self._judge_fresh(variant.files(), tests, covering or self._near([source.path], tests), places)
 
+    def resume(self) -> None:
+        """After `close`, when the suite may have held another commit meanwhile."""
+        if self.suite.loaded != self._loaded and self._loaded:
+            self.suite.load(*self._loaded)
+        self.suite.slot.set_strict(True)
+
     def close(self) -> None:
         self._end_batch()
         self.suite.forget_paused()
@@ -96,12 +105,28 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def trace(self, tests: Collection[TestKey], calls_from: Sequence[str] = ()) -> dict[TestKey, TestRun]:
+    def trace(
+        self, tests: Collection[TestKey], calls_from: Sequence[str] = (), record: bool = False
+    ) -> dict[TestKey, TestRun]:
         """Run these tests by themselves on the unaltered code."""
         self._tidy()
         with self._clean_session() as session:
             limit = self.suite.patient_limit
-            return session.run(self._in_order(tests), limit, trace=True, watch_calls_from=calls_from).by_test
+            return session.run(
+                self._in_order(tests), limit, trace=True, watch_calls_from=calls_from, record=record
+            ).by_test
+
+    def replay_calls(self, files: Files, calls: Sequence[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
+        """On a fresh import of the code with these files altered."""
+        self._tidy()
+        limit = _limit(1 + 10 * self.baseline.seconds_to_collect)
+        try:
+            with self.suite.collect_altered(files, frozenset(), None, limit) as session:
+                return session.replay(calls, sees_objects)
+        except CouldNotCollect:
+            return [CallOutcome()] * len(calls)
+        finally:
+            self.suite.slot.take_notes()
 
     def _clean_session(self) -> Session:
         """Collected with the baseline's probes; no test has run in it."""
@@ -170,7 +195,8 @@ class Engine:
             if found and found is not _SURVIVED:
                 return found
         found = self._try_fresh(files, everything, tests, places)
-        if found is None and len(everything) < len(self._order):  # they may need the tests before them
+        if found is None:  # they may need the tests before them, or a start-up that is not interrupted
+            self.suite.may_pause = False
             green = self.baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED)
             found = self._try_fresh(files, green, tests, places)
         return found or Detection(MutantOutcome.ERROR, detail="the unaltered code fails the same tests when run again")
@@ -201,7 +227,12 @@ class Engine:
                 return Runs({_COLLECTION: TestRun(Result.ERROR, 0, error.cause, error.detail)})
 
         self._tidy()
-        return self._settle(run(sequence, files), paths, lambda tests: run(tests, self.suite.slot.read(files)), places)
+        return self._settle(
+            run(sequence, files),
+            (paths, self.suite.may_pause),
+            lambda tests: run(tests, self.suite.slot.read(files)),
+            places,
+        )
 
     def _settle(
         self,
@@ -259,12 +290,13 @@ class Engine:
         return sorted(tests, key=self._order.__getitem__)
 
     def _limit(self, key: TestKey) -> Limit:
-        # Run alone, a test may pay for a fixture or an import that another paid for in the baseline.
-        return _limit(1 + 10 * self._seconds.get(key, 0) + 3 * self._slowest)
+        run = self.baseline.runs.get(key) or TestRun(Result.NOT_RUN)
+        cpu = 1 + 10 * run.cpu_seconds + self._spare_cpu
+        return Limit(cpu, 4 + cpu + 3 * run.seconds + self._spare_clock)
 
     def _batch_limit(self, key: TestKey) -> Limit:
-        seconds = 0.1 + 10 * self._seconds[key] + 3 * self._slowest
-        return Limit(seconds, 1 + 3 * seconds)
+        cpu = 0.1 + 10 * self._seconds[key] + self._spare_cpu
+        return Limit(cpu, 0.2 + cpu + self._spare_clock)
 
     def _tidy(self) -> None:
         if self.suite.slot.needs_tidying(self._kept_files):

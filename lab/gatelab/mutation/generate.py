@@ -20,6 +20,7 @@ from gatelab.history.source import (
     runs,
 )
 from gatelab.mutation.counterexamples import COUNTEREXAMPLES, counterexamples_of
+from gatelab.mutation.equivalence import is_equivalent
 from gatelab.mutation.mutmut_scope import mutmut_reaches, mutmut_reaches_part
 from gatelab.mutation.noise import noisy_spans
 
@@ -36,7 +37,7 @@ class Mutation:
     edit: Edit
     operator: str
     is_counterexample: bool
-    is_noise: bool
+    is_noise: bool  # logging, wording, or provably equivalent
 
     @property
     def line(self) -> int:
@@ -67,7 +68,7 @@ def mutations_in(
             lines = {source.line_at(start), *range(source.line_at(edit.start), source.line_at(edit.end - 1) + 1)}
             if edit.text != edit.original and lines.isdisjoint(skipped_lines):
                 name = found[place].operator if place in found else operator
-                found[place] = Mutation(edit, name, operator in COUNTEREXAMPLES, is_noise)
+                found[place] = Mutation(edit, name, operator in COUNTEREXAMPLES, is_noise or is_equivalent(edit))
         mutations += sorted(found.values(), key=lambda mutation: mutation.edit.start)
     return mutations
 

@@ -68,7 +68,7 @@ def show_mutants(results: Results) -> None:
             say(f"  - {before}\n  + {after}")
     counts, kills = Counter(detection.outcome for _, detection in results), _kills(results)
     say(f"\n{len(results)} mutants: " + ", ".join(f"{counts[outcome]} {outcome}" for outcome in MutantOutcome))
-    left_out = f", leaving out {kills.left_out} of logging and wording" * bool(kills.left_out)
+    left_out = f", leaving out {kills.left_out} that are logging, wording or provably equivalent" * bool(kills.left_out)
     say(f"Kill rate: {rate(kills.detected, kills.of)}{left_out}")
 
 

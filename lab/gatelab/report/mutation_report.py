@@ -30,7 +30,7 @@ def report_entry(
             "end": {"line": end_line, "column": end_column + 1},
         },
         "status": "Ignored" if is_noise else _STATUS[found.outcome],
-        "statusReason": "logging or wording" if is_noise else f"{found.test} {found.detail}".strip(),
+        "statusReason": "logging, wording or equivalent" if is_noise else f"{found.test} {found.detail}".strip(),
     }
 
 

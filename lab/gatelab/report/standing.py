@@ -26,6 +26,7 @@ def standing_of(case: Case, changes: Iterable[int]) -> str:
     indexes = set(changes)
     claims = [identity for identity, attributed in case.attributed.items() if indexes & attributed]
     claims += ["a stated reason"] * bool(indexes & case.excused)
+    claims += ["the old path, which older tests need"] * bool(indexes & case.old_path)
     if not claims:
         return UNATTRIBUTED
     return ", ".join(claims) + f"; partly {UNATTRIBUTED}" * (not indexes.isdisjoint(case.unattributed))

@@ -11,8 +11,9 @@ from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Attestation, Judgement
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
-from gatelab.model.records import StoredVerdict
+from gatelab.model.records import Label, LabelValue, StoredVerdict
 from gatelab.store.store import Store
+from gatelab.workflows.ground_truth import labels_from_history
 from gatelab.workflows.jobs import run_jobs
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace, job_count
@@ -29,6 +30,7 @@ class Replay:
     policy: Policy
     tasks: list[Judged]  # oldest first
     reused: int
+    regressions: list[Label]  # of these tasks, from history
 
 
 def replay(
@@ -38,6 +40,7 @@ def replay(
     python: str | None = None,
     jobs: int | None = None,
     fresh: bool = False,
+    search_history: bool = True,
     progress: Progress = silent,
 ) -> Replay:
     if selection.last is not None and selection.last < 1:
@@ -52,6 +55,7 @@ def replay(
     with store.reading():
         store.check_policy(policy)
         known = {} if fresh else store.reusable_evidence(keys.values())
+        found = {label.commit: label for label in store.read(Label) if label.source == "history"}
         attestations, newest = store.read(Attestation), set(store.replayed_tasks())
     done: dict[Request, Judged] = {}
 
@@ -69,7 +73,16 @@ def replay(
     for request, evidence in run_jobs(project, _gather, pending, jobs):
         store.add([policy, *waivers, evidence, settle(request, evidence)])
         progress("Replaying", len(done) - len(reusable), len(pending))
-    return Replay(policy, [done[request] for request in requests], len(reusable))
+    tasks = [done[request] for request in requests]
+    if search_history and pending:
+        new = {request.task.head for request in pending}
+        for label in labels_from_history(project, [each.evidence for each in tasks], new, jobs, progress):
+            if found.setdefault(label.commit, label) is label:
+                store.add([label])
+    labels = (found.get(request.task.head) for request in requests)
+    return Replay(
+        policy, tasks, len(reusable), [label for label in labels if label and label.label is LabelValue.CRITICAL]
+    )
 
 
 def _gather(suite: Suite, request: Request, is_alone: bool) -> Evidence:

@@ -17,13 +17,11 @@ class CallWatcher:
     def start(self) -> None:
         sys.setprofile(self._on_event)
 
-    def stop(self) -> list[dict[str, Any]]:
+    def stop(self) -> dict[str, Any]:
         sys.setprofile(None)
         calls, self._calls = self._calls, {}
-        return [
-            {"stack": stack, "is_boolean": is_boolean, "marks": sorted(marks)}
-            for (stack, is_boolean), marks in calls.items()
-        ]
+        described = [{"stack": key[0], "is_boolean": key[1], "marks": sorted(marks)} for key, marks in calls.items()]
+        return {"calls": described}
 
     def _on_event(self, frame: FrameType, event: str, value: object) -> None:
         caller = frame.f_back

@@ -31,6 +31,7 @@ _TARGETS: dict[str, tuple[tuple[int, int | None], ...]] = {
 _FOLLOWS_LINKS = {"open", "os.truncate", "os.chmod", "os.chown", "os.utime", "sqlite3.connect"}
 EVENTS = frozenset({"open", "socket.bind", *_TARGETS})
 
+_blocked: list[str] = []
 _strict = False
 _allowed: tuple[str, ...] = ()
 _protected: tuple[str, ...] = ()
@@ -40,6 +41,10 @@ def reload() -> None:
     """Unaltered code may write anywhere but the protected folders. Altered code may repeat just that."""
     global _strict, _allowed, _protected
     _strict, _allowed, _protected = slot.load("guard")
+
+
+def blocked_count() -> int:
+    return len(_blocked)
 
 
 def check(event: str, args: tuple[Any, ...]) -> None:
@@ -78,6 +83,7 @@ def _check_path(event: str, raw: Any, handle: int | None) -> None:
     elif folder.startswith(_RESTORED):
         slot.note("dirty", path)
     elif folder.startswith(_protected) or (_strict and not folder.startswith(_allowed)):
+        _blocked.append(path)
         slot.note("blocked", path)
         raise PermissionError(13, "gatelab blocked a write outside its scratch folders", path)
     elif not _strict and not os.path.isdir(path):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from signal import setitimer
-from time import CLOCK_MONOTONIC, clock_gettime
+from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
 from typing import Any
 
 import pytest
@@ -41,6 +41,7 @@ class Runner:
         keep_fixtures: bool,
         trace: bool,
         test_files: list[str],
+        record: bool,
         swap: dict[str, Any] | None,
     ) -> None:
         try:
@@ -52,7 +53,11 @@ class Runner:
         active = self._last_swap[1] if swap and self._last_swap else None
         guard.reload()
         self._is_tracing = trace
-        watcher = CallWatcher(test_files) if test_files else None
+        watcher: Any = CallWatcher(test_files) if test_files else None
+        if record:
+            from .recording import CallRecorder
+
+            watcher = CallRecorder(test_files)
         items = [self._session.items[index] for index in tests]
         probes.take()
         if active:
@@ -72,7 +77,12 @@ class Runner:
             active.restore()
         self._channel.send({"type": "Finished", "marks": probes.take()})
 
-    def _run_one(self, item: Any, following: Any, watcher: CallWatcher | None) -> dict[str, Any]:
+    def replay(self, calls: list[dict[str, Any]], sees_objects: bool) -> None:
+        from .replaying import replay
+
+        self._channel.send(replay(calls, sees_objects))
+
+    def _run_one(self, item: Any, following: Any, watcher: Any) -> dict[str, Any]:
         self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
         # Formatting a traceback costs more than most tests.
         item.repr_failure = item._repr_failure_py = lambda *args, **kwargs: "failed"
@@ -80,7 +90,7 @@ class Runner:
         doctest_globals = dict(doctest.globs) if doctest else {}
         if watcher:
             watcher.start()
-        started = clock_gettime(CLOCK_MONOTONIC)
+        started, cpu_started = clock_gettime(CLOCK_MONOTONIC), clock_gettime(CLOCK_PROCESS_CPUTIME_ID)
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException as error:  # pytest lets `pytest.exit` and KeyboardInterrupt through
@@ -88,11 +98,19 @@ class Runner:
             self._reports.append(None)
             with suppress(Exception):
                 self._session._setupstate.teardown_exact(following)
-        report = {"type": "TestRun", "seconds": clock_gettime(CLOCK_MONOTONIC) - started, **self._outcome()}
+        report: dict[str, Any] = {
+            "type": "TestRun",
+            "seconds": clock_gettime(CLOCK_MONOTONIC) - started,
+            **self._outcome(),
+        }
         if watcher:
-            report["calls"] = watcher.stop()
+            report.update(watcher.stop())
         if self._is_tracing:
             report["marks"] = self._marks + self._shared_marks + probes.take()
+            report["cpu_seconds"] = clock_gettime(CLOCK_PROCESS_CPUTIME_ID) - cpu_started
+            report["setup_seconds"] = sum(
+                min(r.duration, report["seconds"]) for r in self._reports if r and r.when != "call"
+            )
             report["shared_marks"] = self._shared_marks
             report["failed_at"] = self._frames if self._error else []
         # Undo what running an item leaves on it, so that it can run again.

@@ -64,9 +64,9 @@ class Server:
         gc.enable()
         yield
 
-    def _pause(self) -> None:
+    def _pause(self, can_fork: bool) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        self._channel.send({"can_fork": _can_fork()})
+        self._channel.send({"can_fork": can_fork and _can_fork()})
         request = self._channel.serve({}, until="resume")
         self._functions = request["functions"]
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
@@ -138,7 +138,7 @@ class Server:
         _discard_output()
         signal.setitimer(signal.ITIMER_PROF, 0)
         self._channel.send(collected)
-        self._channel.serve({"run": runner.run})
+        self._channel.serve({"run": runner.run, "replay": runner.replay})
 
 
 def _can_fork() -> bool:

@@ -12,7 +12,7 @@ from . import guard, origins, probes, slot
 _OWN_PROGRAMS = os.path.join(slot.ROOT, "venv", "bin")
 _EVENTS = guard.EVENTS | {"exec", "subprocess.Popen"}
 _started = False
-_waiting: list[tuple[str, Callable[[], None]]] = []
+_waiting: list[tuple[str, Callable[[bool], None]]] = []
 
 
 def start(shared_site_packages: list[str]) -> None:
@@ -33,26 +33,28 @@ def reload() -> None:
     probes.reload()
 
 
-def before_reading(path: str, action: Callable[[], None]) -> None:
+def before_reading(path: str, action: Callable[[bool], None]) -> None:
     """Act once, at the last moment at which the file's content can't have had any effect."""
     _waiting.append((os.path.basename(path), action))
 
 
-def reached_reading() -> None:
+def reached_reading(can_fork: bool = True) -> None:
     if _waiting:
-        _waiting.pop()[1]()
+        _waiting.pop()[1](can_fork)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
-    if _waiting and (event == "subprocess.Popen" or (event == "open" and str(args[0]).endswith(_waiting[0][0]))):
+    if _waiting and event == "open" and str(args[0]).endswith(_waiting[0][0]):
         reached_reading()
     if event == "exec":
         if getattr(args[0], "co_name", "") == "<module>":
             origins.check(args[0].co_filename)
             probes.saw_module_run(args[0])
     elif event == "subprocess.Popen":
+        if any(word in str(args[1]) for word in ("python", ".py", "/bin/sh", _OWN_PROGRAMS)):
+            reached_reading(can_fork=False)  # a fork would share the new process's pipes
         if _is_foreign_python(os.fsdecode(args[0] or ""), args[1]):
             probes.saw_foreign_python()
     else:

@@ -5,13 +5,14 @@ import __future__
 
 import ast
 import gc
+import inspect
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
 from . import probes
 
-_KIND_FLAGS = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator
+SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _live: dict[int, list[FunctionType]] = {}
 
 
@@ -62,7 +63,7 @@ class Swap:
 
     def _pair(self, old: CodeType, new: CodeType) -> None:
         for function in _live.get(id(old), ()):
-            if old.co_freevars != new.co_freevars or (old.co_flags ^ new.co_flags) & _KIND_FLAGS:
+            if old.co_freevars != new.co_freevars or (old.co_flags ^ new.co_flags) & SUSPENDING:
                 raise Refused
             self._settings.append((function, "__code__", old, new))
         for name in {child.co_name for child in _children(old)}:

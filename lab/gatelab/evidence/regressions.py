@@ -1,0 +1,105 @@
+"""Ground truth from history: a later fix's tests pass at a task's base and fail at its head."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.execution.environment import recipes
+from gatelab.execution.messages import TestKey
+from gatelab.execution.suite import Suite
+from gatelab.history.layout import Role
+from gatelab.history.source import Files
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.evidence import Evidence
+from gatelab.model.outcomes import Result
+from gatelab.model.task import Task
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A task whose tests fail without it, and the earlier tasks that may have broken what it mends."""
+
+    fix: Task
+    test_ids: tuple[str, ...]
+    earlier: tuple[Task, ...]  # oldest first
+    suspects: tuple[int, ...]  # positions among the earlier, newest first
+
+
+@dataclass(frozen=True)
+class Regression:
+    task: Task
+    test: str
+
+
+def lead_from(fix: Evidence, earlier: Sequence[Evidence]) -> Lead | None:
+    """Blame goes by function rather than by line, so that it also sees a pure deletion."""
+    claims = [c for c in fix.claims if c.wrong_implementation and c.wrong_implementation.outcome.is_detected]
+    places = _places(fix)
+    sharing = [index for index, each in enumerate(earlier) if each.task.base and not places.isdisjoint(_places(each))]
+    if not claims or not sharing:
+        return None
+    ids = tuple(test.id for claim in claims for test in claim.tests if test.result is Result.PASSED)
+    # A fix often undoes the very lines that a suspect wrote.
+    undone = {line.strip() for hunk in fix.hunks if hunk.needs_claim for line in hunk.before.splitlines()}
+    blamed = [
+        i for i in sharing if any(undone & {*map(str.strip, h.after.splitlines())} - {""} for h in earlier[i].hunks)
+    ]
+    suspects = sorted({sharing[-1], *blamed[-1:], sharing[0]}, reverse=True)
+    return Lead(fix.task, ids, tuple(each.task for each in earlier), tuple(suspects))
+
+
+def find_regression(suite: Suite, lead: Lead, is_alone: bool) -> Regression | None:
+    """Goes back to where the fix's tests last passed, then bisects to the task that broke them."""
+    project, fix = suite.project, lead.fix
+    layout = project.layout(fix.head)
+    changed = [
+        c.path for c in project.git.changes(fix.base, fix.head) if layout.role(c.path) in (Role.TEST, Role.TEST_DATA)
+    ]
+    tests = project.git.read_files(fix.head, [*changed, *{id_.partition("::")[0] for id_ in lead.test_ids}])
+
+    def results(task: Task, commit: str | None, keys: Collection[TestKey] | None) -> dict[TestKey, tuple[str, Result]]:
+        found = _run_at(suite, task, commit, tests, lead.test_ids, keys)
+        if suite.slot.written_outside and not is_alone:
+            raise NeedsTheMachine
+        return found
+
+    failing = [key for key, (_, result) in results(fix, fix.base, None).items() if result.is_red]
+    for start in lead.suspects if failing else ():
+        at_base = results(lead.earlier[start], lead.earlier[start].base, failing)
+        if key := next((key for key, (_, result) in at_base.items() if result is Result.PASSED), None):
+            return _bisect(lead.earlier[start:], lambda task, commit: results(task, commit, [key]).get(key))  # noqa: B023
+    return None
+
+
+def _bisect(tasks: Sequence[Task], run: Callable[[Task, str | None], tuple[str, Result] | None]) -> Regression | None:
+    def is_red(task: Task) -> bool:
+        return bool((found := run(task, task.head)) and found[1].is_red)
+
+    position = 0 if is_red(tasks[0]) else bisect_left(tasks, True, lo=1, key=is_red)
+    # Run again: the break may lie between replayed tasks, or the test may be flaky.
+    for task in tasks[position : position + 1]:
+        before, after = run(task, task.base), run(task, task.head)
+        if before and after and before[1] is Result.PASSED and after[1].is_red:
+            return Regression(task, after[0])
+    return None
+
+
+def _run_at(
+    suite: Suite, task: Task, commit: str | None, tests: Files, ids: Collection[str], keys: Collection[TestKey] | None
+) -> dict[TestKey, tuple[str, Result]]:
+    families = {id_.partition("[")[0] for id_ in ids}
+    paths = {suite.project.prefix + family.partition("::")[0] for family in families}
+    try:
+        suite.load(commit or "", recipes(suite.project, commit or "", task.merged_at.date())[0].prepare())
+        with suite.slot.altered(tests), suite.collect(files=paths) as session:
+            cases = {t.key: t.id for t in session.collected.tests if (t.key in keys if keys else t.family in families)}
+            runs = session.run(list(cases), suite.patient_limit).by_test
+    except Unmeasurable:
+        return {}
+    return {key: (cases[key], run.result) for key, run in runs.items()}
+
+
+def _places(evidence: Evidence) -> set[tuple[str, str]]:
+    symbols = {(hunk.path, hunk.symbol) for hunk in evidence.hunks if hunk.needs_claim}
+    return symbols | {(change.path, change.symbol) for change in evidence.changes}
