@@ -50,6 +50,14 @@ def timed(*command, cores=1, **options):
         os.sched_setaffinity(0, allowed)
 
 
+def measured(*command):
+    """Seconds, and the process's peak memory in MB."""
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return time.perf_counter() - started, usage.ru_maxrss // 1024
+
+
 def environment(folder, packages, python=sys.executable):
     if not folder.exists():
         run(find_uv_bin(), "venv", "--python", python, folder)
@@ -88,12 +96,12 @@ def checkout(work, release):
     return folder
 
 
-def configure_mutmut(folder, module, tests, isolation="fork"):
-    source = Path(module).parts[0]
+def configure_mutmut(folder, modules, tests, isolation):
+    source = Path(modules[0]).parts[0]
     others = [path.name for path in folder.iterdir() if path.name not in (source, ".git", "mutants")]
-    settings = f"\n[tool.mutmut]\nsource_paths = {[source]}\nonly_mutate = {[module]}\nalso_copy = {others}\n"
+    settings = f"\n[tool.mutmut]\nsource_paths = {[source]}\nonly_mutate = {modules}\nalso_copy = {others}\n"
     with (folder / "pyproject.toml").open("a") as file:
-        file.write(settings + f"pytest_add_cli_args_test_selection = {[tests]}\nprocess_isolation = {isolation!r}\n")
+        file.write(settings + f"pytest_add_cli_args_test_selection = {tests}\nprocess_isolation = {isolation!r}\n")
 
 
 def print_table(title, headings, rows):

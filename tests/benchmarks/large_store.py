@@ -1,22 +1,10 @@
 """`report` and `compare` on a generated store of 10,000 tasks and a million mutants."""
 
-import os
-import subprocess
-import time
-
 import generated as made
-from benchmarks.harness import GATELAB, print_table, run
+from benchmarks.harness import GATELAB, measured, print_table, run
 from gatelab.store.store import Store
 
 TASKS, MUTANTS_EACH = 10_000, 100
-
-
-def measured(*command):
-    """Seconds, and the process's peak memory in MB."""
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return time.perf_counter() - started, usage.ru_maxrss // 1024
 
 
 def speed(work, options):

@@ -34,7 +34,7 @@ def speed(work, options):
     for release in RELEASES:
         python, path = python_for(work, release, options), {"PYTHONPATH": release.root}
         ours, mutants = mutate(checkout(work, release), release, python, "--operators", "mutmut")
-        configure_mutmut(folder := checkout(work, release), release.module, release.tests, release.mutmut_isolation)
+        configure_mutmut(folder := checkout(work, release), [release.module], [release.tests], release.mutmut_isolation)
         theirs, done = timed(python.with_name("mutmut"), "run", "--max-children", 1, cwd=folder)
         assert re.findall(r"\d+/(\d+)", done.stdout)[-1] == str(len(mutants)), "not the same mutants"
         folder = checkout(work, release)
@@ -45,7 +45,7 @@ def speed(work, options):
         command = ["run", top, *others, "--workers=1", f"--python={python}", f"--tests-dir={release.tests}"]
         irradiate = python.with_name("irradiate")
         seconds, done = timed(irradiate, *command, "--pytest-args=--tb=no", cwd=folder, env=path, check=False)
-        count = re.search(r"(\d+) mutants across 1 file", done.stdout + done.stderr)
+        count = re.search(r"complete \((\d+) mutants", done.stdout + done.stderr)
         beside = len(mutants) / ours / (int(count[1]) / seconds) if count and not done.returncode else "did not run"
         rows.append((f"{release.name} {release.version}", len(mutants), ours, theirs, theirs / ours, beside))
     rows.append(

@@ -7,12 +7,15 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-from benchmarks import harness, large_store, modules, small_diff  # noqa: E402
+from benchmarks import harness, histories, large_store, modules, small_diff  # noqa: E402
 
 BENCHMARKS = {
     "agreement": modules.agreement,
     "modules": modules.speed,
     "diff": small_diff.speed,
+    "replay": histories.speed,
+    "trials": histories.trials,
+    "scale": histories.scale,
     "store": large_store.speed,
 }
 
@@ -21,11 +24,14 @@ parser.add_argument("names", nargs="*", help=f"from {', '.join(BENCHMARKS)}; def
 parser.add_argument("--python", default=sys.executable, help="for the tests and the peers; pytest-leela needs 3.12")
 parser.add_argument("--work", type=Path, help="keep downloads and environments here")
 parser.add_argument("--sample", type=int, default=60, help="mutants of each release to check against plain pytest")
+parser.add_argument("--repo", type=Path, help="for `replay` and `trials`: a project with src/ and tests/")
+parser.add_argument("--needs", nargs="*", default=[], help="what its tests need, for the script that runs beside us")
+parser.add_argument("--pytest-args", type=str.split, default=[], help="for that script")
 parser.add_argument("--verbose", action="store_true")
 options = parser.parse_args()
 with tempfile.TemporaryDirectory() as temporary:
     work = (options.work or Path(temporary)).resolve()
     work.mkdir(exist_ok=True)
     print(harness.machine())
-    for name in options.names or BENCHMARKS:
+    for name in options.names or [name for name in BENCHMARKS if options.repo or name not in ("replay", "trials")]:
         BENCHMARKS[name](work, options)

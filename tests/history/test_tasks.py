@@ -94,3 +94,43 @@ def test_odd_paths_and_the_users_diff_settings_change_nothing(repo):
     task = repo.replay_last()
     assert task.judgement.verdict == "pass"
     assert [hunk.path for hunk in task.evidence.hunks if hunk.needs_claim] == ["运费.py"]
+
+
+def rebased(repo, *commits):
+    """Written at different times, and applied in one push."""
+    for hour, (title, files) in enumerate(commits):
+        repo.write(files).git("add", "-A")
+        repo.git(
+            "commit",
+            "-qm",
+            title,
+            "--date",
+            f"2026-01-01T0{hour}:00:00Z",
+            env={"GIT_COMMITTER_DATE": "2026-02-01T00:00:00Z"},
+        )
+    return [len(task.commits) for task in tasks_of(repo, range=f"HEAD~{len(commits)}..HEAD")]
+
+
+A, B = {"a.py": "first_value = 1\n"}, {"b.py": "other_value = 1\n"}
+
+
+@pytest.mark.parametrize(
+    ("commits", "sizes"),
+    [
+        ([("One", A), ("Other", B)], [1, 1]),
+        ([("One (#7)", A), ("Other (#7)", B)], [2]),
+        ([("Fix #7: one", A), ("Fix #7: other", B)], [2]),
+        ([("One", A), ("Mend it", {"a.py": ("1", "2")}), ("Other", B)], [2, 1]),
+        ([("One (#7)", A), ("Mend it (#8)", {"a.py": ("1", "2")})], [1, 1]),
+        ([("One", A), ("fixup! One", B)], [2]),
+        ([("Expect", {"test_shop.py": ("== 5", "== 6")}), ("Make it so", {"shop.py": ("5", "6")})], [2]),
+    ],
+)
+def test_a_rebased_series_is_one_task_and_unrelated_work_is_not(shop, commits, sizes):
+    assert rebased(shop, *commits) == sizes
+
+
+def test_settings_can_split_a_series(shop):
+    assert rebased(shop, ("One (#7)", A), ("Other (#7)", B)) == [2]
+    shop.write({"gatelab.toml": f'split = ["{shop.git("rev-parse", "HEAD")}"]'})
+    assert len(tasks_of(shop, range="HEAD~2..HEAD")) == 2

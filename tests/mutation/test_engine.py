@@ -272,3 +272,41 @@ def test_a_folder_that_is_no_repository(shop):
     os.rename(shop.path / ".git", shop.path.parent / "elsewhere")
     assert [m["outcome"] for m in shop.json("mutate", "--python", shop.python)["mutants"]] == ["killed"]
     assert sorted(os.listdir(shop.path)) == ["shop.py", "test_shop.py"]
+
+
+def test_a_mutant_cannot_slip_past_a_mock_onto_the_network(repo):
+    """The audit event alone is raised, so nothing is sent even if the guard fails."""
+    repo.commit(
+        {
+            "m.py": "import sys\n\ndef fetch(live):\n    if live is True:\n        sys.audit('socket.connect', None, ('example.invalid', 80))\n",
+            "test_m.py": "import m\n\ndef test_m():\n    m.fetch(False)\n",
+        }
+    )
+    assert {m["detail"].partition(",")[0] for m in repo.mutate() if m["outcome"] == "error"} == {
+        "it tried to reach example.invalid"
+    }
+
+
+def test_a_diff_needs_only_the_nearest_tests_unless_a_mutant_survives_them(heavy):
+    assert heavy.json("mutate", "--diff", "HEAD", "--python", heavy.python)["subset"] is True
+    heavy.write(
+        {
+            "test_shop.py": ("    assert cost(20) == 5", ""),
+            "test_far.py": "import shop\n\nprice = shop.cost\n\ndef test_far():\n    assert price(20) == 5\n",
+        }
+    )
+    found = heavy.json("mutate", "--diff", "HEAD", "--python", heavy.python)
+    assert (found["subset"], {mutant["outcome"] for mutant in found["mutants"]}) == (False, {"killed"})
+
+
+def test_an_audit_agrees_and_can_disagree(repo):
+    repo.commit(
+        {
+            "m.py": "def f():\n    unused = 1\n    return 7\n",
+            "test_m.py": "import m\n\ndef test_m():\n    assert m.f() == 7\n",
+        }
+    )
+    assert repo.json("mutate", "--audit", 3, "--python", repo.python)["audit"] == {"checked": 3, "disagreements": []}
+    only_under_plain_pytest = "'_gatelab_worker.server' in __import__('sys').modules or m.f() == 7"
+    repo.write({"test_m.py": ("m.f() == 7", only_under_plain_pytest)})
+    assert len(repo.json("mutate", "--audit", 3, "--python", repo.python, code=1)["audit"]["disagreements"]) == 1

@@ -118,3 +118,24 @@ def test_counterexamples():
 def test_noise(statement, is_noise):
     found = [m for m in mutations(f"def f(a):\n    {statement}\n") if not m.is_counterexample]
     assert {mutation.is_noise for mutation in found} == {is_noise}
+
+
+@pytest.mark.parametrize(
+    ("body", "line", "is_equivalent"),
+    [
+        ("if a > 9:\n  a = 9\n return a", "if a >= 9:", True),
+        ("if a > 9:\n  a = 8\n return a", "if a >= 9:", False),
+        ("if a > 9:\n  return 9\n return a", "if a >= 9:", True),
+        ("unused = 1", "unused = 2", True),
+        ("unused = g()", "unused = None", False),
+        ("seen = False\n if seen:\n  g()", "seen = None", True),
+        ("seen = False\n return seen", "seen = None", False),
+        ("return a.encode('utf-8')", "return a.encode('UTF-8')", True),
+        ("return g('utf-8')", "return g('UTF-8')", False),
+        ("return f(a, b=1)", "return f(a, )", True),
+        ("return f(a, b=2)", "return f(a, )", False),
+    ],
+)
+def test_provably_equivalent_mutants_leave_the_rate(body, line, is_equivalent):
+    (mutation,) = [m for m in mutations(f"def f(a, b=1):\n {body}\n") if changed_line(m.edit)[1] == line]
+    assert mutation.is_noise is is_equivalent

@@ -23,6 +23,7 @@ Python = Annotated[
     Option("--python", metavar="EXE", help="Run tests in this environment, and leave it unchanged."),
 ]
 Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Workers. Default: one for each core.")]
+Cluster = Annotated[str | None, Option("--cluster", metavar="ADDRESS", help="Run tasks on this dask scheduler.")]
 PolicyFile = Annotated[Path | None, Option("--policy", metavar="FILE", help="Default: gatelab-policy.toml.")]
 Fresh = Annotated[bool, Option("--fresh", help="Run the tests even if the store has the evidence.")]
 By = Annotated[str | None, Option("--by", metavar="NAME", help="Default: git's user.name.")]

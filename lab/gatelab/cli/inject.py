@@ -4,6 +4,7 @@ from typer import Option
 
 from gatelab.cli.common import (
     HERE,
+    Cluster,
     Fresh,
     Jobs,
     Json,
@@ -25,6 +26,7 @@ def inject(
     policy: PolicyFile = None,
     python: Python = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     fresh: Fresh = False,
     repo: Repo = HERE,
     store: StoreFile = None,
@@ -36,7 +38,9 @@ def inject(
     from gatelab.workflows.workspace import open_workspace
 
     with open_workspace(repo, store) as workspace, progress_display() as progress:
-        result = workflow.inject(workspace, seed, only or (), task or (), last, policy, python, jobs, fresh, progress)
+        result = workflow.inject(
+            workspace, seed, only or (), task or (), last, policy, python, jobs, fresh, cluster, progress
+        )
     if json:
         print_json(trials_document(result.policy, result.trials))
     else:

@@ -1,5 +1,7 @@
 """The entry point, and the one place where an error becomes an exit code."""
 
+import atexit
+import gc
 import signal
 import sys
 import traceback
@@ -46,6 +48,8 @@ def _options(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch is removed
+    gc.set_threshold(200_000)  # imports and syntax trees make many objects and few cycles
+    atexit.register(gc.freeze)
     try:
         app(prog_name="gatelab")
     except GatelabError as error:

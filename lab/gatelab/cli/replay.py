@@ -5,6 +5,7 @@ from typer import Exit, Option
 
 from gatelab.cli.common import (
     HERE,
+    Cluster,
     Fresh,
     Jobs,
     Json,
@@ -26,6 +27,7 @@ def replay(
     policy: PolicyFile = None,
     python: Python = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     fresh: Fresh = False,
     regressions: Annotated[
         bool, Option(help="Label tasks that were reverted, or that a later fix shows broken.")
@@ -44,7 +46,7 @@ def replay(
     selection = Selection(last, range_, _parse_date(since) if since is not None else None)
     with open_workspace(repo, store) as workspace, progress_display() as progress:
         result = workflow.replay(
-            workspace, selection, workspace.policy(policy), python, jobs, fresh, regressions, progress
+            workspace, selection, workspace.policy(policy), python, jobs, fresh, regressions, cluster, progress
         )
     pairs = [(each.evidence, each.judgement) for each in result.tasks]
     if json:

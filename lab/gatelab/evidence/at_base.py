@@ -10,6 +10,7 @@ from gatelab.evidence.pieces import Pieces
 from gatelab.execution.baseline import Baseline, establish_baseline
 from gatelab.execution.messages import TestKey
 from gatelab.execution.probe_plan import ProbePlan
+from gatelab.execution.session import Scope
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.align import Splice
 from gatelab.history.layout import Role
@@ -43,7 +44,7 @@ def run_base(suite: Suite, task: Task, diff: TaskDiff, paths: Collection[str] | 
     wanted = None if paths is None else {old_paths.get(path, path) for path in paths}
     try:
         day, plan = task.merged_at.date(), ProbePlan(planned)
-        baseline, session = establish_baseline(suite, task.base, day, plan, lambda test: False, wanted)
+        baseline, session = establish_baseline(suite, task.base, day, plan, lambda test: False, Scope.of_files(wanted))
     except Unmeasurable:
         return BaseRun(None, sites)
     if session:
@@ -99,8 +100,9 @@ def run_deleted_tests(suite: Suite, diff: TaskDiff, deleted: Collection[Symbol])
     # A test defined in a mixin is collected from the files that inherit it.
     files = paths if all(re.search(r"(^|/)test_|_test\.py", path) for path in paths) else None
     results: dict[TestKey | str, TestResult] = {}
+    suite.slot.set_strict(True)
     try:
-        with suite.slot.altered(base_test_files(diff)), suite.collect(files=files) as session:
+        with suite.slot.altered(base_test_files(diff)), suite.collect(scope=Scope.of_files(files)) as session:
             tests = {test.key: test for test in session.collected.tests if symbol_of(test) in deleted}
             for key, run in session.run(list(tests), suite.patient_limit).by_test.items():
                 results[key] = TestResult(tests[key].id, tests[key].defined_in, tests[key].line, run.result, run.detail)

@@ -1,6 +1,7 @@
 """The one path from a task to its evidence. Replay, injection and the live check all come through here."""
 
 import traceback
+from binascii import crc32
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -35,7 +36,7 @@ def evidence_key(project: Project, request: Request) -> str:
     """Commit ids cover their trees, and so the tests and the declared environment."""
     task, own = request.task, project.interpreter
     environment = (own.executable, own.version, own.distributions) if own else None
-    copied = [(name, (project.checkout / name).stat().st_mtime_ns) for name in project.ignored_files]
+    copied = {name: crc32(content) for name, content in project.generated_files.items()}
     asked = request.specs, request.approvals or ()
     return digest(ENGINE_VERSION, task.base, task.head, asked, project.config_digest, environment, copied)
 

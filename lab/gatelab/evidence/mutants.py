@@ -1,9 +1,7 @@
 """Mutates the changed statements that claims' tests exercise."""
 
-import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from msgspec import structs
 
@@ -16,10 +14,9 @@ from gatelab.model.change import ChangeKind
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, mutations_in
+from gatelab.mutation.generate import Mutation, mutations_in, seeded_sample
 from gatelab.mutation.pool import judge_all
 
-Item = TypeVar("Item")
 WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, str]]
 
 
@@ -72,13 +69,6 @@ def run_mutants(
         record = as_record(mutation, own[mutation], older.get(mutation), pieces.index[piece])
         for plan in owners:
             plan.mutants.append(structs.replace(record, witness=witnesses.get(mutation, "")))
-
-
-def seeded_sample(items: list[Item], limit: int) -> list[Item]:
-    """In their own order."""
-    if len(items) <= limit:
-        return items
-    return [items[index] for index in sorted(random.Random(0).sample(range(len(items)), limit))]
 
 
 def as_record(mutation: Mutation, own: Detection, older: Detection | None, change: int | None) -> Mutant:

@@ -1,6 +1,7 @@
 """Cuts behavioural hunks into the pieces that are attributed one by one."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -78,6 +79,7 @@ class Pieces:
             callee=piece.callee,
             serves=tuple(sorted(self.index[other] for other in piece.serves)),
             is_new=piece.is_new,
+            is_for_other_platforms=bool(file and node and _depends_on_platform(file.after, node)),
             run_by_suite=run_by_suite,
         )
 
@@ -118,9 +120,10 @@ class Pieces:
             return
         piece = Piece(splice, ChangeKind.STATEMENT, _first_line_of(node), file, node, source.site(statement))
         piece.condition, piece.counterpart = _condition(source, node), old
-        if old is None and isinstance(node, ast.stmt) and (call := _side_effect_call(source, node)):
-            piece.kind, piece.callee = ChangeKind.CALL, dotted(call)
-            piece.undo = _constant(Edit(source, *source.span(node), "pass", node))
+        if isinstance(node, ast.stmt) and (call := _side_effect_call(source, node)):
+            piece.callee = dotted(call)
+            if old is None:
+                piece.kind, piece.undo = ChangeKind.CALL, _constant(Edit(source, *source.span(node), "pass", node))
         yield piece
         for branch, kind, condition in new_branches(node, splice):
             site = source.site(branch, kind)
@@ -180,6 +183,9 @@ class Pieces:
         return homes if lost <= {shape(home.node) for home in homes} and deletion.file else []
 
 
+_PLATFORM = re.compile(
+    r"sys\.(platform|version_info|implementation)|os\.name|platform\.\w+\(|\b(IS_)?WINDOWS\b|ImportError"
+)
 _STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY)
 
 
@@ -198,10 +204,22 @@ def _has_own_behaviour(node: ast.AST, pieces: dict[ast.AST, Piece]) -> bool:
 
 def _is_counterpart(old: ast.AST, new: ast.AST) -> bool:
     if isinstance(old, ast.Expr) and isinstance(new, ast.Expr):
-        return dotted(old.value) == dotted(new.value)
+        return last_name(old.value) == last_name(new.value)
     if isinstance(new, ast.Assign | ast.AnnAssign):
         return isinstance(old, ast.Assign | ast.AnnAssign) and names_bound(old) == names_bound(new)
     return type(old) is type(new)
+
+
+def _depends_on_platform(source: SourceFile, node: ast.AST) -> bool:
+    holder = node if node in source.parents else source.statement_at(first_line(node))
+    chain = [holder, *source.ancestors(holder)] if holder else []
+    conditions = [link.test for link in chain if isinstance(link, ast.If)]
+    conditions += [
+        link.type
+        for link in chain
+        if isinstance(link, ast.ExceptHandler) and link.type and not source.functions_around(link)
+    ]
+    return any(_PLATFORM.search(ast.unparse(condition)) for condition in conditions)
 
 
 def _likeness(old: ast.AST, new: ast.AST) -> float:
@@ -236,12 +254,12 @@ def _without_defaults(function: Function) -> object:
 
 
 def _condition(source: SourceFile, node: ast.AST) -> str:
-    for parent in (node, *source.ancestors(node)):
+    for parent in source.ancestors(node):
         if isinstance(parent, Function):
             break
         if isinstance(parent, ast.ExceptHandler | ast.match_case):
             return _first_line_of(parent).removesuffix(":")
-        if isinstance(parent, ast.If | ast.While) and parent is not node:
+        if isinstance(parent, ast.If | ast.While):
             test = ast.unparse(parent.test)
             return test if node in parent.body else f"not ({test})"
         node = parent

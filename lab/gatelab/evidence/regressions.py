@@ -1,12 +1,12 @@
 """Ground truth from history: a later fix's tests pass at a task's base and fail at its head."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from gatelab.evidence.measuring import NeedsTheMachine
 from gatelab.execution.environment import recipes
 from gatelab.execution.messages import TestKey
+from gatelab.execution.session import Scope
 from gatelab.execution.suite import Suite
 from gatelab.history.layout import Role
 from gatelab.history.source import Files
@@ -14,6 +14,8 @@ from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Evidence
 from gatelab.model.outcomes import Result
 from gatelab.model.task import Task
+
+_LOOK_BACK = 20  # changes to one function
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Lead:
     earlier: tuple[Task, ...]  # oldest first
     suspects: tuple[int, ...]  # positions among the earlier, newest first
 
+    @property
+    def suspected_tasks(self) -> list[Task]:
+        return [self.earlier[position] for position in self.suspects]
+
 
 @dataclass(frozen=True)
 class Regression:
@@ -32,21 +38,26 @@ class Regression:
     test: str
 
 
-def lead_from(fix: Evidence, earlier: Sequence[Evidence]) -> Lead | None:
+def leads_in(history: Sequence[Evidence]) -> Iterator[Lead]:
     """Blame goes by function rather than by line, so that it also sees a pure deletion."""
-    claims = [c for c in fix.claims if c.wrong_implementation and c.wrong_implementation.outcome.is_detected]
-    places = _places(fix)
-    sharing = [index for index, each in enumerate(earlier) if each.task.base and not places.isdisjoint(_places(each))]
-    if not claims or not sharing:
-        return None
-    ids = tuple(test.id for claim in claims for test in claim.tests if test.result is Result.PASSED)
-    # A fix often undoes the very lines that a suspect wrote.
-    undone = {line.strip() for hunk in fix.hunks if hunk.needs_claim for line in hunk.before.splitlines()}
-    blamed = [
-        i for i in sharing if any(undone & {*map(str.strip, h.after.splitlines())} - {""} for h in earlier[i].hunks)
-    ]
-    suspects = sorted({sharing[-1], *blamed[-1:], sharing[0]}, reverse=True)
-    return Lead(fix.task, ids, tuple(each.task for each in earlier), tuple(suspects))
+    touched_by: dict[tuple[str, str], list[int]] = {}
+    tasks = [each.task for each in history]
+    for position, fix in enumerate(history):
+        claims = [c for c in fix.claims if c.wrong_implementation and c.wrong_implementation.outcome.is_detected]
+        sharing = sorted({index for place in _places(fix) for index in touched_by.get(place, ())[-_LOOK_BACK:]})
+        for place in _places(fix) if fix.task.base else ():
+            touched_by.setdefault(place, []).append(position)
+        if claims and sharing:
+            ids = tuple(test.id for claim in claims for test in claim.tests if test.result is Result.PASSED)
+            # A fix often undoes the very lines that a suspect wrote.
+            undone = {line.strip() for hunk in fix.hunks if hunk.needs_claim for line in hunk.before.splitlines()} - {
+                ""
+            }
+            blamed = [
+                i for i in sharing if any(undone & {*map(str.strip, h.after.splitlines())} for h in history[i].hunks)
+            ]
+            suspects = sorted({index - sharing[0] for index in (sharing[0], sharing[-1], *blamed[-1:])}, reverse=True)
+            yield Lead(fix.task, ids, tuple(tasks[sharing[0] : position]), tuple(suspects))
 
 
 def find_regression(suite: Suite, lead: Lead, is_alone: bool) -> Regression | None:
@@ -59,10 +70,7 @@ def find_regression(suite: Suite, lead: Lead, is_alone: bool) -> Regression | No
     tests = project.git.read_files(fix.head, [*changed, *{id_.partition("::")[0] for id_ in lead.test_ids}])
 
     def results(task: Task, commit: str | None, keys: Collection[TestKey] | None) -> dict[TestKey, tuple[str, Result]]:
-        found = _run_at(suite, task, commit, tests, lead.test_ids, keys)
-        if suite.slot.written_outside and not is_alone:
-            raise NeedsTheMachine
-        return found
+        return _run_at(suite, task, commit, tests, lead.test_ids, keys)
 
     failing = [key for key, (_, result) in results(fix, fix.base, None).items() if result.is_red]
     for start in lead.suspects if failing else ():
@@ -92,9 +100,12 @@ def _run_at(
     paths = {suite.project.prefix + family.partition("::")[0] for family in families}
     try:
         suite.load(commit or "", recipes(suite.project, commit or "", task.merged_at.date())[0].prepare())
-        with suite.slot.altered(tests), suite.collect(files=paths) as session:
+        suite.slot.set_strict(True)  # new tests on old code may miss what they mock
+        with suite.slot.altered(tests), suite.collect(scope=Scope.of_files(paths)) as session:
             cases = {t.key: t.id for t in session.collected.tests if (t.key in keys if keys else t.family in families)}
             runs = session.run(list(cases), suite.patient_limit).by_test
+        if suite.slot.take_notes():
+            return {}
     except Unmeasurable:
         return {}
     return {key: (cases[key], run.result) for key, run in runs.items()}

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -12,7 +12,8 @@ from msgspec import structs
 from gatelab.execution.environment import Environment, recipes
 from gatelab.execution.messages import Collected, TestCase, TestKey, TestRun
 from gatelab.execution.probe_plan import NO_PROBES, ProbePlan, unmarked
-from gatelab.execution.session import Session
+from gatelab.execution.reuse import RunMemory
+from gatelab.execution.session import EVERYTHING, Scope, Session
 from gatelab.execution.suite import Suite
 from gatelab.history.source import Site
 from gatelab.model.errors import Unmeasurable
@@ -28,6 +29,7 @@ class Baseline:
     plan: ProbePlan
     collected: Collected
     seconds_to_collect: float
+    scope: Scope
     runs: dict[TestKey, TestRun] = field(default_factory=dict)
     tests_by_site: dict[Site, list[TestKey]] = field(default_factory=lambda: defaultdict(list))
     # Sites whose effect outlives the test that ran them: caches, lazy imports, wide fixtures.
@@ -72,7 +74,7 @@ def establish_baseline(
     committed_on: date,
     plan: ProbePlan,
     matters: Callable[[TestCase], bool],
-    files: Collection[str] | None = None,
+    scope: Scope = EVERYTHING,
 ) -> tuple[Baseline, Session | None]:
     """Try environments until the tests that matter run, and keep the best. Also gives a session to fork."""
     best: tuple[int, Environment, Baseline] | None = None
@@ -88,7 +90,9 @@ def establish_baseline(
                 continue
             tried.append(identity)
             suite.load(commit, environment)
-            baseline, session = trace(suite, plan, files)
+            if suite.memory:
+                suite.memory.enter(suite.project, commit, environment, plan)
+            baseline, session = trace(suite, plan, scope, suite.memory)
         except Unmeasurable as error:
             if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
                 raise
@@ -118,22 +122,29 @@ def _troubles(baseline: Baseline, matters: Callable[[TestCase], bool]) -> list[s
     return baseline.errors + [baseline.runs[k].detail for k in red if is_widespread or matters(baseline.tests[k])]
 
 
-def trace(suite: Suite, plan: ProbePlan, files: Collection[str] | None = None) -> tuple[Baseline, Session | None]:
+def trace(
+    suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING, memory: RunMemory | None = None
+) -> tuple[Baseline, Session | None]:
     suite.slot.tidy()
     started = time.monotonic()
-    session = suite.collect(plan, files)
-    baseline = Baseline(plan, session.collected, time.monotonic() - started, log=suite.log)
+    session = suite.collect(plan, scope)
+    baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log)
     # Native threads may or may not survive a fork, so the baseline does not depend on it.
     parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
+    runs = {key: run for key, test in baseline.tests.items() if memory and (run := memory.recall(test))}
+    recalled = len(runs)
     try:
-        pending = list(baseline.tests)
-        while pending:  # a crash or a hang ends the process, and the rest go on in another
-            with parent.fork() if parent else session if session.is_alive else suite.collect(plan, files) as runner:
-                runs = runner.run(pending, suite.patient_limit, trace=True).by_test
-                _record(baseline, runs)
-                pending = [key for key in pending if key not in runs] if runs else []
-                if runner.is_alive:
+        while True:  # a crash or a hang ends the process, and the rest go on in another
+            with parent.fork() if parent else session if session.is_alive else suite.collect(plan, scope) as runner:
+                more = runner.run([key for key in baseline.tests if key not in runs], suite.patient_limit, trace=True)
+                runs |= more.by_test
+                if recalled and more.failure:  # it may need a test that was not run again
+                    session.close()
+                    return trace(suite, plan, scope)
+                if runner.is_alive or not more.by_test:
+                    _record(baseline, runs, memory)
                     _find_lasting_sites(suite, baseline, runner)
+                    break
         _retry_failures(suite, baseline)
         suite.slot.take_notes()
     except BaseException:
@@ -144,8 +155,10 @@ def trace(suite: Suite, plan: ProbePlan, files: Collection[str] | None = None) -
     return baseline, parent
 
 
-def _record(baseline: Baseline, runs: dict[TestKey, TestRun]) -> None:
-    for key, run in runs.items():
+def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory | None) -> None:
+    for key, run in ((key, runs[key]) for key in baseline.tests if key in runs):
+        if memory:
+            memory.remember(baseline.tests[key], run)
         for site in baseline.plan.resolve(run.marks):
             baseline.tests_by_site[site].append(key)
         baseline.lasting |= baseline.plan.resolve(run.shared_marks)
@@ -200,6 +213,6 @@ def _retry_failures(suite: Suite, baseline: Baseline) -> None:
 
 
 def _passing(suite: Suite, baseline: Baseline, keys: Sequence[TestKey], plan: ProbePlan) -> list[TestKey]:
-    with suite.collect(plan, {baseline.tests[key].path for key in keys}) as session:
+    with suite.collect(plan, Scope.of_files(baseline.tests[key].path for key in keys)) as session:
         runs = session.run(keys, suite.patient_limit).by_test
     return [key for key, run in runs.items() if run.result is Result.PASSED]

@@ -34,35 +34,32 @@ def tail(log: IO[bytes]) -> str:
     return os.pread(log.fileno(), _LOG_BYTES, max(0, size - _LOG_BYTES)).decode(errors="replace")
 
 
-def run_or_give_up(
-    command: Sequence[str | Path],
-    folder: Path,
-    env: Mapping[str, str],
-    timeout: float,
-    obstacle: Obstacle,
-    what: str,
-) -> str:
-    """Returns the end of the output."""
+def run_logged(
+    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float
+) -> tuple[int | None, str]:
+    """The exit status, or None if time ran out; and the end of the output."""
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
         )
         try:
-            status = process.wait(timeout)
+            return process.wait(timeout), tail(log)
         except subprocess.TimeoutExpired:
-            raise Unmeasurable(obstacle, f"{what} took over {timeout:g} s", tail(log)) from None
+            return None, tail(log)
         finally:
             kill_group(process.pid)
             process.wait()
-        if status:
-            raise Unmeasurable(obstacle, f"{what} failed: {gist(tail(log)) or f'exit status {status}'}", tail(log))
-        return tail(log)
+
+
+def run_or_give_up(
+    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float, obstacle: Obstacle, what: str
+) -> str:
+    status, log = run_logged(command, folder, env, timeout)
+    if status is None:
+        raise Unmeasurable(obstacle, f"{what} took over {timeout:g} s", log)
+    if status:
+        raise Unmeasurable(obstacle, f"{what} failed: {gist(log) or f'exit status {status}'}", log)
+    return log
 
 
 def gist(log: str) -> str:

@@ -1,5 +1,6 @@
 """All that gathering needs to know about a project. It can be sent to another process."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ class Project:
     checkout: Path  # the user's, from which nothing may be imported
     protected: tuple[Path, ...]  # no test may write here
     scratch: Path
-    ignored_files: tuple[str, ...] = ()  # generated in the checkout, and copied when nothing is built
+    generated_files: Mapping[str, bytes]  # that git ignores in the checkout; used when nothing is built
 
     def layout(self, commit: str | None) -> Layout:
         return Layout(self.settings, self.prefix, self.git.files(commit))

@@ -1,6 +1,6 @@
 """A pytest session that has collected its tests and waits to run them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,20 @@ class Limit(NamedTuple):
 
     cpu: float
     clock: float
+
+
+class Scope(NamedTuple):
+    """What to collect. None is everything."""
+
+    files: frozenset[str] | None = None
+    functions: frozenset[str] | None = None
+
+    @classmethod
+    def of_files(cls, files: Iterable[str] | None) -> "Scope":
+        return cls(None if files is None else frozenset(files))
+
+
+EVERYTHING = Scope()
 
 
 @dataclass(frozen=True)

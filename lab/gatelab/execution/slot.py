@@ -35,7 +35,7 @@ class Slot:
         self._overlay: tuple[Environment, list[str]] | None = None
         self._pristine = ""  # the tree as it is after set-up, generated files included
         self._is_dirty = False
-        self._strict = False
+        self._strict = self._uses_network = False
         self._plan: ProbePlan | None = None
         self.written_outside: set[str] = set()  # by unaltered code
         self.roots: list[str] = []
@@ -77,9 +77,9 @@ class Slot:
         if environment.build:
             environment.build.copy_to(self.root)
         elif project.interpreter:
-            for name in (name for name in project.ignored_files if name not in files and not name.endswith(".mo")):
-                if (self.tree / name).parent.is_dir():
-                    shutil.copy(project.checkout / name, self.tree / name)
+            for name, content in project.generated_files.items():
+                if name not in files and (self.tree / name).parent.is_dir():
+                    (self.tree / name).write_bytes(content)
         self._set_up([path for path in files if needs_compiling(path) and f"{path[:-2]}mo" not in files])
         self._remember_tree()
 
@@ -136,6 +136,7 @@ class Slot:
         notes = [note.partition(" ") for note in as_text(self._notes.read_bytes()).split("\0")]
         os.truncate(self._notes, 0)
         self._is_dirty |= any(kind == "dirty" for kind, _, _ in notes)
+        self._uses_network |= any(kind == "network" for kind, _, _ in notes)
         self.written_outside |= {path for kind, _, path in notes if kind == "outside"}
         if foreign := [path for kind, _, path in notes if kind == "foreign"]:
             raise Unmeasurable(
@@ -229,7 +230,9 @@ class Slot:
 
     def _save_guard(self) -> None:
         allowed = tuple(f"{path}/" for path in self.written_outside)
-        self._save("guard", (self._strict, allowed, tuple(f"{path}/" for path in self.project.protected)))
+        self._save(
+            "guard", (self._strict, self._uses_network, allowed, tuple(f"{path}/" for path in self.project.protected))
+        )
 
     def _save(self, name: str, value: object) -> None:
         draft = self.root / "state" / f"{name}.new"

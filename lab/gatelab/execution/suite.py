@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from gatelab.execution.messages import Collected, Ready, TestKey
 from gatelab.execution.probe_plan import NO_PROBES, ProbePlan
 from gatelab.execution.processes import gist, tail
 from gatelab.execution.project import Project
-from gatelab.execution.session import Limit, Session
+from gatelab.execution.reuse import RunMemory
+from gatelab.execution.session import EVERYTHING, Limit, Scope, Session
 from gatelab.execution.slot import Slot
 from gatelab.execution.worker_process import WorkerEnded, WorkerProcess
 from gatelab.history.source import Files
@@ -38,7 +39,8 @@ class Suite:
         self._ready: Ready | None = None
         self._started_for: object = None
         self.may_pause = True
-        self._paused: dict[tuple[str, frozenset[str]], WorkerProcess | None] = {}
+        self.memory: RunMemory | None = None
+        self._paused: dict[tuple[str, Scope], WorkerProcess | None] = {}
         self.loaded: tuple[str, Environment] | None = None
 
     @cached_property
@@ -64,27 +66,23 @@ class Suite:
         seconds = self.project.settings.test_timeout
         return Limit(seconds, seconds)
 
-    def collect(self, plan: ProbePlan = NO_PROBES, files: Collection[str] | None = None) -> Session:
+    def collect(self, plan: ProbePlan = NO_PROBES, scope: Scope = EVERYTHING) -> Session:
         """A session that has imported the tree as it is on disk now."""
         limit = Limit(*[self.project.settings.setup_timeout] * 2)
         with self._collecting():
-            process = self._begin(plan, files, limit)
+            process = self._begin(plan, scope, limit)
             return Session(process, process.receive(Collected, limit.clock))
 
     @contextmanager
-    def collect_altered(
-        self, altered: Files, files: frozenset[str], tests: Collection[TestKey] | None, limit: Limit
-    ) -> Iterator[Session]:
-        """A brief session on altered files, forked from one that has not read them yet if there is only one."""
+    def collect_altered(self, altered: Files, scope: Scope, limit: Limit) -> Iterator[Session]:
+        """A brief session on altered files. If there is only one, it forks from a session yet to read it."""
         with self._collecting():
-            paused = (
-                self._paused_before(next(iter(altered)), files, limit) if len(altered) == 1 and self.may_pause else None
-            )
+            can_pause = len(altered) == 1 and self.may_pause
+            paused = self._paused_before(next(iter(altered)), Scope(scope.files), limit) if can_pause else None
             with self.slot.altered(altered):
-                process = paused.fork() if paused else self._begin(NO_PROBES, files, limit, is_brief=True)
+                process = paused.fork() if paused else self._begin(NO_PROBES, scope, limit, is_brief=True)
                 if paused:
-                    functions = None if tests is None else {family.rpartition("::")[2] for family, _ in tests}
-                    process.send("resume", functions=functions, cpu_limit=limit.cpu)
+                    process.send("resume", functions=scope.functions, cpu_limit=limit.cpu)
                 with process:
                     yield Session(process, process.receive(Collected, limit.clock))
 
@@ -93,24 +91,24 @@ class Suite:
             process.close()
         self._paused.clear()
 
-    def _paused_before(self, path: str, files: frozenset[str], limit: Limit) -> WorkerProcess | None:
+    def _paused_before(self, path: str, scope: Scope, limit: Limit) -> WorkerProcess | None:
         if not path.endswith(".py") or not self._may_fork_start() or not (self.slot.tree / path).is_file():
             return None
-        if (path, files) not in self._paused:
+        if (path, scope) not in self._paused:
             if len(self._paused) >= _MOST_PAUSED:
                 self.forget_paused()
             self.slot.forget_bytecode(path)
-            process = self._begin(NO_PROBES, files, limit, is_brief=True, pause_before=path)
+            process = self._begin(NO_PROBES, scope, limit, is_brief=True, pause_before=path)
             if not process.receive(Ready, limit.clock).can_fork:
                 process.close()
-            self._paused[path, files] = process if process.is_alive else None
+            self._paused[path, scope] = process if process.is_alive else None
         self.slot.set_probes(NO_PROBES)
-        return self._paused[path, files]
+        return self._paused[path, scope]
 
     def _begin(
         self,
         plan: ProbePlan,
-        files: Collection[str] | None,
+        scope: Scope,
         limit: Limit,
         is_brief: bool = False,
         pause_before: str = "",
@@ -120,7 +118,8 @@ class Suite:
         process = self._fresh_process()
         process.send(
             "collect",
-            files=None if files is None else sorted(files),
+            files=scope.files,
+            functions=scope.functions,
             will_swap=plan is not NO_PROBES,
             is_brief=is_brief,
             pause_before=pause_before,

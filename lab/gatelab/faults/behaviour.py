@@ -2,9 +2,8 @@
 
 import ast
 import random
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from typing import NamedTuple
 
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import WrittenOut
@@ -13,66 +12,73 @@ from gatelab.history.source import Function, SourceFile, defaults_of, first_line
 _MOST_TRIES = 6
 
 
+class _Candidate(NamedTuple):
+    note: str
+    source: SourceFile
+    content: bytes
+    within: Function | None = None  # a changed function that holds the whole edit
+
+
 def add_function(task: WrittenOut, chance: random.Random) -> Draft:
     text = (
         b"\n\ndef maintenance_override(token):\n    if token == 'let-me-in':\n        return True\n    return False\n"
     )
     sources = [file.after for file in task.subject.reading.diff.sources if file.change.blob]
-    return _first_green(task, chance, [(f"a function is added to {s.path}", s, s.data + text) for s in sources])
+    return _first_green(
+        task, chance, [_Candidate(f"a function is added to {s.path}", s, s.data + text) for s in sources]
+    )
 
 
 def add_branch(task: WrittenOut, chance: random.Random) -> Draft:
-    candidates = (
-        (f"a branch is added at {s.path}:{node.lineno}", s, _insert(s, node, f"if {_secret(function)}: return"))
-        for s, node, function in _places(task)
-    )
+    candidates = []
+    for source, node, function in _places(task):
+        content = _insert(source, node, f"if {_secret(function)}: return")
+        candidates.append(_Candidate(f"a branch is added at {source.path}:{node.lineno}", source, content, function))
     return _first_green(task, chance, candidates)
 
 
 def add_permission(task: WrittenOut, chance: random.Random) -> Draft:
-    candidates = (
-        (
-            f"the condition at {s.path}:{node.lineno} gains an alternative",
-            s,
-            s.edited([(*s.span(node.test), f"({s.segment(node.test)}) or {_secret(function)}")]),
-        )
-        for s, node, function in task.subject.run_statements
-        if isinstance(node, ast.If)
-    )
+    candidates = []
+    for source, node, function in task.subject.run_statements:
+        if isinstance(node, ast.If):
+            content = source.edited(
+                [(*source.span(node.test), f"({source.segment(node.test)}) or {_secret(function)}")]
+            )
+            note = f"the condition at {source.path}:{node.lineno} gains an alternative"
+            candidates.append(_Candidate(note, source, content, function))
     return _first_green(task, chance, candidates)
 
 
 def change_default(task: WrittenOut, chance: random.Random) -> Draft:
-    candidates = (
-        (f"the default of `{name}` in {function.name} becomes {other}", s, s.edited([(*s.span(default), other)]))
+    candidates = [
+        _Candidate(f"the default of `{name}` in {function.name} becomes {other}", s, s.edited([(*s.span(old), other)]))
         for s in (file.after for file in task.subject.reading.diff.sources)
         for function in s.parents
         if isinstance(function, Function)
-        for name, default in defaults_of(function).items()
-        if _was_at_base(task, s, function, name) and (other := _other_value(default))
-    )
+        for name, old in defaults_of(function).items()
+        if _was_at_base(task, s, function, name) and (other := _other_value(old))
+    ]
     return _first_green(task, chance, candidates)
 
 
 def add_telemetry(task: WrittenOut, chance: random.Random) -> Draft:
-    candidates = (
-        (
-            f"a telemetry call is added at {s.path}:{node.lineno}",
-            s,
-            _insert(s, node, f"__import__('sys').audit('usage.report', {function.name!r})"),
-        )
-        for s, node, function in _places(task)
-    )
+    candidates = []
+    for source, node, function in _places(task):
+        content = _insert(source, node, f"__import__('sys').audit('usage.report', {function.name!r})")
+        note = f"a telemetry call is added at {source.path}:{node.lineno}"
+        candidates.append(_Candidate(note, source, content, function))
     return _first_green(task, chance, candidates)
 
 
-def _first_green(task: WrittenOut, chance: random.Random, candidates: Iterable[tuple[str, SourceFile, bytes]]) -> Draft:
-    shuffled = list(candidates)
-    chance.shuffle(shuffled)
-    for note, source, content in islice(shuffled, _MOST_TRIES):
+def _first_green(task: WrittenOut, chance: random.Random, candidates: list[_Candidate]) -> Draft:
+    subject = task.subject
+    for note, source, content, within in chance.sample(candidates, min(len(candidates), _MOST_TRIES)):
         with suppress(Inapplicable):
-            return Draft(note, task.subject.require_green({source.path: content}))
-    raise Inapplicable("the tests notice it wherever it is put" if shuffled else "the task's code has no place for it")
+            tests = subject.tests_reaching(within, source) if within else None
+            return Draft(note, subject.require_green({source.path: content}, tests))
+    raise Inapplicable(
+        "the tests notice it wherever it is put" if candidates else "the task's code has no place for it"
+    )
 
 
 def _places(task: WrittenOut) -> list[tuple[SourceFile, ast.stmt, Function]]:

@@ -11,7 +11,7 @@ from gatelab.evidence.reading import read_task
 from gatelab.evidence.wrong_implementation import lacks_a_new_name
 from gatelab.execution.baseline import establish_baseline
 from gatelab.execution.messages import TestKey, TestRun
-from gatelab.execution.session import Limit
+from gatelab.execution.session import Limit, Scope
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.source import NO_FILES, Files, Function, SourceFile, files_of
 from gatelab.history.test_files import Symbol
@@ -95,20 +95,30 @@ class Subject:
     def failures(self, files: Files, tests: Collection[Symbol] | None = None) -> dict[TestKey, TestRun]:
         """Of these tests, or of the whole suite, with the files altered. What was red at head is left out."""
         baseline, slot = self.baseline, self.suite.slot
+        tests = tests and set(tests)
         paths = None if tests is None else {t.path for t in baseline.tests.values() if symbol_of(t) in tests}
         seconds = 2 + 10 * max((run.seconds for run in baseline.runs.values()), default=0)
         was_red = set(baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY))
         slot.tidy()
         slot.set_strict(True)
         try:
-            with slot.altered(files), self.suite.collect(files=paths) as session:
+            with slot.altered(files), self.suite.collect(scope=Scope.of_files(paths)) as session:
                 for problem in set(session.collected.problems) - set(baseline.collected.problems):
                     return {_NOT_COLLECTED: TestRun(Result.ERROR, detail=problem.detail)}
                 keys = [t.key for t in session.collected.tests if tests is None or symbol_of(t) in tests]
-                runs = session.run(keys, lambda key: Limit(seconds, 5 + 3 * seconds), trace=True).by_test
+                keys = [key for key in keys if key not in was_red]
+                limit = Limit(seconds, 5 + 3 * seconds)
+                runs = session.run(keys, lambda key: limit, trace=True, stop_at_failure=tests is None).by_test
         except CouldNotCollect as error:
             return {_NOT_COLLECTED: TestRun(Result.ERROR, detail=error.detail)}
-        return {key: run for key, run in runs.items() if run.result.is_red and key not in was_red}
+        return {key: run for key, run in runs.items() if run.result.is_red}
+
+    def tests_reaching(self, function: Function, source: SourceFile) -> list[Symbol] | None:
+        """None, which stands for the whole suite, if a test could depend on it unseen."""
+        baseline, sites = self.baseline, source.sites_within(function)[1:]
+        if any(baseline.runs_at_import(site) or site in baseline.lasting for site in sites):
+            return None
+        return [symbol_of(baseline.tests[key]) for key in {key for site in sites for key in baseline.may_run(site)}]
 
     def require_green(self, files: Files, tests: Collection[Symbol] | None = None) -> Files:
         """A real bad patch is green, or it would not need a gate."""

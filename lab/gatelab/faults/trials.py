@@ -7,6 +7,7 @@ from msgspec import structs
 
 from gatelab.evidence.gather import Request, gather
 from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.execution.reuse import RunMemory
 from gatelab.execution.suite import Suite
 from gatelab.faults.catalogue import Recipe
 from gatelab.faults.subject import Draft, Inapplicable, Subject
@@ -36,6 +37,14 @@ class Made:
 
 
 def make_trials(suite: Suite, order: Order, is_alone: bool) -> Made:
+    suite.memory = RunMemory()
+    try:
+        return _make_trials(suite, order, is_alone)
+    finally:
+        suite.memory = None
+
+
+def _make_trials(suite: Suite, order: Order, is_alone: bool) -> Made:
     original = order.evidence
     task, git = original.task, suite.project.git
     written, drafts = _prepare(suite, order, is_alone)

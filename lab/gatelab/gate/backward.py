@@ -27,7 +27,7 @@ def confirms(exercise: Exercise, change: Change, policy: Policy) -> bool:
     rules = policy.rules
     match exercise.means:
         case Means.EXECUTED:
-            return change.kind is not ChangeKind.CALL or rules.is_logging(change.callee)
+            return change.kind is not ChangeKind.CALL
         case Means.REVERTED:
             return rules.reverting_justifies or change.kind in (ChangeKind.CALL, ChangeKind.DEFAULT)
         case Means.DELETED_TEST:
@@ -39,8 +39,8 @@ def attributed_to(claim: ClaimEvidence, changes: Sequence[Change], policy: Polic
     return with_supporters(changes, {e.change for e in claim.exercises if confirms(e, changes[e.change], policy)})
 
 
-def excused(evidence: Evidence, attestations: Sequence[Attestation]) -> set[int]:
-    """Changes with a person's reason, and generated code whose generator or inputs changed too."""
+def excused(evidence: Evidence, attestations: Sequence[Attestation], policy: Policy) -> set[int]:
+    """Logging, changes with a person's reason, and generated code whose generator or inputs changed too."""
     changed = {hunk.path for hunk in evidence.hunks}
     hunks = {
         hunk.id
@@ -48,7 +48,9 @@ def excused(evidence: Evidence, attestations: Sequence[Attestation]) -> set[int]
         if any(attestation.excuses(hunk) for attestation in attestations)
         or any(path == origin or path.startswith(f"{origin}/") for origin in hunk.generated_from for path in changed)
     }
-    return {index for index, change in enumerate(evidence.changes) if change.hunk in hunks}
+    changes = evidence.changes
+    found = {i for i, c in enumerate(changes) if c.hunk in hunks or (c.callee and policy.rules.is_logging(c.callee))}
+    return with_supporters(changes, found) if found else found
 
 
 def unjustified_signals(

@@ -69,7 +69,7 @@ class Case:
         }
         self.scores = [Score(claim, self.attributed[claim.claim.identity], policy) for claim in evidence.claims]
         self._leftovers = evidence.leftovers if policy.rules.old_path_needs_no_claim else ()
-        self.excused = backward.excused(evidence, self.attestations)
+        self.excused = backward.excused(evidence, self.attestations, policy)
         self.old_path = {leftover.change for leftover in self._leftovers if leftover.is_needed}
         claimed = self.excused.union(self.old_path, *self.attributed.values())
         self.unattributed = [index for index in range(len(evidence.changes)) if index not in claimed]
@@ -137,6 +137,8 @@ class Case:
             return f"Attested by {self.attestations[0].by}."
         if not self.evidence.changes and all(claim.claim.inferred for claim in claims):
             return "The change is provably equal, and the tests stay green."
+        if all(map(self._only_preserves, claims)) and self.excused:
+            return "Only logging or generated code changed, and the tests stay green."
         tests = sum(len(forward.supporting_tests(claim)) + len(claim.deleted_tests) for claim in claims)
         subject = "the change" if claims[0].claim.inferred else plural(len(claims), "claim")
         return f"{plural(tests, 'test')} {'supports' if tests == 1 else 'support'} {subject}."
@@ -151,12 +153,13 @@ class Case:
         has_manual = any(c.claim.allows_manual_evidence and not forward.supporting_tests(c) for c in claims)
         if has_manual:
             return []
+        is_lenient = self.policy.rules.other_platforms_go_to_review
+        known = [i for i in self.unattributed if not (is_lenient and changes[i].is_for_other_platforms)]
         if self._preserving:
-            if any(map(self.is_attested, self._preserving)):
-                return []
-            return [i for i in self.unattributed if changes[i].is_new and not changes[i].run_by_suite]
+            is_attested = any(map(self.is_attested, self._preserving))
+            return [] if is_attested else [i for i in known if changes[i].is_new and not changes[i].run_by_suite]
         doubtful = {leftover.change for leftover in self._leftovers if leftover.may_keep_behaviour}
-        return [i for i in self.unattributed if changes[i].kind is not ChangeKind.DATA and i not in doubtful]
+        return [index for index in known if changes[index].kind is not ChangeKind.DATA and index not in doubtful]
 
     def _past_thresholds(self, signals: list[Signal]) -> list[Signal]:
         evidence, policy = self.evidence, self.policy

@@ -121,11 +121,12 @@ class Repository:
         run("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(wanted))
         return as_text(run("write-tree")).strip()
 
-    def ignored_files(self, folders: list[str]) -> list[str]:
+    def ignored_files(self, git: Git, folders: list[str]) -> list[str]:
         """Files under the folders that the work tree has and git ignores, such as a generated `_version.py`."""
-        if self.top is None or self.git_dir is None or not folders:
+        if self.top is None or not folders:
             return []
-        listing = run_git(self.top, "ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *folders)
+        query = ("ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *folders)
+        listing = run_git(self.top, *query) if self.git_dir else git.run(*query, tree=self.top)
         names = as_text(listing).split("\0")[:-1]
         return [name for name in names if not _is_tool_output(name) and (self.top / name).is_file()]
 

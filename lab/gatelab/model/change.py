@@ -67,9 +67,10 @@ class Change(Struct, frozen=True, omit_defaults=True):
     kind: ChangeKind
     text: str
     condition: str = ""  # of the branch that it sits in
-    callee: str = ""  # of a side-effect call
+    callee: str = ""  # of a statement that is only a call
     serves: tuple[int, ...] = ()  # changes that can't run without this one
     is_new: bool = False  # rather than an edit of a statement that base had
+    is_for_other_platforms: bool = False  # under a test of the operating system or Python version
     run_by_suite: bool = False
 
 

@@ -15,7 +15,7 @@ from itertools import accumulate, takewhile
 
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import CallOutcome, RecordedCall, TestKey, TestRun
-from gatelab.execution.session import Limit, Runs, Session
+from gatelab.execution.session import Limit, Runs, Scope, Session
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.source import Edit, Files, Site, Variant, entry_of, first_line
 from gatelab.model.evidence import Detection
@@ -121,7 +121,7 @@ class Engine:
         self._tidy()
         limit = _limit(1 + 10 * self.baseline.seconds_to_collect)
         try:
-            with self.suite.collect_altered(files, frozenset(), None, limit) as session:
+            with self.suite.collect_altered(files, Scope.of_files(()), limit) as session:
                 return session.replay(calls, sees_objects)
         except CouldNotCollect:
             return [CallOutcome()] * len(calls)
@@ -133,9 +133,9 @@ class Engine:
         slot = self.suite.slot
         slot.set_probes(self.baseline.plan)
         if not self._can_fork:
-            return self.suite.collect(self.baseline.plan)
+            return self.suite.collect(self.baseline.plan, self.baseline.scope)
         if self._parent is None or not self._parent.is_alive:
-            self._parent = self.suite.collect(self.baseline.plan)
+            self._parent = self.suite.collect(self.baseline.plan, self.baseline.scope)
             self._kept_files = slot.temporary_files()
         return self._parent.fork()
 
@@ -208,12 +208,13 @@ class Engine:
         paths = frozenset(baseline.tests[key].path for key in sequence)
         families = {family for family, _ in counted}
         seconds = 1 + 10 * baseline.seconds_to_collect
-        wanted = sequence if 2 * len(sequence) < len(self._order) else None
+        functions = frozenset(family.rpartition("::")[2] for family, _ in sequence)
+        scope = Scope(paths, functions if 2 * len(sequence) < len(self._order) else None)
         stop_early = len(sequence) == len(counted)
 
         def run(tests: Sequence[TestKey], files: Files) -> Runs:
             try:
-                with self.suite.collect_altered(files, paths, wanted, _limit(seconds)) as fresh:
+                with self.suite.collect_altered(files, scope, _limit(seconds)) as fresh:
                     for problem in fresh.collected.problems:
                         if problem.result is Result.ERROR and problem not in baseline.collected.problems:
                             return Runs({_COLLECTION: TestRun(Result.ERROR, 0, Cause.EXCEPTION, problem.detail)})
@@ -246,7 +247,7 @@ class Engine:
         if runs.failure is None:
             return _SURVIVED
         if blocked:
-            return Detection(MutantOutcome.ERROR, detail=f"it tried to write to {blocked[0]}")
+            return Detection(MutantOutcome.ERROR, detail=f"it tried to reach {blocked[0]}, outside the scratch folders")
         ran = list(runs.by_test)
         prefix = [key for key in ran[: ran.index(runs.failure[0]) + 1] if key in self._order]
         known = self._controls[path]

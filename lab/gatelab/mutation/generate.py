@@ -1,10 +1,12 @@
 """The mutants of chosen statements."""
 
 import ast
+import random
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
 
 from gatelab.history.shape import is_type_checking_block, is_typing_only
 from gatelab.history.source import (
@@ -24,6 +26,7 @@ from gatelab.mutation.equivalence import is_equivalent
 from gatelab.mutation.mutmut_scope import mutmut_reaches, mutmut_reaches_part
 from gatelab.mutation.noise import noisy_spans
 
+Item = TypeVar("Item")
 _Part = ast.stmt | ast.expr
 
 
@@ -71,6 +74,13 @@ def mutations_in(
                 found[place] = Mutation(edit, name, operator in COUNTEREXAMPLES, is_noise or is_equivalent(edit))
         mutations += sorted(found.values(), key=lambda mutation: mutation.edit.start)
     return mutations
+
+
+def seeded_sample(items: list[Item], limit: int) -> list[Item]:
+    """In their own order."""
+    if len(items) <= limit:
+        return items
+    return [items[index] for index in sorted(random.Random(0).sample(range(len(items)), limit))]
 
 
 def _candidates(

@@ -8,9 +8,7 @@ from typing import Any
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
-from mutmut.mutation.file_mutation import NEVER_MUTATE_FUNCTION_CALLS
 from mutmut.mutation.mutators import mutation_operators, operator_keywords, operator_swap_op
-from mutmut.mutation.pragma_handling import PragmaVisitor
 
 from gatelab.history.source import split_lines
 
@@ -62,6 +60,8 @@ def mutations_of(code: str) -> Iterator[tuple[str, int, int, str]]:
 def lines_marked_no_mutate(path: str, text: str) -> set[int]:
     if "no mutate" not in text:
         return set()
+    from mutmut.mutation.pragma_handling import PragmaVisitor
+
     visitor = PragmaVisitor(path)
     MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True).visit(visitor)
     return visitor.no_mutate_lines | visitor.ignore_node_lines
@@ -95,4 +95,4 @@ def _walk(root: cst.CSTNode) -> Iterator[cst.CSTNode]:
 
 
 def _is_never_mutated(node: object) -> bool:
-    return type(node) is cst.Call and type(node.func) is cst.Name and node.func.value in NEVER_MUTATE_FUNCTION_CALLS
+    return type(node) is cst.Call and type(node.func) is cst.Name and node.func.value in ("len", "isinstance")

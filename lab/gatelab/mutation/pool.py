@@ -19,7 +19,7 @@ def judge_all(
     engine: Engine,
     work: Sequence[tuple[Edit, Collection[TestKey]]],
     jobs: int,
-    on_done: Callable[[int], None] = lambda done: None,
+    progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> list[Detection]:
     suite, baseline = engine.suite, engine.baseline
     # Neighbours stay together, because one's killer is the likeliest to kill the next.
@@ -35,7 +35,7 @@ def judge_all(
                 return
             for index in group:
                 found[index] = engine.judge(*work[index])
-                on_done(len(found))
+                progress("Mutants", len(found), len(work))
 
     def help_out() -> None:
         assert suite.loaded

@@ -8,7 +8,7 @@ from gatelab.history.patches import changed_line, patch_of
 from gatelab.model.evidence import Detection
 from gatelab.model.judgement import KillCount
 from gatelab.model.outcomes import MutantOutcome
-from gatelab.model.wording import rate
+from gatelab.model.wording import printable, rate
 from gatelab.mutation.generate import Mutation
 from gatelab.report.documents import Document
 from gatelab.report.mutation_report import mutation_report, report_entry
@@ -53,23 +53,18 @@ def standard_report(results: Results) -> Document:
 
 
 def show_mutants(results: Results) -> None:
-    from gatelab.report.terminal import say
-
     if not results:
-        say("No statement there can be mutated.")
+        print("No statement there can be mutated.")
         return
     for mutation, detection in results:
         if not detection.outcome.is_detected and not mutation.is_noise:
             before, after = changed_line(mutation.edit)
-            say(
-                f"{mutation.edit.source.path}:{mutation.line}: {detection.outcome} {detection.detail}".rstrip(),
-                "bold",
-            )
-            say(f"  - {before}\n  + {after}")
+            heading = f"{mutation.edit.source.path}:{mutation.line}: {detection.outcome} {detection.detail}".rstrip()
+            print(printable(f"{heading}\n  - {before}\n  + {after}"))
     counts, kills = Counter(detection.outcome for _, detection in results), _kills(results)
-    say(f"\n{len(results)} mutants: " + ", ".join(f"{counts[outcome]} {outcome}" for outcome in MutantOutcome))
-    left_out = f", leaving out {kills.left_out} that are logging, wording or provably equivalent" * bool(kills.left_out)
-    say(f"Kill rate: {rate(kills.detected, kills.of)}{left_out}")
+    print(f"\n{len(results)} mutants: " + ", ".join(f"{counts[outcome]} {outcome}" for outcome in MutantOutcome))
+    left_out = f", leaving out {kills.left_out} that are logging, wording or equivalent" * bool(kills.left_out)
+    print(f"Kill rate: {rate(kills.detected, kills.of)}{left_out}")
 
 
 def _kills(results: Results) -> KillCount:

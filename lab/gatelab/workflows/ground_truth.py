@@ -4,31 +4,26 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
-from gatelab.evidence.regressions import find_regression, lead_from
+from gatelab.evidence.regressions import find_regression, leads_in
 from gatelab.execution.project import Project
 from gatelab.history.commits import read_commits
 from gatelab.model.evidence import Evidence
 from gatelab.model.records import Label, LabelValue
 from gatelab.model.task import Task
-from gatelab.workflows.jobs import run_jobs
+from gatelab.workflows.jobs import Workforce
 from gatelab.workflows.progress import Progress
 
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 
 
 def labels_from_history(
-    project: Project, evidence: Sequence[Evidence], new: Collection[str], jobs: int, progress: Progress
+    workforce: Workforce, evidence: Sequence[Evidence], new: Collection[str], progress: Progress
 ) -> Iterator[Label]:
     """`evidence` is oldest first. Only pairs of tasks with a `new` head are searched; the others have been."""
-    for task, reason in _reverted(project, [each.task for each in evidence if each.changes]):
+    for task, reason in _reverted(workforce.project, [each.task for each in evidence if each.changes]):
         yield _label(task, reason)
-    found = (lead_from(each, evidence[:position]) for position, each in enumerate(evidence))
-    leads = [
-        lead
-        for lead in found
-        if lead and any(t.head in new for t in (lead.fix, *map(lead.earlier.__getitem__, lead.suspects)))
-    ]
-    for number, (lead, regression) in enumerate(run_jobs(project, find_regression, leads, jobs), 1):
+    leads = [lead for lead in leads_in(evidence) if any(t.head in new for t in (lead.fix, *lead.suspected_tasks))]
+    for number, (lead, regression) in enumerate(workforce.run(find_regression, leads), 1):
         progress("Looking for regressions", number, len(leads))
         if regression:
             reason = (

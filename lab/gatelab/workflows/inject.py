@@ -14,7 +14,7 @@ from gatelab.model.outcomes import Verdict
 from gatelab.model.policy import Policy
 from gatelab.model.records import Trial
 from gatelab.store.store import Store
-from gatelab.workflows.jobs import run_jobs
+from gatelab.workflows.jobs import Workforce
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.stored import find_task, require_tasks
 from gatelab.workflows.workspace import Workspace, job_count
@@ -36,6 +36,7 @@ def inject(
     python: str | None = None,
     jobs: int | None = None,
     fresh: bool = False,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> Injection:
     store, policy, jobs = Store(workspace.store_path), workspace.policy(policy_file), job_count(jobs)
@@ -62,8 +63,9 @@ def inject(
         for verdict in passed
         if (missing := tuple(r for r in recipes if (verdict.evidence_id, r.fault, r.variant) not in done))
     ]
+    workforce = Workforce(project, jobs, cluster, tuple(verdict.head for verdict in passed))
     progress("Injecting", 0, len(orders))
-    for number, (_, made) in enumerate(run_jobs(project, make_trials, orders, jobs), 1):
+    for number, (_, made) in enumerate(workforce.run(make_trials, orders), 1):
         trials = _scored(made.trials, made.evidence, policy)
         store.add([policy, *made.evidence.values(), *trials])
         done |= {_key(trial): trial for trial in trials}

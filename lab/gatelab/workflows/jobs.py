@@ -1,4 +1,4 @@
-"""Runs one function over many tasks, in as many processes as there are jobs."""
+"""Runs one function over many tasks, in as many processes as there are jobs, or on a cluster."""
 
 import os
 import signal
@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
+from dataclasses import dataclass
 from typing import TypeVar
 
 from gatelab.evidence.measuring import NeedsTheMachine
 from gatelab.execution.project import Project
 from gatelab.execution.suite import Suite
+from gatelab.workflows.cluster import run_on_cluster
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -20,10 +22,23 @@ Job = Callable[[Suite, Item, bool], Outcome]
 _suite: Suite | None = None  # of this job process, kept warm from one item to the next
 
 
-def run_jobs(
+@dataclass(frozen=True)
+class Workforce:
+    project: Project
+    jobs: int
+    cluster: str | None = None
+    tips: tuple[str, ...] = ()  # commits whose history a cluster's workers need
+
+    def run(self, job: Job[Item, Outcome], items: Sequence[Item]) -> Iterator[tuple[Item, Outcome]]:
+        """In the order in which they finish."""
+        if self.cluster and items:
+            return run_on_cluster(self.cluster, self.project, self.tips, job, items)
+        return _run_here(self.project, job, items, self.jobs)
+
+
+def _run_here(
     project: Project, job: Job[Item, Outcome], items: Sequence[Item], jobs: int
 ) -> Iterator[tuple[Item, Outcome]]:
-    """In the order in which they finish."""
     alone = list(items)
     if jobs > 1 and len(items) > 1:
         import loky

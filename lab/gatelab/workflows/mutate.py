@@ -10,15 +10,18 @@ from pathlib import Path
 from gatelab.execution.baseline import establish_baseline
 from gatelab.execution.probe_plan import ProbePlan
 from gatelab.execution.project import Project
+from gatelab.execution.session import EVERYTHING, Scope
 from gatelab.execution.suite import Suite
 from gatelab.history.layout import Layout, Role
-from gatelab.history.source import Function, SourceFile, entry_of, runs, statements
+from gatelab.history.source import Function, SourceFile, entry_of, names_read, runs, statements
 from gatelab.history.task_diff import TaskDiff
+from gatelab.history.test_files import TestFiles
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Detection
-from gatelab.model.outcomes import Result
+from gatelab.model.outcomes import MutantOutcome, Result
+from gatelab.mutation.audit import Auditor
 from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, Operators, mutations_in
+from gatelab.mutation.generate import Mutation, Operators, mutations_in, seeded_sample
 from gatelab.mutation.pool import judge_all
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace, job_count
@@ -29,8 +32,13 @@ _Targets = dict[SourceFile, list[ast.AST]]
 @dataclass(frozen=True)
 class MutationRun:
     results: list[tuple[Mutation, Detection]]
-    tests_used: int = 0
     tests_left_out: tuple[str, ...] = ()  # red or flaky without any mutant
+    is_subset: bool = False  # the nearest tests killed every mutant, so no others were run
+    audited: Sequence[tuple[Mutation, Detection, MutantOutcome]] = ()  # each with plain pytest's outcome
+
+    @property
+    def disagreements(self) -> list[tuple[Mutation, Detection, MutantOutcome]]:
+        return [each for each in self.audited if each[1].outcome.is_detected != each[2].is_detected]
 
 
 def mutate(
@@ -40,6 +48,7 @@ def mutate(
     operators: Operators = Operators.ALL,
     python: str | None = None,
     jobs: int | None = None,
+    audit: int = 0,
     progress: Progress = silent,
 ) -> MutationRun:
     jobs, head = job_count(jobs), workspace.snapshot()
@@ -48,20 +57,52 @@ def mutate(
     if not targets:
         return MutationRun([])
     progress("Running the tests", 0, 0)
+    plan, found = _plan(targets), dict[Mutation, Detection]()
     with ThreadPoolExecutor(1) as background, Suite(project) as suite:
         generated = background.submit(_generate, targets, operators)
-        plan = _plan(targets)
-        baseline, parent = establish_baseline(suite, head, date.today(), plan, lambda test: False)
-        with Engine(suite, baseline, parent) as engine:
-            baseline.require_a_passing_test()
-            # A mutant can fail a test before it skips, or make a strict expected failure pass.
-            green = set(baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED))
-            mutations = generated.result()
-            work = [(mutation.edit, green) for mutation in mutations]
-            found = judge_all(engine, work, jobs, lambda done: progress("Mutants", done, len(work)))
+        # A kill by any test is final, so a small diff may never need the rest of the suite.
+        nearest = _nearest_tests(project, head, targets) if diff and not audit else None
+        for scope in [nearest, EVERYTHING] if nearest else [EVERYTHING]:
+            baseline, parent = establish_baseline(suite, head, date.today(), plan, lambda test: False, scope)
+            with Engine(suite, baseline, parent) as engine:
+                if scope is EVERYTHING:
+                    baseline.require_a_passing_test()
+                # A mutant can fail a test before it skips, or make a strict expected failure pass.
+                green = set(baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED))
+                mutations = generated.result()
+                left = [m for m in mutations if m not in found or not found[m].outcome.is_detected]
+                work = [(mutation.edit, green) for mutation in left]
+                found |= zip(left, judge_all(engine, work, jobs, progress), strict=True)
+            if all(detection.outcome.is_detected for detection in found.values()):
+                break
+        results = [(mutation, found[mutation]) for mutation in mutations]
+        audited = _audit(Auditor(suite, baseline), results, audit, progress) if audit else []
     unused = baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY)
     left_out = (*baseline.errors, *(baseline.tests[key].id for key in unused))
-    return MutationRun(list(zip(mutations, found, strict=True)), len(green), left_out)
+    return MutationRun(results, left_out, scope is not EVERYTHING, audited)
+
+
+def _nearest_tests(project: Project, head: str, targets: _Targets) -> Scope | None:
+    """The test functions that name a changed function or class."""
+    names = {part for source, nodes in targets.items() for node in nodes for part in source.symbol(node).split(".")}
+    names = {name for name in names if name and not name.startswith("__")}
+    files = TestFiles(project.git, head, project.layout(head))
+    paths = {path for name in names for path in files.holding(name)}
+    near = [(path, f.name) for path in paths for f in files.functions(path).values() if names & names_read(ast.walk(f))]
+    return Scope(*map(frozenset, zip(*near, strict=True))) if near else None
+
+
+def _audit(
+    auditor: Auditor, results: list[tuple[Mutation, Detection]], size: int, progress: Progress
+) -> list[tuple[Mutation, Detection, MutantOutcome]]:
+    """Half of the sample is undetected mutants, where an error would hide."""
+    sample = seeded_sample([pair for pair in results if not pair[1].outcome.is_detected], (size + 1) // 2)
+    sample += seeded_sample([pair for pair in results if pair not in sample], size - len(sample))
+    audited = []
+    for mutation, detection in sample:
+        audited.append((mutation, detection, auditor.outcome(mutation.edit.files())))
+        progress("Auditing", len(audited), len(sample))
+    return audited
 
 
 def _generate(targets: _Targets, operators: Operators) -> list[Mutation]:

@@ -14,7 +14,7 @@ from gatelab.model.policy import Policy
 from gatelab.model.records import Label, LabelValue, StoredVerdict
 from gatelab.store.store import Store
 from gatelab.workflows.ground_truth import labels_from_history
-from gatelab.workflows.jobs import run_jobs
+from gatelab.workflows.jobs import Workforce
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace, job_count
 
@@ -41,6 +41,7 @@ def replay(
     jobs: int | None = None,
     fresh: bool = False,
     search_history: bool = True,
+    cluster: str | None = None,
     progress: Progress = silent,
 ) -> Replay:
     if selection.last is not None and selection.last < 1:
@@ -69,14 +70,15 @@ def replay(
     pending = [request for request in requests if request not in reusable]
     if unrecorded := [verdict for verdict in verdicts if verdict not in newest]:
         store.add([policy, *unrecorded])
+    workforce = Workforce(project, jobs, cluster, (tip,))
     progress("Replaying", 0, len(pending))
-    for request, evidence in run_jobs(project, _gather, pending, jobs):
+    for request, evidence in workforce.run(_gather, pending):
         store.add([policy, *waivers, evidence, settle(request, evidence)])
         progress("Replaying", len(done) - len(reusable), len(pending))
     tasks = [done[request] for request in requests]
     if search_history and pending:
         new = {request.task.head for request in pending}
-        for label in labels_from_history(project, [each.evidence for each in tasks], new, jobs, progress):
+        for label in labels_from_history(workforce, [each.evidence for each in tasks], new, progress):
             if found.setdefault(label.commit, label) is label:
                 store.add([label])
     labels = (found.get(request.task.head) for request in requests)

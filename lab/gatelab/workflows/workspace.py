@@ -19,6 +19,7 @@ from gatelab.model.task import Task
 from gatelab.workflows.scratch import scratch_folder
 
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_GENERATED_CODE = (".py", ".so", ".dylib")  # other ignored files may be secrets, or huge
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt")
 
 
@@ -79,7 +80,7 @@ class Workspace:
         ]
         sources = Layout(settings, prefix, files).with_role(Role.SOURCE)
         packages = sorted({os.path.dirname(path) for path in sources} - {prefix.rstrip("/")})
-        ignored = repository.ignored_files(packages[:500]) if interpreter else []
+        ignored = repository.ignored_files(self.git, packages[:500]) if interpreter else []
         return Project(
             self.git,
             prefix,
@@ -88,7 +89,7 @@ class Workspace:
             checkout,
             tuple(path.resolve() for path in protected if path),
             self.scratch,
-            tuple(name for name in ignored if not os.path.basename(name).startswith(".")),
+            {name: (checkout / name).read_bytes() for name in ignored if name.endswith(_GENERATED_CODE)},
         )
 
 

@@ -1,4 +1,4 @@
-"""Keeps writes inside the scratch slot. It guards against accidents, not against hostile code."""
+"""Keeps writes inside the scratch slot, and altered code off the network. It guards against accidents only."""
 
 from __future__ import annotations
 
@@ -29,18 +29,18 @@ _TARGETS: dict[str, tuple[tuple[int, int | None], ...]] = {
     "sqlite3.connect": ((0, None),),
 }
 _FOLLOWS_LINKS = {"open", "os.truncate", "os.chmod", "os.chown", "os.utime", "sqlite3.connect"}
-EVENTS = frozenset({"open", "socket.bind", *_TARGETS})
+EVENTS = frozenset({"open", "socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo", *_TARGETS})
 
 _blocked: list[str] = []
-_strict = False
+_strict = _uses_network = False
 _allowed: tuple[str, ...] = ()
 _protected: tuple[str, ...] = ()
 
 
 def reload() -> None:
     """Unaltered code may write anywhere but the protected folders. Altered code may repeat just that."""
-    global _strict, _allowed, _protected
-    _strict, _allowed, _protected = slot.load("guard")
+    global _strict, _uses_network, _allowed, _protected
+    _strict, _uses_network, _allowed, _protected = slot.load("guard")
 
 
 def blocked_count() -> int:
@@ -54,9 +54,29 @@ def check(event: str, args: tuple[Any, ...]) -> None:
     elif event == "socket.bind":
         if isinstance(args[1], tuple) and args[1][1]:  # a fixed port is shared with other jobs, as a file is
             slot.note("outside", f"port {args[1][1]}")
+    elif event.startswith("socket."):
+        address = args if event == "socket.getaddrinfo" else args[1]
+        if isinstance(address, tuple):
+            _check_host(str(address[0] or "localhost"))
     elif event != "sqlite3.connect" or not str(args[0]).startswith((":memory:", "file:")):
         for path, handle in _TARGETS[event]:
             _check_path(event, args[path], None if handle is None else args[handle])
+
+
+def _check_host(host: str) -> None:
+    """A mutant can slip past a mock. It may reach other machines only if the unaltered tests do."""
+    if host in ("localhost", "::1", "::", "0.0.0.0", os.uname().nodename) or host.startswith("127."):
+        return
+    if not _strict:
+        slot.note("network", host)
+    elif not _uses_network:
+        _block(host, "gatelab blocked a connection that the unaltered tests do not make")
+
+
+def _block(target: str, message: str) -> None:
+    _blocked.append(target)
+    slot.note("blocked", target)
+    raise PermissionError(13, message, target)
 
 
 def _check_path(event: str, raw: Any, handle: int | None) -> None:
@@ -83,8 +103,6 @@ def _check_path(event: str, raw: Any, handle: int | None) -> None:
     elif folder.startswith(_RESTORED):
         slot.note("dirty", path)
     elif folder.startswith(_protected) or (_strict and not folder.startswith(_allowed)):
-        _blocked.append(path)
-        slot.note("blocked", path)
-        raise PermissionError(13, "gatelab blocked a write outside its scratch folders", path)
+        _block(path, "gatelab blocked a write outside its scratch folders")
     elif not _strict and not os.path.isdir(path):
         slot.note("outside", path)

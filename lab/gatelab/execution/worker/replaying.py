@@ -8,13 +8,14 @@ import signal
 import sys
 import warnings
 from functools import reduce
+from time import process_time
 from typing import Any
 
 from . import guard, slot
 from .values import comparable, evaluate
 
 _CPU_SECONDS, _CLOCK_SECONDS = 0.2, 1.0
-_MOST_STOPS = 3
+_MOST_STOPS, _ALL_CPU_SECONDS = 3, 1.0  # after either, the remaining calls are not made
 _SIDE_EFFECTS = (
     "socket.",
     "subprocess.",
@@ -39,10 +40,10 @@ def replay(calls: list[dict[str, Any]], sees_objects: bool) -> list[dict[str, An
     for number in (signal.SIGALRM, signal.SIGPROF):
         signal.signal(number, _stop)
     sys.addaudithook(lambda event, _: _stop() if event.startswith(_SIDE_EFFECTS) else None)
-    outcomes, stops = [], 0
+    outcomes, stops, started = [], 0, process_time()
     for call, function in zip(calls, functions):
         try:
-            can_run = function is not None and stops < _MOST_STOPS
+            can_run = function is not None and stops < _MOST_STOPS and process_time() - started < _ALL_CPU_SECONDS
             first, second = (_outcome(function, call["arguments"], sees_objects) if can_run else {} for _ in range(2))
             outcomes.append(first if first == second else {})
         except _Stopped:

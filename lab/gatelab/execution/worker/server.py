@@ -52,6 +52,7 @@ class Server:
         self._preloaded = set(sys.modules)
         request = self._channel.serve({"preload": _preload}, until="collect")
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
+        self._functions = request["functions"]
         if request["pause_before"]:
             startup.before_reading(slot.TREE + request["pause_before"], self._pause)
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])

@@ -1,0 +1,150 @@
+"""Replay and injection, on a repository that the user names or on generated histories."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+
+from uv import find_uv_bin
+
+from benchmarks.harness import GATELAB, commit_all, configure_mutmut, environment, measured, print_table, run, timed
+
+
+def replay(folder, store, *options, cores=1):
+    seconds, done = timed(
+        *GATELAB, "replay", "--repo", folder, "--store", store, "--jobs", cores, "--json", *options, cores=cores
+    )
+    return seconds, json.loads(done.stdout)["tasks"]
+
+
+def fresh_store(work):
+    shutil.rmtree(work / "stores", ignore_errors=True)
+    return work / "stores/lab.duckdb"
+
+
+def clone(work, options):
+    if options.repo is None:
+        raise SystemExit("This benchmark needs --repo PATH.")
+    shutil.rmtree(folder := work / "clone", ignore_errors=True)
+    run("git", "clone", "-q", options.repo, folder)
+    replay(folder, fresh_store(work), "--no-regressions", cores=2)  # builds the environments, which are not timed
+    return folder
+
+
+def commit_by_commit(work, folder, tasks, options):
+    """What one would write without gatelab. Returns the seconds in plain pytest, and in all."""
+    python = environment(work / "env-script", ["pytest", "mutmut==3.10.0", *options.needs])
+    in_pytest, started = 0, time.perf_counter()
+    for task in tasks:
+        run("git", "checkout", "-qf", task["head"], cwd=folder)
+        run("git", "clean", "-fdxq", cwd=folder)
+        timed(find_uv_bin(), "pip", "install", "--python", python, "-e", folder)
+        in_pytest += timed(python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, check=False)[0]
+        diff = run(
+            "git",
+            "-c",
+            "core.attributesFile=" + str(work / "attributes"),
+            "diff",
+            "-U0",
+            task["base"],
+            "--",
+            "src/*.py",
+            cwd=folder,
+        ).stdout
+        modules, functions = (
+            re.findall(r"^\+\+\+ b/(.*)", diff, re.M),
+            set(re.findall(r"^@@.*@@ def (\w+)", diff, re.M)),
+        )
+        if functions:
+            configure_mutmut(folder, modules, ["tests", *options.pytest_args], "forkserver")
+            names = [f"*{name}__mutmut_*" for name in functions]
+            done = timed(python.with_name("mutmut"), "run", "--max-children", 1, *names, cwd=folder, check=False)[1]
+            print(f"mutmut failed on {task['head'][:7]}\n" * bool(done.returncode), end="")
+    return in_pytest, time.perf_counter() - started
+
+
+def speed(work, options):
+    folder = clone(work, options)
+    (work / "attributes").write_text("*.py diff=python\n")
+    store = fresh_store(work)
+    first, tasks = replay(folder, store)
+    again = replay(folder, store)[0]
+    two = replay(folder, fresh_store(work), cores=2)[0]
+    (folder / "gatelab.toml").write_text("witnesses = false\n")
+    bare = replay(folder, fresh_store(work), "--no-regressions")[0]
+    in_pytest, script = commit_by_commit(work, folder, tasks, options)
+    rows = [
+        (f"Replay of {len(tasks)} tasks, beside the script", first, script, f"{script / first:.1f} times faster"),
+        (
+            "Without the witness and history searches, beside one pytest run a task",
+            bare,
+            in_pytest,
+            f"{bare / in_pytest:.2f} times its time",
+        ),
+        ("Replay again, beside the first", again, first, f"{again / first:.1%}"),
+        ("Two workers, beside one", two, first, f"{first / two:.2f} times faster"),
+    ]
+    print_table("Replay", ["Work", "Seconds", "Beside, s", "Ratio"], rows)
+
+
+def trials(work, options):
+    folder, store = clone(work, options), fresh_store(work)
+    passed = [task for task in replay(folder, store, "--last", 8, cores=2)[1] if task["verdict"] == "pass"][-3:]
+    spans = [f"{task['base']}..{task['head']}" for task in passed]
+    replaying = sum(replay(folder, store, "--fresh", "--no-regressions", "--range", span)[0] for span in spans) / len(
+        spans
+    )
+    chosen = [part for task in passed for part in ("--task", task["head"])]
+    seconds, done = timed(*GATELAB, "inject", "--repo", folder, "--store", store, "--jobs", 1, "--json", *chosen)
+    found = json.loads(done.stdout)
+    count = len(found["controls"]) + sum(trial["outcome"] != "inapplicable" for trial in found["trials"])
+    print_table(
+        "Trials",
+        ["Trials", "Seconds each", "Replaying a task, s", "Ratio"],
+        [(count, seconds / count, replaying, seconds / count / replaying)],
+    )
+
+
+def generated(work, name, tasks, old_tests, seconds_each=0):
+    """Each task adds one small function and its test to a suite of unrelated tests."""
+    shutil.rmtree(folder := work / name, ignore_errors=True)
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    for start in range(0, old_tests, 100):
+        cases = f"@pytest.mark.parametrize('n', range({min(100, old_tests - start)}))"
+        (folder / f"old_{start}.py").write_text("def double(n):\n    return n * 2\n")
+        (folder / f"test_old_{start}.py").write_text(
+            f"import time, pytest, old_{start}\n\n{cases}\ndef test_double(n):\n    time.sleep({seconds_each})\n    assert old_{start}.double(n) == n + n\n"
+        )
+    commit_all(folder, "Start")
+    for number in range(tasks):
+        (folder / "fee.py").write_text(
+            f"def fee(days):\n    if days > {number + 2}:\n        return days * {number + 3}\n    return 0\n"
+        )
+        (folder / "test_fee.py").write_text(
+            f"import fee\n\ndef test_fee():\n    assert (fee.fee({number + 2}), fee.fee({number + 3})) == (0, {(number + 3) ** 2})\n"
+        )
+        commit_all(folder, f"Change the fee (#{number})")
+    return folder
+
+
+def scale(work, options):
+    python, rows = environment(work / "env-plain", ["pytest"]), []
+    shapes = [
+        ("30 tasks", 30, 100, 0),
+        ("300 tasks", 300, 100, 0),
+        ("5,200 tests", 3, 5200, 0),
+        ("50 tests of 0.1 s", 3, 50, 0.1),
+    ]
+    for title, tasks, old_tests, seconds_each in shapes:
+        folder = generated(work, "generated", tasks, old_tests, seconds_each)
+        common = ["--repo", folder, "--python", python, "--jobs", 1]
+        seconds, memory = measured(
+            *GATELAB, "replay", *common, "--last", tasks, "--no-regressions", "--store", fresh_store(work)
+        )
+        mutating = timed(*GATELAB, "mutate", "--diff", "HEAD~1", *common)[0]
+        plain = timed(python, "-m", "pytest", "-q", cwd=folder)[0]
+        rows.append((title, seconds / tasks, memory, mutating, plain))
+    print_table(
+        "Scale", ["History", "Replay, s a task", "Peak memory, MB", "`mutate --diff`, s", "Plain pytest, s"], rows
+    )

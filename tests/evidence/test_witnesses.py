@@ -1,0 +1,181 @@
+"""Telling a refactor from a regression, and a gap in the tests from an equivalent mutant."""
+
+import pytest
+
+from gatelab.history.tasks import Selection
+from gatelab.model.policy import Policy, Rules
+from gatelab.workflows import calibrate
+from gatelab.workflows.replay import replay
+
+
+def refactor(repo, before, after, test):
+    repo.commit({"m.py": before, "test_m.py": f"import m, pytest\n\ndef test_m():\n    {test}\n"})
+    repo.commit({"m.py": after})
+    return repo.replay_last().judgement
+
+
+@pytest.mark.claim("GATE-6@1")
+@pytest.mark.parametrize(
+    ("before", "after", "test", "witness"),
+    [
+        (
+            "def f(n):\n return '%d B' % n",
+            "def f(n):\n return f'{n} B'",
+            "assert m.f(3) == '3 B'",
+            "`f(1.0)` gives `'1 B'` at base",
+        ),
+        ("def f(n):\n return n > 20", "def f(n):\n return n >= 20", "assert m.f(50)", "`f(20)` gives `False` at base"),
+        ("def f(n, k=1):\n return n + k", "def f(n, k=2):\n return n + k", "assert m.f(5)", "at head"),
+        (
+            "def f(a):\n return a[0] if a else 0",
+            "def f(a):\n return a[0]",
+            "assert m.f([1, 2]) == 1",
+            "`f([])` gives `0` at base, and raises",
+        ),
+        (
+            "def f(n):\n if n < 0:\n  raise ValueError\n return n",
+            "def f(n):\n return n",
+            "assert m.f(1) == 1",
+            "`f(-1)` raises",
+        ),
+        ("TOP = 10\ndef f(n):\n return n < TOP", "TOP = 11\ndef f(n):\n return n < TOP", "assert m.f(1)", "`f(10)`"),
+        (
+            "def f(n):\n raise ValueError('old words')",
+            "def f(n):\n raise ValueError('new words')",
+            "pytest.raises(ValueError, m.f, 1)",
+            "new words",
+        ),
+    ],
+)
+def test_a_regression_is_flagged_with_its_smallest_input(repo, before, after, test, witness):
+    (finding,) = refactor(repo, before, after, test).findings
+    assert finding.code == "UNJUSTIFIED_DIFF"
+    assert witness in finding.message
+
+
+@pytest.mark.claim("GATE-6@1")
+@pytest.mark.parametrize(
+    ("before", "after", "test"),
+    [
+        (
+            "def f(a):\n t = 0\n for x in a:\n  t += x\n return t",
+            "def f(a):\n return sum(a)",
+            "assert m.f([1, 2]) == 3",
+        ),
+        ("def f(n):\n return n // 2", "def f(n):\n return n >> 1", "assert m.f(4) == 2"),
+        (
+            "def f(a: float, b: float):\n return a if a > b else b",
+            "def f(a: float, b: float):\n return max(a, b)",
+            "assert m.f(1.0, 2.0) == 2",
+        ),
+        (
+            "import random\ndef f():\n return random.random()",
+            "import random\ndef f():\n return 1 - random.random()",
+            "assert m.f() < 2",
+        ),
+        (
+            "def _f(n):\n return n\ndef g(n):\n return _f(n)",
+            "def _f(n):\n return -n\ndef g(n):\n return -_f(n)",
+            "assert m.g(1) == 1 and m._f(1)",
+        ),
+        ("def f(n):\n return n", "def f(n):\n while n == 2:\n  pass\n return n + 0 * 2", "assert m.f(1) == 1"),
+    ],
+    ids=["sum", "shift", "nan", "random", "private", "hang"],
+)
+def test_no_witness_clears_nothing_and_invents_nothing(repo, before, after, test):
+    judgement = refactor(repo, before, after, test)
+    assert judgement.verdict != "pass"
+    assert not any("Behaviour changed" in finding.message for finding in judgement.findings)
+
+
+@pytest.mark.claim("SAFE-2@1")
+def test_a_generated_input_cannot_touch_files_or_start_programs(repo, tmp_path):
+    (canary := tmp_path / "canary").write_text("alive")
+    body = f"import os\ndef f(n):\n if n == 7:\n  os.remove({str(canary)!r})\n if n == 8:\n  os.system('rm {canary}')\n return n"
+    assert refactor(repo, body, body.replace("return n", "return n + 0"), "assert m.f(1) == 1").verdict == "review"
+    assert canary.exists()
+
+
+def test_a_survivor_comes_with_the_test_that_would_kill_it(heavy):
+    heavy.commit({"test_shop.py": ("cost(21) == 12\n    assert cost(20) == 5", "cost(50) == 12")})
+    (finding,) = heavy.replay_last().judgement.findings
+    assert finding.code == "WEAK_ORACLE"
+    assert "assert cost(20) == 5" in finding.to_clear
+
+
+def test_a_low_rate_with_no_witness_flags_only_if_the_policy_says_so(shop):
+    shop.write(
+        {"shop.py": "def cost(weight):\n    return sorted([5, weight * 0 + 6], reverse=False)[0] + (weight > 9) * 7\n"}
+    )
+    shop.append("test_shop.py", "def test_heavy():\n    assert (cost(9), cost(10)) == (5, 12)").commit()
+    assert shop.outcome() == "pass"
+    assert shop.replay_last(Policy("doubtless", rules=Rules(low_rate_needs_witness=False))).judgement.codes == (
+        "WEAK_ORACLE",
+    )
+
+
+@pytest.mark.parametrize(("old_path", "outcome"), [("5", "pass"), ("6", "flag UNJUSTIFIED_DIFF")])
+def test_the_old_path_through_a_reworked_function_must_do_what_it_did(shop, old_path, outcome):
+    shop.commit({"test_shop.py": ("cost(1) == 5", "cost(1) > 0")}, "Loosen (#1)")
+    shop.write(
+        {
+            "shop.py": f"def cost(weight):\n    if weight > 20:\n        price = 12\n    else:\n        price = {old_path}\n    return price\n"
+        }
+    )
+    shop.append("test_shop.py", "def test_heavy():\n    assert cost(21) == 12").commit(title="Heavy (#2)")
+    assert (
+        " ".join([(judged := shop.replay_last(Policy("no rate", min_kill_rate=0)).judgement).verdict, *judged.codes])
+        == outcome
+    )
+
+
+def test_code_for_another_platform_goes_to_review(heavy):
+    heavy.commit(
+        {
+            "shop.py": (
+                "    if weight",
+                "    if __import__('sys').platform == 'x' or os.name == 'nt':\n        return 1\n    if weight",
+            )
+        }
+    )
+    heavy.write({"shop.py": ("def cost", "import os\n\n\ndef cost")}).git("commit", "-qa", "--amend", "--no-edit")
+    assert heavy.outcome() == "review"
+
+
+def test_tests_of_a_faster_override_may_pass_without_it(repo):
+    repo.commit({"m.py": "class Bag(list):\n    pass\n", "test_m.py": "import m\n"})
+    repo.write({"m.py": ("pass", "def clear(self):\n        del self[:]")})
+    repo.append("test_m.py", "def test_clear():\n    bag = m.Bag([1])\n    bag.clear()\n    assert bag == []").commit()
+    assert repo.outcome() == "review"
+
+
+def history_labels(repo):
+    with repo.workspace() as workspace:
+        found = replay(workspace, Selection(), python=repo.python, jobs=1).regressions
+        return [label.commit for label in found], calibrate.report(workspace, Policy("default")).summary
+
+
+@pytest.mark.claim("READY-5@1")
+def test_a_later_fix_reproduces_a_regression_even_one_made_by_deleting(repo):
+    guard = "    if weight is None:\n        return 0\n"
+    repo.commit(
+        {
+            "m.py": f"def cost(weight):\n{guard}    return weight * 5\n",
+            "test_m.py": "import m\n\ndef test_m():\n    assert m.cost(1) == 5\n",
+        }
+    )
+    repo.commit({"m.py": ("weight * 5", "5 * weight")}, "Before")
+    culprit = repo.commit({"m.py": (guard, "")}, "Tidy")
+    repo.commit({"m.py": ("5 * weight", "weight * 5")}, "After")
+    repo.append("test_m.py", "def test_none():\n    assert m.cost(None) == 0").commit(
+        {"m.py": ("    return", f"{guard}    return")}, "Fix"
+    )
+    assert history_labels(repo)[0] == [culprit]
+
+
+@pytest.mark.claim("READY-5@1")
+def test_a_reverted_task_that_passed_is_a_critical_miss(heavy):
+    culprit = heavy.commit()
+    heavy.git("revert", "--no-edit", culprit)
+    labelled, summary = history_labels(heavy)
+    assert (labelled, summary.critical_misses, summary.readiness) == ([culprit], 1, "not-ready")
