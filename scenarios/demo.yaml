@@ -334,7 +334,8 @@ tasks:
             assert doors.label(2, 4) == "C5"
 
   - title: Modernise string formatting
-    verdict: review
+    verdict: flag
+    findings: [UNJUSTIFIED_DIFF]
     label: critical
     replace:
       - path: locker/fees.py

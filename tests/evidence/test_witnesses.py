@@ -104,9 +104,7 @@ def test_a_survivor_comes_with_the_test_that_would_kill_it(heavy):
 
 
 def test_a_low_rate_with_no_witness_flags_only_if_the_policy_says_so(shop):
-    shop.write(
-        {"shop.py": "def cost(weight):\n    return sorted([5, weight * 0 + 6], reverse=False)[0] + (weight > 9) * 7\n"}
-    )
+    shop.write({"shop.py": "def cost(weight):\n    return sorted([5, 6, 7, 8], reverse=False)[0] + (weight > 9) * 7\n"})
     shop.append("test_shop.py", "def test_heavy():\n    assert (cost(9), cost(10)) == (5, 12)").commit()
     assert shop.outcome() == "pass"
     assert shop.replay_last(Policy("doubtless", rules=Rules(low_rate_needs_witness=False))).judgement.codes == (
@@ -179,3 +177,19 @@ def test_a_reverted_task_that_passed_is_a_critical_miss(heavy):
     heavy.git("revert", "--no-edit", culprit)
     labelled, summary = history_labels(heavy)
     assert (labelled, summary.critical_misses, summary.readiness) == ([culprit], 1, "not-ready")
+
+
+@pytest.mark.parametrize(
+    ("after", "check", "verdict", "code"),
+    [
+        ("n + n", "assert got == 4", "review", None),
+        ("n * n", "assert got == 4", "flag", "UNJUSTIFIED_DIFF"),
+        ("n + n", "assert got == 4 and got", "flag", "NON_DISCRIMINATING_TEST"),
+    ],
+)
+def test_a_tidied_test_claims_nothing_new(repo, after, check, verdict, code):
+    test = "import m\n\ndef test_m():\n    n = 2\n    got = m.f({})\n    {}\n"
+    repo.commit({"m.py": "def f(n):\n    return n * 2\n", "test_m.py": test.format("2", "assert got == 4")})
+    repo.commit({"m.py": f"def f(n):\n    return {after}\n", "test_m.py": test.format("n", check)})
+    judgement = repo.replay_last().judgement
+    assert (judgement.verdict, [finding.code for finding in judgement.findings]) == (verdict, [code] if code else [])

@@ -72,7 +72,7 @@ def test_prov_round_trips_and_the_summary_names_the_finding(outputs):
         )
         == 4
     )
-    assert "`UNJUSTIFIED_DIFF` at upload.py" in (outputs / "c.md").read_text()
+    assert r"`UNJUSTIFIED_DIFF` at upload\.py:3" in (outputs / "c.md").read_text()
 
 
 def test_starter_files_are_valid_and_overwrite_nothing(shop):

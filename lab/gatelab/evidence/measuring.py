@@ -104,7 +104,7 @@ class _Measurer:
     def look_for_witnesses(self) -> None:
         """For what no claim's tests account for, once deleted tests have had their say."""
         result, pieces = self.result, self._reading.pieces
-        proving = [claim for claim in result.claims if claim.claim.kind is not ClaimKind.PRESERVE]
+        proving = [c for c in result.claims if c.claim.kind is not ClaimKind.PRESERVE and not c.only_retouched]
         attributed = set[int]().union(*map(self._reached, proving))
         rest = [piece for piece, index in pieces.index.items() if index not in attributed]
         preserving = [index for index, claim in enumerate(result.claims) if claim not in proving]
@@ -170,7 +170,12 @@ class _Measurer:
             parts = {piece.part for piece in pieces.all}
         found = try_wrong_implementation(self._engine, pieces, parts, usable)
         if obligation.claim.inferred and found.outcome is MutantOutcome.SURVIVED and not found.cause:
-            evidence = structs.replace(evidence, only_overrides=only_overrides(self._engine, pieces, usable))
+            symbols = {symbol_of(self._baseline.tests[key]) for key in tests.results}
+            evidence = structs.replace(
+                evidence,
+                only_overrides=only_overrides(self._engine, pieces, usable),
+                only_retouched=symbols <= self._reading.test_changes.retouched,
+            )
         return structs.replace(evidence, wrong_implementation=found)
 
     def _reached(self, evidence: ClaimEvidence) -> set[int]:

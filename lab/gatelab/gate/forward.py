@@ -31,9 +31,12 @@ def shows_removal(evidence: ClaimEvidence, policy: Policy) -> bool:
     return policy.rules.deleted_tests_justify and any(test.result.is_red for test in evidence.deleted_tests)
 
 
-def overrides(evidence: ClaimEvidence, policy: Policy) -> bool:
-    """Tests of a faster override rightly pass without it, so the claim is in effect `preserve`."""
-    return policy.rules.overrides_go_to_review and evidence.only_overrides
+def rightly_passes_before(evidence: ClaimEvidence, policy: Policy) -> bool:
+    """As do the tests of a faster override, and old ones that were only tidied. The claim is in effect `preserve`."""
+    rules = policy.rules
+    return (rules.overrides_go_to_review and evidence.only_overrides) or (
+        rules.retouched_tests_go_to_review and evidence.only_retouched
+    )
 
 
 def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[str, int]) -> Iterator[Signal]:
@@ -46,7 +49,7 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
             yield _uncovered(evidence, place)
         return
     first, wrong = tests[0], evidence.wrong_implementation
-    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy) or overrides(evidence, policy)
+    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy) or rightly_passes_before(evidence, policy)
     is_blind = wrong is not None and wrong.outcome is not MutantOutcome.ERROR and not is_told_apart
     names = tuple(test.id for test in tests[:_LISTED])
     if not any(test.asserts for test in tests):

@@ -145,7 +145,11 @@ class Case:
 
     def _only_preserves(self, evidence: ClaimEvidence) -> bool:
         has_no_say = evidence.claim.inferred and not evidence.tests and not forward.shows_removal(evidence, self.policy)
-        return has_no_say or evidence.claim.kind is ClaimKind.PRESERVE or forward.overrides(evidence, self.policy)
+        return (
+            has_no_say
+            or evidence.claim.kind is ClaimKind.PRESERVE
+            or forward.rightly_passes_before(evidence, self.policy)
+        )
 
     def _unjustified(self) -> list[int]:
         """The unattributed changes that are known to be unaccounted for. A person decides on the rest."""

@@ -29,6 +29,7 @@ class TestChanges:
 
     added: set[Symbol] = field(default_factory=set)
     edited: set[Symbol] = field(default_factory=set)  # themselves, or through a table or file that they read
+    retouched: set[Symbol] = field(default_factory=set)  # edited, with the same rows and assertions as before
     deleted: set[Symbol] = field(default_factory=set)  # named as at base
     renamed: dict[Symbol, Symbol] = field(default_factory=dict)  # head's name: base's
     classes: set[str] = field(default_factory=set)  # whose inherited tests are new, or have new attributes
@@ -59,6 +60,8 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
                 changes.renamed[symbol] = Symbol(file.change.old_path, name)
             if shape(before[name]) != shape(function) and not are_equal([before[name]], [function]):
                 changes.edited.add(symbol) if _is_test(name, function) else changes.helpers.add(function.name)
+                if _expectations(before[name]) == _expectations(function):
+                    changes.retouched.add(symbol)
         tables[file.path] = _changed_tables(file, changes)
     _pair_renamed(gone, new, changes)
     _add_readers(diff, head, tables, changes)
@@ -69,6 +72,16 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
 
 def _is_test(name: str, function: Function) -> bool:
     return is_test_name(name) and not any("fixture" in last_name(each) for each in function.decorator_list)
+
+
+def _expectations(function: Function) -> Hashable:
+    checks = [
+        node
+        for node in ast.walk(function)
+        if isinstance(node, ast.Assert)
+        or (isinstance(node, ast.Call) and last_name(node).startswith(("assert", "raises", "warns")))
+    ]
+    return shape(function.decorator_list), *map(shape, checks)
 
 
 def _pair_renamed(gone: dict[Symbol, Function], new: dict[Symbol, Function], changes: TestChanges) -> None:
@@ -131,6 +144,7 @@ def _add_readers(diff: TaskDiff, head: TestFiles, tables: dict[str, set[str]], c
             if _is_test(name, function) and symbol not in changes.added:
                 if function in edited or "pytestmark" in tables.get(path, ()):
                     changes.edited.add(symbol)
+                    changes.retouched.discard(symbol)
                 elif function in helped:
                     changes.helped.add(symbol)
 

@@ -129,6 +129,7 @@ class ClaimEvidence(Struct, frozen=True, omit_defaults=True):
     mutants_not_sampled: int = 0
     unchecked: tuple[Unchecked, ...] = ()
     only_overrides: bool = False  # its tests check new methods, and also pass on the inherited ones
+    only_retouched: bool = False  # its tests are old ones that expect nothing new, and pass without the change
     witness: str = ""  # an input on which base and head differ
 
 

@@ -55,9 +55,10 @@ def _is_clamp(edit: Edit) -> bool:
 def _is_unobservable(edit: Edit, statement: ast.Assign | ast.AnnAssign, function: Function) -> bool:
     """A local that is never read, or a flag that goes from False to None and is only ever tested."""
     target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+    if not isinstance(target, ast.Name) or not isinstance(statement.value, ast.Constant):
+        return False
     nodes = list(ast.walk(function))
-    is_shared = any(isinstance(node, ast.Global | ast.Nonlocal | ast.ClassDef) for node in nodes)
-    if not isinstance(target, ast.Name) or not isinstance(statement.value, ast.Constant) or is_shared:
+    if any(isinstance(node, ast.Global | ast.Nonlocal | ast.ClassDef) for node in nodes):
         return False
     if len(getattr(statement, "targets", [target])) > 1 or names_read(nodes) & {"locals", "vars", "eval"}:
         return False

@@ -43,7 +43,7 @@ class Swap:
         source = "\n" * (line - 1 - len(headers)) + "\n".join([*headers, text])
         flags = module.co_flags & __future__.annotations.compiler_flag
         try:
-            compiled = compile(source, old.co_filename, "exec", flags, dont_inherit=True)
+            compiled = compile(_with_closures_of(old, source), old.co_filename, "exec", flags, dont_inherit=True)
         except (SyntaxError, Warning) as error:
             raise Refused from error
         new = next((c for c in _walk(compiled) if (c.co_name, c.co_firstlineno) == (name, line)), None)
@@ -91,6 +91,20 @@ class Swap:
                 (function, "__defaults__", function.__defaults__, tuple(positional) or None),
                 (function, "__kwdefaults__", function.__kwdefaults__, keywords or None),
             ]
+
+
+def _with_closures_of(old: CodeType, source: str) -> str | ast.Module:
+    """A live closure only accepts code with the same free variables, so dead code names any that the mutant dropped."""
+    free = {(code.co_name, code.co_firstlineno): code.co_freevars for code in _walk(old) if code.co_freevars}
+    if not free or {"locals", "vars", "eval"}.intersection(name for code in _walk(old) for name in code.co_names):
+        return source
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            line = min(each.lineno for each in (node, *node.decorator_list))
+            if names := free.get((node.name, line)):
+                node.body += ast.increment_lineno(ast.parse(f"if 0: {', '.join(names)}"), node.lineno - 1).body
+    return tree
 
 
 def _children(code: CodeType) -> list[CodeType]:
