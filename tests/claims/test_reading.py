@@ -76,7 +76,10 @@ def test_the_revision_in_force_and_what_is_superseded():
 
 def test_a_file_as_people_save_it():
     typed = (
-        claim(risk="High").replace("claimId", "Claim_ID").replace("[unit-test]", "Unit Test").replace("\n", "  \r\n")
+        claim(risk="\uff28igh")
+        .replace("claimId", "Claim_ID")
+        .replace("[unit-test]", "Unit Test")
+        .replace("\n", "  \r\n")
     )
     assert read("\ufeff" + typed)[0].digest == read(claim(risk="high"))[0].digest
 

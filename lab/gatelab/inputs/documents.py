@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
@@ -75,8 +76,9 @@ def _plain(cause: str) -> str:
 
 
 def fold(text: object) -> str:
-    """Letter case and word separators don't matter in keys and fixed values."""
-    return re.sub(r"[\s_-]", "", str(text)).casefold().replace("behavior", "behaviour")
+    """Letter case, letter width and word separators don't matter in keys and fixed values."""
+    plain = unicodedata.normalize("NFKC", str(text))
+    return re.sub(r"[\s_-]", "", plain).casefold().replace("behavior", "behaviour")
 
 
 def _tidy(
