@@ -28,7 +28,9 @@ def clone(work, options):
         raise SystemExit("This benchmark needs --repo PATH.")
     shutil.rmtree(folder := work / "clone", ignore_errors=True)
     run("git", "clone", "-q", options.repo, folder)
-    replay(folder, fresh_store(work), "--no-regressions", cores=2)  # builds the environments, which are not timed
+    if not (built := work / f"built-{options.repo.resolve().name}").exists():
+        replay(folder, fresh_store(work), "--no-regressions", cores=2)  # builds the environments, which are not timed
+        built.touch()
     return folder
 
 
@@ -70,7 +72,6 @@ def speed(work, options):
     store = fresh_store(work)
     first, tasks = replay(folder, store)
     again = replay(folder, store)[0]
-    two = replay(folder, fresh_store(work), cores=2)[0]
     (folder / "gatelab.toml").write_text("witnesses = false\n")
     bare = replay(folder, fresh_store(work), "--no-regressions")[0]
     in_pytest, script = commit_by_commit(work, folder, tasks, options)
@@ -83,9 +84,14 @@ def speed(work, options):
             f"{bare / in_pytest:.2f} times its time",
         ),
         ("Replay again, beside the first", again, first, f"{again / first:.1%}"),
-        ("Two workers, beside one", two, first, f"{first / two:.2f} times faster"),
     ]
     print_table("Replay", ["Work", "Seconds", "Beside, s", "Ratio"], rows)
+
+
+def workers(work, options):
+    folder = clone(work, options)
+    one, two = (replay(folder, fresh_store(work), cores=cores)[0] for cores in (1, 2))
+    print_table("Workers", ["One, s", "Two, s", "Ratio"], [(one, two, one / two)])
 
 
 def trials(work, options):

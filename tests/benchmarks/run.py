@@ -14,17 +14,19 @@ BENCHMARKS = {
     "modules": modules.speed,
     "diff": small_diff.speed,
     "replay": histories.speed,
+    "workers": histories.workers,
     "trials": histories.trials,
     "scale": histories.scale,
     "store": large_store.speed,
 }
+NEED_A_REPO = ("replay", "workers", "trials")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"from {', '.join(BENCHMARKS)}; default: all")
 parser.add_argument("--python", default=sys.executable, help="for the tests and the peers; pytest-leela needs 3.12")
 parser.add_argument("--work", type=Path, help="keep downloads and environments here")
 parser.add_argument("--sample", type=int, default=60, help="mutants of each release to check against plain pytest")
-parser.add_argument("--repo", type=Path, help="for `replay` and `trials`: a project with src/ and tests/")
+parser.add_argument("--repo", type=Path, help=f"for {', '.join(NEED_A_REPO)}: a project with src/ and tests/")
 parser.add_argument("--needs", nargs="*", default=[], help="what its tests need, for the script that runs beside us")
 parser.add_argument("--pytest-args", type=str.split, default=[], help="for that script")
 parser.add_argument("--verbose", action="store_true")
@@ -33,5 +35,5 @@ with tempfile.TemporaryDirectory() as temporary:
     work = (options.work or Path(temporary)).resolve()
     work.mkdir(exist_ok=True)
     print(harness.machine())
-    for name in options.names or [name for name in BENCHMARKS if options.repo or name not in ("replay", "trials")]:
+    for name in options.names or [name for name in BENCHMARKS if options.repo or name not in NEED_A_REPO]:
         BENCHMARKS[name](work, options)

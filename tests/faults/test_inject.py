@@ -67,3 +67,15 @@ def test_the_same_seed_gives_the_same_trials_for_any_jobs_and_their_patches_appl
         assert trial["outcome"] == "caught"
     (again,) = heavy.json(*trial["reproduce"].split()[1:], "--python", heavy.python)["trials"]
     assert again == trial
+
+
+def test_a_removal_does_not_excuse_the_behaviour_that_its_task_adds(repo):
+    test = "import m\n\ndef test_{0}():\n    assert m.{0}() == {1}\n"
+    repo.commit({"m.py": "def old():\n    return 1\n", "test_m.py": test.format("old", 1)})
+    repo.commit({"m.py": "def new():\n    return 2 + 3\n", "test_m.py": test.format("new", 5)})
+    assert repo.replay_last().evidence.claims[0].deleted_tests
+    with repo.workspace() as workspace:
+        only = ["drop-link", "pass-on-wrong/swallowed-failure", "old-revision"]
+        assert {trial.outcome for trial in inject(workspace, only=only, python=repo.python, jobs=1).trials} == {
+            "caught"
+        }

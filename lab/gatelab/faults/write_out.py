@@ -12,7 +12,7 @@ from gatelab.history.test_files import Symbol
 from gatelab.model.claim import INFERRED, Claim, ClaimKind, Owed
 from gatelab.model.evidence import ClaimEvidence
 
-_CLAIM_ID = "REPLAYED-1"
+_CLAIM_ID, _REMOVAL_ID = "REPLAYED-1", "REMOVED-1"
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class WrittenOut:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.files: dict[str, bytes | None] = {}
+        self._names: set[str] = set()
         self._targets = [self._target(evidence) for evidence in subject.tested_claims]
         layout = subject.reading.diff.layout
         # Base holds the claims, so that the contract is frozen before the copy's one commit.
@@ -38,7 +39,8 @@ class WrittenOut:
             **{target.claim.path: subject.read(target.claim.path, self.files) for target in self._targets},
         }
         cited = [c.claim for c in subject.evidence.claims if c.owed not in (Owed.WEAKENED, Owed.WHOLE_SPEC)]
-        names = {claim.name for claim in (*cited, *(target.claim for target in self._targets)) if not claim.inferred}
+        targeted = [target.claim for target in self._targets]
+        names = self._names | {claim.name for claim in (*cited, *targeted) if not claim.inferred}
         self.message = f"{subject.task.title}\n\nClaims: {', '.join(sorted(names))}\n"
 
     def choose(self, chance: random.Random) -> Target:
@@ -52,13 +54,19 @@ class WrittenOut:
         if not claim.inferred:
             return Target(claim, tests, evidence)
         path = self._claims_path()
-        kind = ClaimKind.REMOVAL if evidence.deleted_tests else claim.kind
-        self.files[path] = (
-            f"schema: {SCHEMA}\nspecId: {INFERRED}\nspecVersion: 1\nclaimId: {_CLAIM_ID}\nclaimRevision: 1\n"
+        # As one removal claim, a task that also adds behaviour would need no test for that.
+        also_adds = evidence.wrong_implementation and evidence.wrong_implementation.outcome.is_detected
+        kinds = {_CLAIM_ID: claim.kind}
+        if evidence.deleted_tests:
+            kinds[_REMOVAL_ID if also_adds else _CLAIM_ID] = ClaimKind.REMOVAL
+        self._names |= {f"{INFERRED}/{claim_id}" for claim_id in kinds}
+        self.files[path] = "---\n".join(
+            f"schema: {SCHEMA}\nspecId: {INFERRED}\nspecVersion: 1\nclaimId: {claim_id}\nclaimRevision: 1\n"
             "given: the project as it was before this task\nwhen: the changed code runs\n"
             f"then: {json.dumps('it does what the title says: ' + claim.text)}\n"
             f"evidence: [{', '.join(sorted({test.kind or 'unit-test' for test in evidence.tests} | self._kinds()))}]\n"
             f"kind: {kind}\n"
+            for claim_id, kind in kinds.items()
         ).encode()
         for test_path in {test.path for test in tests}:
             source, functions = subject.parse(test_path), subject.reading.test_files.functions(test_path)
