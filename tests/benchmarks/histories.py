@@ -35,57 +35,45 @@ def clone(work, options):
 
 
 def commit_by_commit(work, folder, tasks, options):
-    """What one would write without gatelab. Returns the seconds in plain pytest, and in all."""
+    """What one would write without gatelab. Yields each task, installed, with the seconds of its plain pytest run."""
     python = environment(work / "env-script", ["pytest", "mutmut==3.10.0", *options.needs])
-    in_pytest, started = 0, time.perf_counter()
     for task in tasks:
         run("git", "checkout", "-qf", task["head"], cwd=folder)
         run("git", "clean", "-fdxq", cwd=folder)
         timed(find_uv_bin(), "pip", "install", "--python", python, "-e", folder)
-        in_pytest += timed(python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, check=False)[0]
-        diff = run(
-            "git",
-            "-c",
-            "core.attributesFile=" + str(work / "attributes"),
-            "diff",
-            "-U0",
-            task["base"],
-            "--",
-            "src/*.py",
-            cwd=folder,
-        ).stdout
-        modules, functions = (
-            re.findall(r"^\+\+\+ b/(.*)", diff, re.M),
-            set(re.findall(r"^@@.*@@ def (\w+)", diff, re.M)),
-        )
-        if functions:
-            configure_mutmut(folder, modules, ["tests", *options.pytest_args], "forkserver")
-            names = [f"*{name}__mutmut_*" for name in functions]
-            done = timed(python.with_name("mutmut"), "run", "--max-children", 1, *names, cwd=folder, check=False)[1]
-            print(f"mutmut failed on {task['head'][:7]}\n" * bool(done.returncode), end="")
-    return in_pytest, time.perf_counter() - started
+        yield task, python, timed(python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, check=False)[0]
 
 
 def speed(work, options):
-    folder = clone(work, options)
-    (work / "attributes").write_text("*.py diff=python\n")
-    store = fresh_store(work)
+    folder, store = clone(work, options), fresh_store(work)
     first, tasks = replay(folder, store)
     again = replay(folder, store)[0]
     (folder / "gatelab.toml").write_text("witnesses = false\n")
     bare = replay(folder, fresh_store(work), "--no-regressions")[0]
-    in_pytest, script = commit_by_commit(work, folder, tasks, options)
+    plain = sum(seconds for _, _, seconds in commit_by_commit(work, folder, tasks, options))
     rows = [
-        (f"Replay of {len(tasks)} tasks, beside the script", first, script, f"{script / first:.1f} times faster"),
-        (
-            "Without the witness and history searches, beside one pytest run a task",
-            bare,
-            in_pytest,
-            f"{bare / in_pytest:.2f} times its time",
-        ),
-        ("Replay again, beside the first", again, first, f"{again / first:.1%}"),
+        ("Without the witness and history searches, beside one pytest run a task", bare, plain, bare / plain),
+        ("Replay again, beside the first", again, first, again / first),
     ]
-    print_table("Replay", ["Work", "Seconds", "Beside, s", "Ratio"], rows)
+    print_table(f"Replay of {len(tasks)} tasks", ["Work", "Seconds", "Beside, s", "Ratio"], rows)
+
+
+def script(work, options):
+    """Beside a script that also runs mutmut on each task's changed functions."""
+    folder = clone(work, options)
+    (work / "attributes").write_text("*.py diff=python\n")
+    ours, tasks = replay(folder, fresh_store(work))
+    started = time.perf_counter()
+    for task, python, _ in commit_by_commit(work, folder, tasks, options):
+        git = ("git", "-c", f"core.attributesFile={work / 'attributes'}")
+        diff = run(*git, "diff", "-U0", task["base"], "--", "src/*.py", cwd=folder).stdout
+        if names := {f"*{name}__mutmut_*" for name in re.findall(r"^@@.*@@ def (\w+)", diff, re.M)}:
+            modules = re.findall(r"^\+\+\+ b/(.*)", diff, re.M)
+            configure_mutmut(folder, modules, ["tests", *options.pytest_args], "forkserver")
+            done = timed(python.with_name("mutmut"), "run", "--max-children", 1, *names, cwd=folder, check=False)[1]
+            print(f"mutmut failed on {task['head'][:7]}\n" * bool(done.returncode), end="")
+    theirs = time.perf_counter() - started
+    print_table("Beside a script", ["gatelab, s", "The script, s", "Ratio"], [(ours, theirs, theirs / ours)])
 
 
 def workers(work, options):

@@ -14,12 +14,13 @@ BENCHMARKS = {
     "modules": modules.speed,
     "diff": small_diff.speed,
     "replay": histories.speed,
+    "script": histories.script,
     "workers": histories.workers,
     "trials": histories.trials,
     "scale": histories.scale,
     "store": large_store.speed,
 }
-NEED_A_REPO = ("replay", "workers", "trials")
+NEED_A_REPO = ("replay", "script", "workers", "trials")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"from {', '.join(BENCHMARKS)}; default: all")

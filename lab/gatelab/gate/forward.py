@@ -63,7 +63,7 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
             "Assert the outcome that the claim promises.",
             names,
         )
-    elif evidence.unchecked and (is_blind or _only_crashes_are_noticed(evidence, policy)):
+    elif evidence.unchecked and (is_blind or _only_crashes_are_noticed(score, policy)):
         call = evidence.unchecked[0]
         message = f"This call reaches changed code that no checked call reaches, and {call.why}."
         calls = tuple(f"{c.path}:{c.line}: {c.why}" for c in evidence.unchecked[:_LISTED])
@@ -96,10 +96,11 @@ def claim_questions(score: Score, policy: Policy) -> Iterator[str]:
         yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
 
 
-def _only_crashes_are_noticed(evidence: ClaimEvidence, policy: Policy) -> bool:
+def _only_crashes_are_noticed(score: Score, policy: Policy) -> bool:
     """The wrong implementation fails only by raising, and code that no checked call reaches can be wrong unseen."""
+    evidence = score.evidence
     wrong, unchecked = evidence.wrong_implementation, {i for call in evidence.unchecked for i in call.changes}
-    mutants = (mutant for mutant in evidence.mutants if mutant.change in unchecked)
+    mutants = (mutant for mutant in score.mutants if mutant.change in unchecked)
     is_crash = wrong is not None and wrong.cause is not Cause.ASSERTION
     return is_crash and kill_count(mutant.own for mutant in mutants).is_under(policy.min_kill_rate)
 
