@@ -248,3 +248,20 @@ def test_a_project_in_a_subfolder(repo, folder):
     repo.commit({"services/api/m.py": ("1", "2"), "services/api/test_m.py": ("1", "2"), "web/app.js": "x"})
     (task,) = repo.json("replay", "--last", 1, "--python", repo.python, "--repo", repo.path / folder)["tasks"]
     assert task["verdict"] == "pass"
+
+
+def test_a_call_whose_recorded_warnings_are_asserted_is_checked(repo):
+    repo.commit({"m.py": "def touch(n):\n    return n - 1\n", "test_m.py": "import m, warnings\n"})
+    block = "with warnings.catch_warnings(record=True) as caught:\n        m.touch(1)"
+    repo.append("test_m.py", f"def test_m():\n    {block}\n    assert len(caught) == 0")
+    repo.commit({"m.py": ("n - 1", "n - 2")})
+    assert repo.outcome() == "flag NON_DISCRIMINATING_TEST"
+
+
+@pytest.mark.parametrize(("call", "outcome"), [("is_odd(n)", "review"), ("is_odd(n + 1)", "flag UNJUSTIFIED_DIFF")])
+def test_a_caller_that_only_follows_a_public_rename_goes_to_review(repo, call, outcome):
+    source = "def {}(n):\n    return n % 2 == 1\n\n\ndef describe(n):\n    return str({})\n"
+    test = "import m\n\ndef test_m():\n    assert [m.{}(n) for n in (1, 2, 3)] == [True, False, True]\n"
+    repo.commit({"m.py": source.format("isodd", "isodd(n)"), "test_m.py": test.format("isodd")})
+    repo.commit({"m.py": source.format("is_odd", call), "test_m.py": test.format("is_odd")})
+    assert repo.outcome() == outcome

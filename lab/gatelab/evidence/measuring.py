@@ -170,12 +170,10 @@ class _Measurer:
             parts = {piece.part for piece in pieces.all}
         found = try_wrong_implementation(self._engine, pieces, parts, usable)
         if obligation.claim.inferred and found.outcome is MutantOutcome.SURVIVED and not found.cause:
+            evidence = structs.replace(evidence, only_overrides=only_overrides(self._engine, pieces, usable))
+        if obligation.claim.inferred and found.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED):
             symbols = {symbol_of(self._baseline.tests[key]) for key in tests.results}
-            evidence = structs.replace(
-                evidence,
-                only_overrides=only_overrides(self._engine, pieces, usable),
-                only_retouched=symbols <= self._reading.test_changes.retouched,
-            )
+            evidence = structs.replace(evidence, only_retouched=symbols <= self._reading.test_changes.retouched)
         return structs.replace(evidence, wrong_implementation=found)
 
     def _reached(self, evidence: ClaimEvidence) -> set[int]:

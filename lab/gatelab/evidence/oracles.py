@@ -59,6 +59,8 @@ class Oracles:
         blocks = [node for node in source.ancestors(statement) if isinstance(node, ast.With | ast.Try)]
         if any(self._expects_exception(block, source.path) for block in blocks):
             return Use.CHECKED
+        if any(self._checks_its_warnings(source, block, seen) for block in blocks):
+            return Use.CHECKED
         if isinstance(statement, ast.Assert):
             return _use_in_assertion(statement.test)
         if isinstance(statement, ast.Expr):
@@ -66,15 +68,23 @@ class Oracles:
             if not isinstance(call, ast.Call) or not self._is_check(call, source.path):
                 return Use.DROPPED
             return _use_in_assertion(call.args[0]) if last_name(call) in _TRUTH_CHECKERS and call.args else Use.CHECKED
-        functions = source.functions_around(statement)
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and functions:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and source.functions_around(statement):
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             if not any(isinstance(target, ast.Attribute | ast.Subscript) for target in targets):
-                names = names_bound(statement)
-                later = (n for n in statements(functions[0]) if first_line(n) > statement.lineno and n not in seen)
-                readers = [node for node in later if names & names_read(header_nodes(node))]
-                return max((self._use(source, reader, seen) for reader in readers), default=Use.DROPPED)
+                return self._later_use(source, statement, names_bound(statement), seen)
         return Use.CHECKED
+
+    def _later_use(self, source: SourceFile, statement: ast.stmt, names: set[str], seen: set[ast.AST]) -> Use:
+        scope = next(iter(source.functions_around(statement)), source.tree)
+        later = (node for node in statements(scope) if node not in seen and node is not scope)
+        readers = [n for n in later if first_line(n) > statement.lineno and names & names_read(header_nodes(n))]
+        return max((self._use(source, reader, seen) for reader in readers), default=Use.DROPPED)
+
+    def _checks_its_warnings(self, source: SourceFile, block: ast.With | ast.Try, seen: set[ast.AST]) -> bool:
+        """`with catch_warnings(record=True) as caught`, and then a check of `caught`."""
+        recorders = (item for item in getattr(block, "items", ()) if last_name(item.context_expr) == "catch_warnings")
+        names = {item.optional_vars.id for item in recorders if isinstance(item.optional_vars, ast.Name)}
+        return bool(names and self._later_use(source, block, names, set(seen)))
 
     def _expects_exception(self, block: ast.With | ast.Try, path: str) -> bool:
         if isinstance(block, ast.Try):

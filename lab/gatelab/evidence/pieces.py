@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from gatelab.evidence.expressions import added_entries, new_branches
 from gatelab.history.align import Splice
 from gatelab.history.file_diff import FileDiff
+from gatelab.history.public_renames import PublicRenames
 from gatelab.history.revert import Part, Reverter
 from gatelab.history.shape import shape
 from gatelab.history.source import (
@@ -58,7 +59,7 @@ class Piece:
 class Pieces:
     def __init__(self, diff: TaskDiff) -> None:
         self._diff = diff
-        self.reverter = Reverter(diff)
+        self.reverter, self._renames = Reverter(diff), PublicRenames(diff)
         self.all = [piece for file in diff.sources for splice in file.behavioural for piece in self._cut(file, splice)]
         self.all += [Piece(c, ChangeKind.DATA, c.path, undo=self._undo(c)) for c in diff.data]
         self.index = {piece: position for position, piece in enumerate(self.all)}
@@ -81,6 +82,7 @@ class Pieces:
             is_new=piece.is_new,
             is_for_other_platforms=bool(file and node and _depends_on_platform(file.after, node)),
             run_by_suite=run_by_suite,
+            follows_rename=self._renames.explain(piece.part, piece.counterpart, node),
         )
 
     def undo_hunks(self, parts: Collection[Part]) -> Variant:

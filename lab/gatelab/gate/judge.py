@@ -157,8 +157,13 @@ class Case:
         has_manual = any(c.claim.allows_manual_evidence and not forward.supporting_tests(c) for c in claims)
         if has_manual:
             return []
-        is_lenient = self.policy.rules.other_platforms_go_to_review
-        known = [i for i in self.unattributed if not (is_lenient and changes[i].is_for_other_platforms)]
+        rules = self.policy.rules
+        known = [
+            index
+            for index in self.unattributed
+            if not (rules.other_platforms_go_to_review and changes[index].is_for_other_platforms)
+            if not (rules.renames_go_to_review and changes[index].follows_rename)
+        ]
         if self._preserving:
             is_attested = any(map(self.is_attested, self._preserving))
             return [] if is_attested else [i for i in known if changes[i].is_new and not changes[i].run_by_suite]

@@ -72,6 +72,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     is_new: bool = False  # rather than an edit of a statement that base had
     is_for_other_platforms: bool = False  # under a test of the operating system or Python version
     run_by_suite: bool = False
+    follows_rename: bool = False  # of a function that outside callers may know by its old name
 
 
 def with_supporters(changes: Sequence[Change], attributed: set[int]) -> set[int]:

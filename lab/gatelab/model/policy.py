@@ -27,6 +27,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     old_path_needs_no_claim: bool = True
     overrides_go_to_review: bool = True
     retouched_tests_go_to_review: bool = True
+    renames_go_to_review: bool = True
     other_platforms_go_to_review: bool = True
     logging_calls: frozenset[str] = frozenset(
         {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
