@@ -125,12 +125,12 @@ def test_the_demo_and_the_notebooks(tmp_path):
     from gatelab import Lab
     from gatelab.scenarios.scenario import BUNDLED, read_scenario
 
-    shown = gatelab("demo", "--out", tmp_path).stdout
+    shown, out = gatelab("demo", cwd=tmp_path).stdout, tmp_path / "gatelab-demo"
     assert "not enough evidence" in shown
-    assert "scripted by the demo" in (tmp_path / "report.html").read_text()
-    lab = Lab(tmp_path / "parcel-locker")
+    assert "scripted by the demo" in (out / "report.html").read_text()
+    lab = Lab(out / "parcel-locker")
     expected = [(task.verdict, list(task.findings)) for task in read_scenario(BUNDLED / "demo.yaml").tasks]
     assert lab.tasks().select("verdict", "codes").rows() == expected
     assert all(rate.count == rate.of >= 20 for rate in lab.report().detections.by_fault.values())
     for notebook in sorted((ROOT / "notebooks").glob("*.py")):
-        subprocess.run([sys.executable, notebook, "--repo", tmp_path / "parcel-locker"], cwd=tmp_path, check=True)
+        subprocess.run([sys.executable, notebook, "--repo", out / "parcel-locker"], cwd=tmp_path, check=True)

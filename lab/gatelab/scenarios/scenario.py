@@ -53,6 +53,7 @@ def read_scenario(path: Path) -> Scenario:
 
 def build(scenario: Scenario, folder: Path, name: str) -> list[str]:
     """Returns the first commit and each task's head. They are the same on every run."""
+    folder = folder.absolute()  # git is run from inside it
     git = Git.create(folder / ".git")
     files: dict[str, str | None] = {}
 
