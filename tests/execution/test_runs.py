@@ -150,8 +150,11 @@ def test_no_process_or_scratch_tree_outlives_an_interrupted_replay(heavy, tmp_pa
     heavy.append("test_shop.py", f"def test_slow():\n    {sleeper}").commit()
     command = [sys.executable, "-m", "gatelab", "replay", "--python", heavy.python, "--jobs", str(jobs)]
     env = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen(command, cwd=heavy.path, env=env, stderr=subprocess.DEVNULL) as process:
-        wait_for(lambda: pid_file.exists() and pid_file.read_text())
+    # A shell's background jobs inherit an ignored SIGINT.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=heavy.path, env=env, stdout=subprocess.PIPE, **options) as process:
+        wait_for(lambda: process.poll() is not None or (pid_file.exists() and pid_file.read_text()))
+        assert process.poll() is None, process.stdout.read()
         process.send_signal(how)
     wait_for(lambda: not is_running(pid_file.read_text().strip()))
     heavy.run("replay", "--range", "HEAD..HEAD", code=2, env=env)
