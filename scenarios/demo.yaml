@@ -234,7 +234,8 @@ tasks:
             assert doors.may_open_bank("recipient") is False
 
   - title: Take the service code out again
-    verdict: review
+    verdict: flag
+    findings: [UNJUSTIFIED_DIFF]
     label: good
     replace:
       - path: locker/doors.py
