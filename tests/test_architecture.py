@@ -13,6 +13,7 @@ LAYERS = [
     "gate",
     "history",
     "inputs",
+    "ledgers",
     "claims",
     "execution",
     "mutation",

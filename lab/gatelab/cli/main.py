@@ -9,26 +9,34 @@ from typing import Annotated
 
 import typer
 
-from gatelab.cli import check, inject, lookup, mutate, replay, report, review, rollout, setup, transfer
+from gatelab.cli import check, inject, lookup, mutate, replay, report, review, rollout, setup, transfer, validate
 from gatelab.model.errors import GatelabError
 from gatelab.model.wording import printable
 from gatelab.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(
-        setup.demo,
-        setup.doctor,
-        replay.replay,
-        lookup.show,
-        inject.inject,
-        review.review,
-        report.report,
-        report.compare,
-    ),
-    *(setup.init, check.check, lookup.trace, mutate.mutate),
-    *(rollout.promote, rollout.rollback, rollout.waive, rollout.approve, rollout.attest),
-    *(transfer.export, transfer.import_, setup.scenario),
+    setup.demo,
+    setup.doctor,
+    replay.replay,
+    lookup.show,
+    inject.inject,
+    review.review,
+    report.report,
+    report.compare,
+    setup.init,
+    check.check,
+    lookup.trace,
+    validate.validate,
+    mutate.mutate,
+    rollout.promote,
+    rollout.rollback,
+    rollout.waive,
+    rollout.approve,
+    rollout.attest,
+    transfer.export,
+    transfer.import_,
+    setup.scenario,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

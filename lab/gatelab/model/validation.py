@@ -1,0 +1,44 @@
+"""What `gatelab validate` finds in a project's ledgers."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Standing(StrEnum):
+    """From best to worst."""
+
+    PASSED = "passed"
+    UNAVAILABLE = "unavailable"  # it rests on something that is not here, such as a git-ignored log
+    FAILED = "failed"
+
+
+class Problem(Struct, frozen=True):
+    message: str
+    path: str = ""
+    line: int = 0
+    standing: Standing = Standing.FAILED
+
+
+class Validator(Struct, frozen=True):
+    name: str
+    rules: Literal["loom", "arc", "gatelab"]  # whose they are
+    standing: Standing
+    problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, rules: Literal["loom", "arc", "gatelab"], problems: list[Problem]) -> "Validator":
+        return cls(name, rules, worst([problem.standing for problem in problems]), tuple(problems))
+
+
+class Validation(Struct, frozen=True, rename="camel"):
+    format: Literal["loom", "arc"]
+    path: str  # of the spec's folder, or of the requirement tree
+    counts: dict[str, int]
+    validators: tuple[Validator, ...]
+    schedules: dict[str, tuple[str, ...]] = {}
+
+
+def worst(standings: list[Standing]) -> Standing:
+    return max(standings, key=list(Standing).index, default=Standing.PASSED)
