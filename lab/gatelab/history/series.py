@@ -9,11 +9,20 @@ from functools import lru_cache
 from gatelab.history.commits import Commit
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout, Role
+from gatelab.history.phases import step_of
 
 _PULL_REQUEST = re.compile(r"\([#!](\d+)\)\s*$|^(?:Merge pull request|PR|Pull request):? #(\d+)", re.IGNORECASE)
 _ISSUE = re.compile(r"#\d+|\b[A-Z]{2,}-\d+\b")
 _FIXUP = re.compile(r"(fixup|squash|amend)! (.*)")
 _ONE_PUSH = timedelta(seconds=5)
+
+
+def builds_one_node(earlier: Commit, later: Commit, has_tree: bool) -> bool | None:
+    """None where neither is a phase commit of ARC, or where pull request numbers decide."""
+    first, second = (step_of(commit.title, has_tree) for commit in (earlier, later))
+    if not (first or second) or (_pull_request(earlier) and _pull_request(later)):
+        return None
+    return bool(first and second and first.node == second.node and len(later.parents) == 1)
 
 
 def could_join(earlier: Commit, later: Commit) -> bool:

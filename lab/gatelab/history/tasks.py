@@ -7,8 +7,9 @@ from datetime import datetime
 from gatelab.history.commits import Commit, first_parent_line
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout
+from gatelab.history.phases import may_have_tree
 from gatelab.history.repository import Repository
-from gatelab.history.series import belongs_with, could_join
+from gatelab.history.series import belongs_with, builds_one_node, could_join
 from gatelab.model.errors import UsageError
 from gatelab.model.task import Task
 
@@ -65,16 +66,17 @@ def _groups(repository: Repository, git: Git, layout: Layout, line: Iterable[Com
         start, end = resolve_range(repository, text)
         joined |= dict.fromkeys(git.line("rev-list", "--first-parent", end, f"^{start}").split(), text)
     alone = set(map(repository.resolve, layout.settings.split))
+    has_tree = may_have_tree(layout.paths)
 
-    def by_settings(earlier: Commit, later: Commit) -> bool | None:
+    def as_declared(earlier: Commit, later: Commit) -> bool | None:
         if {earlier.id, later.id} & {*joined, *alone}:
             return earlier.id in joined and joined[earlier.id] == joined.get(later.id)
-        return None
+        return builds_one_node(earlier, later, has_tree)
 
     def split(batch: list[Commit]) -> Iterator[list[Commit]]:
         groups: list[list[Commit]] = []
         for commit in batch:
-            if groups and (commit.id in joined or belongs_with(git, layout, groups[-1], commit)):
+            if groups and (as_declared(groups[-1][-1], commit) or belongs_with(git, layout, groups[-1], commit)):
                 groups[-1].append(commit)
             else:
                 groups.append([commit])
@@ -82,7 +84,7 @@ def _groups(repository: Repository, git: Git, layout: Layout, line: Iterable[Com
 
     batch: list[Commit] = []
     for commit in line:
-        if batch and not (could_join(commit, batch[0]) if (said := by_settings(commit, batch[0])) is None else said):
+        if batch and not (could_join(commit, batch[0]) if (said := as_declared(commit, batch[0])) is None else said):
             yield from split(batch)
             batch = []
         batch.insert(0, commit)
