@@ -27,6 +27,7 @@ class Citation:
     line: int
     is_marker: bool = False  # pytest knows best which cases of the test a marker is on
     kind: str = ""
+    is_from_ledger: bool = False
 
 
 def citations_in(files: TestFiles, contract: Contract, paths: list[str] | None = None) -> list[Citation]:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from gatelab.claims.acceptance_claim import read_claims
+from gatelab.claims.formats.detection import formats_at, read_specs
+from gatelab.claims.formats.format import LedgerLink, load_format
+from gatelab.claims.revisions import revisions_at
 from gatelab.history.git import Git
-from gatelab.history.layout import Layout, Role
+from gatelab.history.layout import Layout
 from gatelab.model.claim import Claim, Status
 from gatelab.model.digest import digest
 from gatelab.model.errors import UsageError
 
-_REFERENCE = re.compile(r"(?:(?P<spec>[\w.~-]+)/)?(?P<id>[\w.~-]*\w)(?:@(?P<revision>\d{1,9}))?")
-_IN_PROSE = re.compile(r"(?:(?P<spec>[\w.~-]+)/)?(?P<id>\w(?:[\w.~-]*\w)?)(?:@(?P<revision>\d{1,9}))?", re.ASCII)
+_REFERENCE = re.compile(r"(?:(?P<spec>[\w.~+-]{1,200})/)?(?P<id>[\w.~-]*\w)(?:@(?P<revision>\d{1,9}))?")
+_IN_PROSE = re.compile(r"(?:(?P<spec>[\w.~+-]{1,200})/)?(?P<id>\w(?:[\w.~-]*\w)?)(?:@(?P<revision>\d{1,9}))?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Reference:
 
 
 class Contract:
-    def __init__(self, claims: Iterable[Claim] = ()) -> None:
+    def __init__(self, claims: Iterable[Claim] = (), ledger: Iterable[LedgerLink] = ()) -> None:
+        self.ledger = tuple(dict.fromkeys(ledger))
         self.by_identity: dict[str, Claim] = {}
         for claim in claims:
             first = self.by_identity.setdefault(claim.identity, claim)
@@ -121,8 +125,17 @@ class Contract:
 
 def contract_at(git: Git, commit: str | None, layout: Layout) -> Contract:
     files = git.files(commit)
-    paths = (path for path in files if path.endswith((".yaml", ".yml")) and layout.role(path) is Role.CLAIMS)
-    return _read_contract(git, tuple((path, files[path]) for path in sorted(paths)))
+    paths = filter(layout.holds_acceptance_claims, files)
+    written = _read_contract(git, tuple((path, files[path]) for path in sorted(paths)))
+    claims, ledger = list(written.by_identity.values()), list[LedgerLink]()
+    for name in sorted(formats_at(git, commit, layout)):
+        specs = read_specs(git, commit, layout, name)
+        ledger += specs.links
+        if commit and load_format(name).words_claims:
+            claims += map(revisions_at(git, commit, layout, name).after(specs.claims).numbered, specs.claims)
+        else:
+            claims += specs.claims
+    return Contract(claims, ledger)
 
 
 @lru_cache(maxsize=8)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from gatelab.claims.citations import Citation, citations_in
 from gatelab.claims.contract import Contract, Reference, contract_at
+from gatelab.claims.formats.format import LedgerLink
+from gatelab.claims.ledger_links import ledger_citations, links_elsewhere
 from gatelab.history.commits import read_commits
 from gatelab.history.shape import shape
 from gatelab.history.test_files import Symbol, TestFiles
@@ -19,6 +21,8 @@ class Links:
     by_claim: dict[str, list[Citation]]  # by the claim's name
     unknown: list[Citation]  # markers that name no claim
     whole_specs: list[Citation]
+    # Tests in other languages, by the claim's name: the ledger's links, and the lines that cite the claim.
+    elsewhere: dict[str, list[LedgerLink]]
 
     def tests_of(self, name: str) -> set[Symbol]:
         return {citation.test for citation in self.by_claim.get(name, ())}
@@ -26,8 +30,8 @@ class Links:
 
 def resolve_links(files: TestFiles, contract: Contract, earlier: Contract | None = None) -> Links:
     """`earlier` keeps a bare id's meaning when a later spec uses the same id. Without it, ambiguity is dropped."""
-    links = Links(defaultdict(list), [], [])
-    citations = citations_in(files, contract)
+    links = Links(defaultdict(list), [], [], links_elsewhere(files, contract))
+    citations = [*citations_in(files, contract), *ledger_citations(files, contract)]
     qualified = {(c.test, c.reference.id.lower()) for c in citations if c.reference.spec}
     for citation in citations:
         reference = citation.reference

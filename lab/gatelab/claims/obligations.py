@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.freezing import Timeline, contract_changes
+from gatelab.claims.ledger_links import is_changed_elsewhere
 from gatelab.claims.links import Links, resolve_links, revision_when_last_changed
 from gatelab.history.commits import Commit, read_commits
 from gatelab.history.task_diff import TaskDiff
@@ -104,9 +105,13 @@ class _Finder:
                 reasons[name] = Owed.WEAKENED
             if self._changes_source and any(map(self._is_changed, self._links.by_claim.get(name, ()))):
                 reasons[name] = Owed.CITED_BY_TEST
+            if self._changes_source and self._is_changed_elsewhere(name):
+                reasons[name] = Owed.CITED_BY_TEST
         if self._changes_source:
             reasons |= dict.fromkeys(self._cited_by_commits(set(reasons)), Owed.CITED_BY_COMMIT)
             for name, claim in head.active.items():
+                if not claim.is_due:
+                    continue
                 if name not in base.current:
                     reasons[name] = Owed.ADDED
                 elif name not in base.active or claim.revision != base.active[name].revision:
@@ -140,6 +145,10 @@ class _Finder:
     def _is_changed(self, citation: Citation) -> bool:
         test = citation.test
         return test in self._tests.added or test in self._tests.edited or self._is_new_citation(citation)
+
+    def _is_changed_elsewhere(self, name: str) -> bool:
+        links, earlier = self._links.elsewhere.get(name, ()), self._base_links.elsewhere.get(name, ())
+        return is_changed_elsewhere(self._diff, links, earlier)
 
     def _is_new_citation(self, citation: Citation) -> bool:
         was = self._tests.at_base(citation.test)

@@ -63,7 +63,7 @@ def cited_tests(obligation: Obligation, obligations: Obligations, baseline: Base
     citations = obligations.links.by_claim.get(claim.name, [])
     in_prose: dict[Symbol, list[tuple[Reference, str]]] = {}
     for citation in (citation for citation in citations if not citation.is_marker):
-        in_prose.setdefault(citation.test, []).append((citation.reference, ""))
+        in_prose.setdefault(citation.test, []).append((citation.reference, citation.kind))
     for key, test in baseline.tests.items():
         marked = [(Reference.parse(text), kind) for text, kind in test.markers]
         cited = [pair for pair in marked if obligations.contract.candidates(pair[0]) == [claim.name]]

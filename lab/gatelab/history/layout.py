@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
+from gatelab.history.spec_files import FormatName, SpecPaths
 from gatelab.model.settings import Generated, Settings
 
 
@@ -68,6 +69,13 @@ class Layout:
         """Whether a change to the file makes its task a source task. Tests see translations only compiled."""
         return self.role(path) in (Role.SOURCE, Role.DATA) and not path.endswith((".po", ".pot", "py.typed"))
 
+    def holds_acceptance_claims(self, path: str) -> bool:
+        is_yaml = path.startswith(self.prefix) and path.endswith((".yaml", ".yml"))
+        return is_yaml and self._matches(path, *self.settings.claims)
+
+    def format_of(self, path: str) -> FormatName | None:
+        return self._spec_paths.format_of(path.removeprefix(self.prefix)) if path.startswith(self.prefix) else None
+
     def generator_of(self, path: str) -> Generated | None:
         return next((entry for entry in self.settings.generated if self._matches(path, *entry.paths)), None)
 
@@ -110,20 +118,23 @@ class Layout:
         settings, is_python = self.settings, path.endswith(".py")
         if not path.startswith(self.prefix):
             return Role.INFRASTRUCTURE, "outside the project"
-        if path.endswith((".yaml", ".yml")) and self._matches(path, *settings.claims):
+        if self.holds_acceptance_claims(path):
             return Role.CLAIMS, "claims"
         if self._matches(path, *settings.tests):
             return (Role.TEST if is_python else Role.TEST_DATA), "tests"
         for pattern, reason in settings.infrastructure.items():
             if self._matches(path, pattern):
                 return Role.INFRASTRUCTURE, reason or "infrastructure"
-        if self._matches(path, *settings.source) and self._by_convention(path)[1] != "tests":
+        if self._matches(path, *settings.source) and self._by_convention(path)[1] not in ("tests", "claims"):
             return (Role.SOURCE if is_python else Role.DATA), ""
         return None
 
     def _by_convention(self, path: str) -> tuple[Role, str]:
         *folders, name = path.removeprefix(self.prefix).split("/")
         top, suffix = folders[0] if folders else "", PurePosixPath(name).suffix
+        if (spec_format := self.format_of(path)) and not _TEST_FILE.fullmatch(name):
+            # A feature file is run, as a test is.
+            return (Role.TEST_DATA, "tests") if spec_format is FormatName.GHERKIN else (Role.CLAIMS, "claims")
         if any(part.startswith(".") for part in (*folders, name)):
             return Role.INFRASTRUCTURE, "tooling"
         if _TEST_FILE.fullmatch(name) or _TEST_FOLDERS.intersection(folders) or top in _TOP_TEST_FOLDERS:
@@ -148,6 +159,10 @@ class Layout:
         if is_data:
             return Role.DATA, ""
         return Role.INFRASTRUCTURE, "documentation" if suffix in (".md", ".rst") else "configuration"
+
+    @cached_property
+    def _spec_paths(self) -> SpecPaths:
+        return SpecPaths(path.removeprefix(self.prefix) for path in self.paths if path.startswith(self.prefix))
 
     @cached_property
     def _python_folders(self) -> set[str]:

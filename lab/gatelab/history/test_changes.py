@@ -60,7 +60,7 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
                 changes.renamed[symbol] = Symbol(file.change.old_path, name)
             if shape(before[name]) != shape(function) and not are_equal([before[name]], [function]):
                 changes.edited.add(symbol) if _is_test(name, function) else changes.helpers.add(function.name)
-                if _expectations(before[name]) == _expectations(function):
+                if symbol in changes.edited and _expectations(before[name]) == _expectations(function):
                     changes.retouched.add(symbol)
         tables[file.path] = _changed_tables(file, changes)
     _pair_renamed(gone, new, changes)

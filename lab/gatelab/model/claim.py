@@ -39,6 +39,11 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     inferred: bool = False
     path: str = ""
     line: int = 0
+    format: str = ""  # empty for acceptance-claim.v1, the only one with approvals
+    parents: tuple[str, ...] = ()  # ids in the same spec, in a requirement tree
+    is_scenario: bool = False  # a test that cites its parent covers it
+    is_due: bool = True  # False while its work is unticked or unstarted: it is then owed only if cited
+    aliases: tuple[str, ...] = ()  # other names that cite it
 
     @property
     def is_scored_as_inferred(self) -> bool:
@@ -65,6 +70,7 @@ class Owed(StrEnum):
     INFERRED = "inferred"
     ADDED = "added"
     REVISED = "revised"
+    TICKED = "ticked"
     CITED_BY_COMMIT = "cited-by-commit"
     CITED_BY_TEST = "cited-by-test"
     WEAKENED = "weakened"

@@ -1,0 +1,51 @@
+"""Which files belong to a spec format, as far as their paths tell."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+
+
+class FormatName(StrEnum):
+    SPEC_KIT = "spec-kit"
+    KIRO = "kiro"
+    OPENSPEC = "openspec"
+    GHERKIN = "gherkin"
+    ARC = "arc"
+    LOOM = "loom"
+    # These two are ordinary Markdown, and only their content tells.
+    OPENFASTTRACE = "openfasttrace"
+    NUMBERED = "numbered"
+
+
+_BY_PATH = {
+    FormatName.KIRO: re.compile(r"\.kiro/specs/.+"),
+    FormatName.OPENSPEC: re.compile(r"openspec/(specs|changes|schemas)/.+|openspec/[^/]+\.(md|ya?ml)"),
+    FormatName.ARC: re.compile(r"requirements/requirements\.ya?ml|\.arc/.+"),
+    FormatName.LOOM: re.compile(r"\.loom/.+"),
+    FormatName.GHERKIN: re.compile(r".+\.feature"),
+}
+_LOOM_LEDGER = re.compile(r"specs/[^/]+/((requirements|traceability|pipeline\.state)\.json|task-states/.+)")
+_LOOM_FOLDER = re.compile(r"specs/\d{4}-\d\d-\d\d[+-]")
+_SPEC_KIT_SPEC = re.compile(r"specs/\d[^/]*/spec\.md")
+
+
+class SpecPaths:
+    """Paths are relative to the project's folder."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        paths = [path for path in paths if path.startswith(("specs/", ".loom/"))]
+        has_loom = any(path.startswith(".loom/") for path in paths)
+        # Both tools keep a spec.md in a folder of specs/, so the folder's other files decide.
+        self._folders = {_folder(path): FormatName.SPEC_KIT for path in paths if _SPEC_KIT_SPEC.fullmatch(path)}
+        for path in paths:
+            if _LOOM_LEDGER.fullmatch(path) or (has_loom and _LOOM_FOLDER.match(path)):
+                self._folders[_folder(path)] = FormatName.LOOM
+
+    def format_of(self, path: str) -> FormatName | None:
+        if path.startswith("specs/") and not path.endswith(".feature") and _folder(path) in self._folders:
+            return self._folders[_folder(path)]
+        return next((name for name, pattern in _BY_PATH.items() if pattern.fullmatch(path)), None)
+
+
+def _folder(path: str) -> str:
+    return path.split("/")[1]
