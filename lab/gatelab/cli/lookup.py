@@ -37,13 +37,17 @@ def show(
 
 
 def trace(
-    query: Annotated[str, Argument(metavar="CLAIM | FILE:LINE")],
+    query: Annotated[
+        str | None,
+        Argument(metavar="[CLAIM | FILE:LINE | NODE | INTERFACE]", help="Default: ARC's whole requirement tree."),
+    ] = None,
     repo: Repo = HERE,
     store: StoreFile = None,
     json: Json = False,
 ) -> None:
-    """Follow a claim to its tests, runs and hunks, or a line to its claim."""
+    """Follow a claim to its tests, runs and hunks, a line to its claim, or a requirement to what built it."""
     from gatelab.report.terminal import say
+    from gatelab.report.tree_terminal import show_tree
     from gatelab.workflows import trace as workflow
     from gatelab.workflows.workspace import open_workspace
 
@@ -51,7 +55,9 @@ def trace(
         found = workflow.trace(workspace, query)
     if json:
         return print_json(found)
-    if claim := found.claim:
+    for outline in found.trees:
+        show_tree(outline, in_full=query is not None)
+    if (claim := found.claim) and not found.trees:
         say(f"{claim.identity} ({claim.status}, {claim.risk} risk) at {claim.path}:{claim.line}", "bold")
         say(f"  {claim.text}")
         say("\n".join(f"  cited by {test}" for test in found.cited_by) or "  No test cites it.")
@@ -65,6 +71,6 @@ def trace(
         for hunk in run.hunks[:_LISTED]:
             means = ", ".join(sorted({edge.means for edge in run.edges if edge.target.name == hunk.id}))
             say(f"  hunk {hunk.path}:{hunk.line} {hunk.symbol}" + f" ({means})" * bool(means))
-    if not found.runs:
+    if not found.runs and (found.claim or not found.trees):
         say("No stored run bears on it. Run `gatelab check`, or replay the task that brought it.")
     return None

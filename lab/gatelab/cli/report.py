@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_json, write_output
 from gatelab.model.errors import UsageError
+from gatelab.model.wording import printable
 
 if TYPE_CHECKING:
     from gatelab.workflows.calibrate import Report
@@ -34,9 +35,15 @@ def publish(workspace: "Workspace", result: "Report", folder: Path, as_json: boo
     from gatelab.report.calibration_terminal import show_summary
     from gatelab.report.promotion import report_files
     from gatelab.store.store import Store
+    from gatelab.workflows.requirement_trees import requirement_trees
 
-    load = Store(workspace.store_path).evidence
-    for name, text in report_files(workspace.repository.folder.name, result.evaluation, result.summary, load).items():
+    repository, load = workspace.repository, Store(workspace.store_path).evidence
+    try:
+        trees = requirement_trees(workspace, head) if (head := repository.find("HEAD")) else []
+    except UsageError as error:  # readiness does not rest on the tree as it is today
+        print(printable(f"The report leaves out the requirement tree. {error}"), file=sys.stderr)
+        trees = []
+    for name, text in report_files(repository.folder.name, result.evaluation, result.summary, load, trees).items():
         write_output(folder / name, text)
     print_json(result.summary) if as_json else show_summary(result.summary)
     print(f"\nReport: {folder / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gatelab.history.commits import read_commits
 from gatelab.history.git import Git
 from gatelab.model.task import Task
 
@@ -49,24 +48,29 @@ def may_have_tree(paths: Iterable[str]) -> bool:
 
 def built_steps(git: Git, head: str) -> list[tuple[str, Step]]:
     """Each phase commit that leads to the head, oldest first."""
-    rows = (
-        row.partition(" ") for row in git.line("log", "--topo-order", "--reverse", "--format=%H %s", head).split("\n")
-    )
-    return [(commit, step) for commit, _, title in rows if (step := step_of(title.strip()))]
+    return [(commit, step) for commit, title in _titles(git, head) if (step := step_of(title))]
 
 
 def design_commit(git: Git, task: Task) -> str | None:
-    """For a task that designs and implements one node: its skeletons, before any behaviour was written.
+    """For a task that designs and implements one node: its skeletons, before any behaviour was written."""
+    design = design_of(git, task)
+    return design[0] if design else None
 
-    A design that is redone after a failed implementation holds that attempt's code, so the earlier one is taken.
-    """
+
+def design_of(git: Git, task: Task) -> tuple[str, Step] | None:
+    """A design that is redone after a failed implementation holds that attempt's code, so the earlier one is taken."""
     if len(task.commits) < 2:
         return None
-    commits = read_commits(git, "--topo-order", task.head, *([f"^{task.base}"] if task.base else []))[::-1]
+    titles = _titles(git, task.head, *([f"^{task.base}"] if task.base else []))
     has_tree = may_have_tree(git.files(task.head))
-    steps = [(commit.id, step) for commit in commits if (step := step_of(commit.title, has_tree))]
+    steps = [(commit, step) for commit, title in titles if (step := step_of(title, has_tree))]
     phases = [step.phase for _, step in steps]
     if len({step.node for _, step in steps}) != 1 or Phase.IMPLEMENT not in phases:
         return None
     designs = steps[: phases.index(Phase.IMPLEMENT)]
-    return designs[-1][0] if designs else None
+    return designs[-1] if designs else None
+
+
+def _titles(git: Git, *revisions: str) -> list[tuple[str, str]]:
+    rows = git.line("log", "--topo-order", "--reverse", "--format=%H %s", *revisions, "--").split("\n")
+    return [(commit, title.strip()) for commit, _, title in (row.partition(" ") for row in rows)]

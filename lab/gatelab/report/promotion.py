@@ -1,12 +1,13 @@
 """The promotion report's files."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from gatelab.calibration import rates
 from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.calibration.summary import Summary
 from gatelab.gate.judge import Case
+from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Judgement
 from gatelab.model.outcomes import Verdict
@@ -17,6 +18,7 @@ from gatelab.report.pages import render
 from gatelab.report.standing import hunk_standings
 
 MOST_TASKS_SHOWN = 300
+MOST_NODES_SHOWN = 500
 _URGENCY = [Verdict.FLAG, Verdict.REVIEW, Verdict.UNMEASURED, Verdict.PASS, Verdict.SKIP]
 
 
@@ -33,6 +35,7 @@ def report_files(
     evaluation: Evaluation,
     summary: Summary,
     load: Callable[[Collection[str]], Iterable[tuple[str, Evidence]]],
+    trees: Sequence[Outline] = (),
 ) -> dict[str, str]:
     """Each file's text, by its name."""
     policy = evaluation.policy
@@ -45,6 +48,8 @@ def report_files(
         "summary": summary,
         "policy": policy,
         "task_count": evaluation.tasks.height,
+        "trees": trees,
+        "most_nodes": MOST_NODES_SHOWN,
         "mistakes": [trial for trial in evaluation.scored_trials if trial.is_a_mistake],
     }
     page = render(

@@ -1,16 +1,19 @@
-"""Follows stored evidence forward from a claim, or backward from a line."""
+"""Follows stored evidence forward from a claim, or backward from a line, and looks ids up in a requirement tree."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
 from gatelab.evidence.graph import Edge, edges_of
 from gatelab.gate.judge import Case, judge_case
 from gatelab.history.git import GitError
+from gatelab.history.spec_files import FormatName
 from gatelab.history.test_files import TestFiles
+from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.change import Hunk
 from gatelab.model.claim import INFERRED, Claim
 from gatelab.model.errors import UsageError
@@ -20,6 +23,7 @@ from gatelab.model.outcomes import Verdict
 from gatelab.report.standing import hunk_standings, standing_of
 from gatelab.store.store import Store
 from gatelab.workflows.human_records import contract_in
+from gatelab.workflows.requirement_trees import requirement_trees
 from gatelab.workflows.workspace import Workspace
 
 
@@ -39,18 +43,37 @@ class Run(Struct, frozen=True, rename="camel"):
 
 class Trace(Struct, frozen=True, rename="camel", kw_only=True):
     schema: str = "gatelab-trace.v1"
-    query: str
+    query: str | None
     claim: Claim | None = None
     cited_by: list[str] = []
     runs: list[Run]  # newest first
+    trees: list[Outline] = []  # ARC's requirement trees, as far as they bear on the query
 
 
-def trace(workspace: Workspace, query: str) -> Trace:
+def trace(workspace: Workspace, query: str | None) -> Trace:
     head = workspace.snapshot() if workspace.repository.top else workspace.repository.resolve("HEAD")
+    if query is None:
+        if trees := requirement_trees(workspace, head):
+            return Trace(query=None, runs=[], trees=trees)
+        raise UsageError(
+            "Name a claim or FILE:LINE. With neither, `trace` shows ARC's requirement tree, and there is none."
+        )
     tracer = _Tracer(workspace, head)
-    if place := re.fullmatch(r"(.+):(\d{1,9})", query):
+    place = re.fullmatch(r"(.+):(\d{1,9})", query)
+    name = query.partition("@")[0].removeprefix(f"{FormatName.ARC}/")
+    try:
+        trees = [part for tree in requirement_trees(workspace, head) if (part := tree.about(name))]
+    except UsageError:
+        trees = []  # if the query needs this tree, reading the claims raises the same error
+    if place and not trees:  # ARC's ids may look like a place
         return Trace(query=query, runs=tracer.backward(place[1], int(place[2])))
-    return tracer.forward(query)
+    if not trees:
+        return tracer.forward(query)
+    try:
+        found = tracer.forward(f"{FormatName.ARC}/{citable(name)}{''.join(query.partition('@')[1:])}")
+    except UsageError:  # an interface or a test, or a node of a tree too faulty to give claims
+        found = Trace(query=query, runs=[])
+    return structs.replace(found, query=query, trees=trees)
 
 
 class _Tracer:

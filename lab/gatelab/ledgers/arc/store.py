@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
+
 from gatelab.inputs.yaml_documents import MAX_DEPTH
 from gatelab.ledgers.arc.fields import items, names, text
 from gatelab.ledgers.arc.tables import Row, Tables, parse_json
@@ -20,8 +22,7 @@ FINISHED = (*SUCCEEDED, FAILED, "IMPLEMENTED", "CONVERGED_WITH_FAILED_CHILDREN")
 _OLDER_STATES = {"UNPROCESSED": UNSEEN, "WORKING": "DESIGNING", "DONE": PASSED, "ERROR": FAILED}
 
 
-@dataclass(frozen=True)
-class Interface:
+class Interface(Struct, frozen=True, rename="camel"):
     id: str
     nodes: tuple[str, ...]
     kind: str
@@ -31,8 +32,7 @@ class Interface:
     is_implemented: bool
 
 
-@dataclass(frozen=True)
-class StoredTest:
+class StoredTest(Struct, frozen=True, rename="camel"):
     id: str
     node: str
     interfaces: tuple[str, ...]
@@ -41,6 +41,10 @@ class StoredTest:
     first_line: str
     passed: bool | None
     scenario: str
+
+    @property
+    def result(self) -> str:
+        return {True: "passed", False: "failed", None: "no result"}[self.passed]
 
 
 @dataclass(frozen=True)

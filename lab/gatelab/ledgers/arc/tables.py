@@ -15,14 +15,13 @@ MAX_DATABASE_BYTES = 64 << 20
 # Each table that is read, with the column that names a row.
 KEYS = {
     "requirements": "req_id",
-    "scenarios": "scenario_id",
     "interfaces": "interface_id",
     "tests": "test_id",
     "call_edges": "",
     "node_states": "req_id",
     "implementations": "req_id",
 }
-_JSON_COLUMNS = {"scenario", "scenarios", "steps", "children_ids", "dependencies", "req_ids", "interface_ids"}
+_JSON_COLUMNS = {"scenario", "scenarios", "children_ids", "dependencies", "req_ids", "interface_ids"}
 _JSON_COLUMNS |= {"callers", "callees"}
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from gatelab.inputs.documents import Place
 from gatelab.inputs.yaml_documents import MAX_DEPTH, yaml_documents
@@ -20,7 +20,7 @@ class Scenario:
     name: str
     steps: tuple[str, ...]  # each begins with its keyword
     id: str = ""
-    line: int = field(default=0, compare=False)
+    line: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Node:
     dependencies: tuple[str, ...]
     scenarios: tuple[Scenario, ...]
     line: int = 0
+
+    @property
+    def named_scenarios(self) -> list[tuple[str, Scenario]]:
+        """Most have no id, and ARC numbers those by position."""
+        return [(each.id or f"{self.id}:SCENARIO:{number:03}", each) for number, each in enumerate(self.scenarios, 1)]
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ def looks_like_a_tree(data: bytes) -> bool:
     return bool(_TOP_KEY.search(data) and _NODE_KEY.search(data))
 
 
+@lru_cache(maxsize=4)
 def read_tree(path: str, data: bytes) -> Tree:
     documents = list(yaml_documents(path, data))
     if len(documents) > 1:
