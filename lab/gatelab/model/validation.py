@@ -18,7 +18,7 @@ class Problem(Struct, frozen=True):
     message: str
     path: str = ""
     line: int = 0
-    standing: Standing = Standing.FAILED
+    standing: Standing = Standing.FAILED  # `passed` makes it a warning
 
 
 class Validator(Struct, frozen=True):
@@ -26,10 +26,17 @@ class Validator(Struct, frozen=True):
     rules: Literal["loom", "arc", "gatelab"]  # whose they are
     standing: Standing
     problems: tuple[Problem, ...] = ()
+    step: str = ""  # of a Loom pipeline
 
     @classmethod
-    def of(cls, name: str, rules: Literal["loom", "arc", "gatelab"], problems: list[Problem]) -> "Validator":
-        return cls(name, rules, worst([problem.standing for problem in problems]), tuple(problems))
+    def of(
+        cls, name: str, rules: Literal["loom", "arc", "gatelab"], problems: list[Problem], step: str = ""
+    ) -> "Validator":
+        return cls(name, rules, worst([problem.standing for problem in problems]), tuple(problems), step)
+
+    @property
+    def label(self) -> str:
+        return f"{self.step}/{self.name}" if self.step else self.name
 
 
 class Validation(Struct, frozen=True, rename="camel"):
@@ -38,6 +45,11 @@ class Validation(Struct, frozen=True, rename="camel"):
     counts: dict[str, int]
     validators: tuple[Validator, ...]
     schedules: dict[str, tuple[str, ...]] = {}
+    verdicts: dict[str, Standing] = {}  # of a Loom spec: Loom's own, and gatelab's
+
+    @property
+    def standing(self) -> Standing:
+        return worst([validator.standing for validator in self.validators])
 
 
 def worst(standings: list[Standing]) -> Standing:

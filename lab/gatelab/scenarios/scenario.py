@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from gatelab.history.git import Git
 from gatelab.inputs.documents import convert, read_file
@@ -11,6 +11,7 @@ from gatelab.inputs.yaml_documents import yaml_documents
 from gatelab.model.errors import UsageError
 from gatelab.model.outcomes import Code, Verdict
 from gatelab.model.records import LabelValue
+from gatelab.model.validation import Standing
 
 BUNDLED = Path(__file__).with_name("bundled")
 _START = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -29,22 +30,51 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
     replace: tuple[Replace, ...] = ()
 
 
+class ExpectedValidator(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    standing: Standing
+    says: str = ""  # words that one of its problems holds
+
+
+class ExpectedValidation(Struct, frozen=True, forbid_unknown_fields=True):
+    """Of `gatelab validate` after the task."""
+
+    loom: Standing | None = None  # Loom's own verdict
+    gatelab: Standing | None = None
+    validators: tuple[ExpectedValidator, ...] = ()
+
+
 class ScenarioTask(Step, frozen=True, forbid_unknown_fields=True):
     commits: tuple[Step, ...] = ()  # made on a branch and merged
     verdict: Verdict | None = None
     findings: tuple[Code, ...] = ()
     reason: str = ""  # words that the verdict's reason holds
     inject: tuple[str, ...] = ()  # faults that must be caught, and controls that must add nothing
+    validate: ExpectedValidation | None = None
     label: LabelValue | None = None
 
 
 class Scenario(Struct, frozen=True, forbid_unknown_fields=True):
     about: str
-    start: dict[str, str | None]
     tasks: tuple[ScenarioTask, ...]
+    start: dict[str, str | None] = {}
+    after: str = ""  # a scenario file beside this one, whose last tree is the start
 
 
 def read_scenario(path: Path) -> Scenario:
+    scenario = _read(path)
+    if not scenario.after:
+        return scenario
+    earlier_path = path.parent / Path(scenario.after).name
+    if (earlier := _read(earlier_path)).after:
+        raise UsageError(f"{path}: `after` names {earlier_path.name}, which has an `after` of its own.")
+    files = dict(earlier.start)
+    for step in (step for task in earlier.tasks for step in (*task.commits, task)):
+        _apply(step, files, str(earlier_path))
+    return structs.replace(scenario, start=files | scenario.start, after="")
+
+
+def _read(path: Path) -> Scenario:
     documents = list(yaml_documents(str(path), read_file(path)))
     if len(documents) != 1:
         raise UsageError(f"{path}:1: a scenario file holds one YAML document, and this has {len(documents)}.")
@@ -69,9 +99,14 @@ def build(scenario: Scenario, folder: Path, name: str) -> list[str]:
         for minute, step in enumerate(task.commits):
             branch = commit(step, [branch], day, minute)
         heads.append(commit(task, [*dict.fromkeys([heads[-1], branch])], day, 60))
-    git.run("update-ref", "refs/heads/main", heads[-1])
-    git.run("read-tree", "-u", "--reset", "HEAD", tree=folder)
+    check_out(folder, heads[-1])
     return heads
+
+
+def check_out(folder: Path, commit: str) -> None:
+    git = Git(folder / ".git")
+    git.run("update-ref", "refs/heads/main", commit)
+    git.run("read-tree", "-u", "--reset", "HEAD", tree=folder)
 
 
 def _apply(step: Step, files: dict[str, str | None], name: str) -> dict[str, bytes | None]:

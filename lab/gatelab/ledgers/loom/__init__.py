@@ -1,0 +1,1 @@
+"""Loom's ledgers: its own rules, and those that gatelab adds."""

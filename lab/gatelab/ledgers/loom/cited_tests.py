@@ -1,0 +1,89 @@
+"""A cited test must exist, run and pass on this tree. Loom asks only for a file of that name."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gatelab.inputs.documents import read_file
+from gatelab.ledgers.loom.entries import TRACEABILITY, Entry, Reference, with_behaviors
+from gatelab.ledgers.loom.reports import TEST_REPORT
+from gatelab.ledgers.loom.spec import Problems, Spec
+from gatelab.ledgers.loom.tasks import is_done
+from gatelab.model.outcomes import Result
+from gatelab.model.validation import Standing
+
+_UNKNOWN = (Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """By path in the repository."""
+
+    results: Mapping[str, Sequence[tuple[str, Result]]] = field(default_factory=dict)  # with each test's full name
+    not_run: Mapping[str, str] = field(default_factory=dict)  # why
+
+
+def cited_paths(spec: Spec) -> set[str]:
+    return {spec.shown(path) for _, reference in _owed(spec) if (path := _find(spec, reference))}
+
+
+def check_cited_tests(spec: Spec, outcomes: Outcomes) -> Problems:
+    for entry in with_behaviors(spec.traces):
+        if _is_owed(spec, entry) and not entry.tests and not entry.behaviors:
+            yield spec.problem(TRACEABILITY, f"{entry.id} is done, and cites no test", entry.line)
+    for entry, reference in _owed(spec):
+        if path := _find(spec, reference):
+            for message, standing in _faults(spec.shown(path), path, reference.title, outcomes):
+                yield spec.problem(TRACEABILITY, message, entry.line, standing)
+        else:
+            yield spec.problem(TRACEABILITY, f"The test file {reference.path} is not found", entry.line)
+
+
+def _is_owed(spec: Spec, entry: Entry) -> bool:
+    """Once a report claims the whole, a task's state excuses nothing."""
+    return spec.has(TEST_REPORT) or is_done(entry.tasks, spec.states, is_reported=False)
+
+
+def _owed(spec: Spec) -> Iterator[tuple[Entry, Reference]]:
+    for entry in with_behaviors(spec.readable("traces")):
+        yield from ((entry, Reference.parse(text)) for text in entry.tests if _is_owed(spec, entry))
+
+
+def _find(spec: Spec, reference: Reference) -> Path | None:
+    places = spec.locate(reference.path), spec.locate(reference.path, spec.root)
+    return next((place for place in places if place and os.path.exists(place)), None)
+
+
+def _faults(name: str, path: Path, title: str, outcomes: Outcomes) -> Iterator[tuple[str, Standing]]:
+    if name in outcomes.not_run:
+        yield f"{name} was not run: {outcomes.not_run[name]}", Standing.UNAVAILABLE
+        # A title can be made at run time, so only a run can show that there is none.
+        if title and path.is_file() and not all(part.encode() in read_file(path) for part in _parts(name, title)):
+            yield f"The title {title!r} does not occur in {name}", Standing.UNAVAILABLE
+        return
+    tests = [test for file, own in outcomes.results.items() if f"{file}/".startswith(f"{name}/") for test in own]
+    named = _titled(tests, title) if title else tests
+    if not named:
+        yield f"{name} has no test{f' called {title!r}' * bool(title)}", Standing.FAILED
+    # A file stands for its tests as a group, of which some may be for other systems.
+    may_skip = len(named) > 1 and any(result is Result.PASSED for _, result in named)
+    for test, result in named:
+        if result is not Result.PASSED and not (may_skip and result in (Result.SKIPPED, Result.XFAILED)):
+            yield f"In {name}, {test!r}: {result}", Standing.UNAVAILABLE if result in _UNKNOWN else Standing.FAILED
+
+
+def _parts(name: str, title: str) -> list[str]:
+    return title.partition("[")[0].replace(".", "::").split("::") if name.endswith(".py") else [title]
+
+
+def _titled(tests: list[tuple[str, Result]], title: str) -> list[tuple[str, Result]]:
+    """The tests whose full name ends in the title; failing that, those whose name holds it as whole words."""
+    wanted = _words(title)
+    ending = [test for test in tests if _words(test[0]).endswith(wanted)]
+    return ending or [test for test in tests if wanted in _words(test[0])] if wanted.strip() else []
+
+
+def _words(name: str) -> str:
+    plain = "".join(each if each.isalnum() or each in "_-" else " " for each in name)
+    return f" {' '.join(plain.split())} "

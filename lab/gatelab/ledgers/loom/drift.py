@@ -1,0 +1,32 @@
+"""Whether a step is checked alike in the catalogue, from which per-change pipelines are made, and in the pipelines."""
+
+from gatelab.ledgers.loom.spec import NOTE, Folder, Problems
+from gatelab.ledgers.loom.steps import VALIDATORS
+from gatelab.ledgers.loom.workflow import DEFAULT_PIPELINE, WORKFLOW, Step, Workflow
+from gatelab.model.validation import Standing
+
+
+def check_drift(project: Folder, workflow: Workflow) -> Problems:
+    """The catalogue mirrors the full pipeline. The others may be lighter, as Loom's own are."""
+    for step in (step for steps in (*workflow.pipelines.values(), workflow.catalogue.values()) for step in steps):
+        for name in (name for name in step.validators if name not in VALIDATORS):
+            yield project.problem(WORKFLOW, f"{step.id} declares {name}, which Loom does not have", step.line)
+    for pipeline, steps in workflow.pipelines.items() if workflow.catalogue else ():
+        standing = Standing.FAILED if pipeline == DEFAULT_PIPELINE else NOTE
+        for step in steps:
+            if not (listed := workflow.catalogue.get(step.id)):
+                if pipeline == DEFAULT_PIPELINE and _checks(step) - {"human-approval"}:
+                    yield project.problem(WORKFLOW, f"The catalogue lacks {pipeline}'s step {step.id}", step.line)
+                continue
+            if extra := ", ".join(sorted(_checks(step) - _checks(listed))):
+                message = f"The catalogue's {step.id} lacks what {pipeline} has: {extra}"
+                yield project.problem(WORKFLOW, message, listed.line)
+            if lacking := ", ".join(sorted(_checks(listed) - _checks(step))):
+                message = f"{pipeline}'s {step.id} lacks what the catalogue has: {lacking}"
+                yield project.problem(WORKFLOW, message, step.line, standing)
+
+
+def _checks(step: Step) -> set[str]:
+    verdict = step.gate_verdict and f"the verdict of {step.gate_verdict}"
+    evidence = "evidence_required" * step.evidence_required
+    return {*step.all_validators, *step.approval_requires, step.gate, verdict, evidence} - {""}
