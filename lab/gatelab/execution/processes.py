@@ -1,9 +1,11 @@
 """Runs outside programs with a bare environment, a time limit and a process group of their own."""
 
 import os
+import re
+import select
 import signal
 import subprocess
-import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,12 +18,26 @@ _PASSED_ON = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME"),
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
 )
+_SECRET = re.compile(r"TOKEN|PASSWORD|USERNAME|KEY|SECRET|AUTH|NETRC|XDG_|://[^/]*@", re.IGNORECASE)
 _LOG_BYTES = 20_000
+# Nothing is written to this shell's input. It closes if gatelab is killed, and the whole group then ends.
+_SUPERVISOR = """
+exec 3<&0 </dev/null
+(read _ <&3; kill -KILL 0) >/dev/null 2>&1 &
+(ulimit -c 0; [ -z "$0" ] || ulimit -d "$0" 2>/dev/null; exec "$@" 3<&-)
+status=$?
+{ kill $!; wait $!; } 2>/dev/null
+exit $status
+"""
 
 
 def bare_environment() -> dict[str, str]:
     """The few variables that replayed code may see. None of them holds a secret."""
     return {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+
+
+def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if not _SECRET.search(f"{name}={value}")}
 
 
 def kill_group(pid: int) -> None:
@@ -35,20 +51,29 @@ def tail(log: IO[bytes]) -> str:
 
 
 def run_logged(
-    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float
+    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float, memory_mb: int | None = None
 ) -> tuple[int | None, str]:
-    """The exit status, or None if time ran out; and the end of the output."""
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
+    """The exit status, or None if time ran out; and the end of the output, which is all that is kept of it."""
+    supervised = ["/bin/sh", "-c", _SUPERVISOR, str(memory_mb << 10) if memory_mb else "", *command]
+    deadline, log, pipe = time.monotonic() + timeout, b"", subprocess.PIPE
+    with subprocess.Popen(
+        supervised, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True
+    ) as process:
+        assert process.stdout
+        output = select.poll()
+        output.register(process.stdout, select.POLLIN)
         try:
-            return process.wait(timeout), tail(log)
+            while process.returncode is None and time.monotonic() < deadline:
+                process.poll()  # first, so that its last words are still read
+                if output.poll(50):
+                    if not (data := os.read(process.stdout.fileno(), 1 << 20)):
+                        process.wait(max(deadline - time.monotonic(), 0))
+                    log = (log + data)[-_LOG_BYTES:]
         except subprocess.TimeoutExpired:
-            return None, tail(log)
+            pass
         finally:
             kill_group(process.pid)
-            process.wait()
+        return process.returncode, log.decode(errors="replace")
 
 
 def run_or_give_up(

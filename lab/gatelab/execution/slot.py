@@ -1,63 +1,48 @@
-"""A scratch checkout, with the home, temporary folder and environment that its tests see."""
+"""The scratch checkout in which pytest runs: its Python environment, its probes and its guard."""
 
 import marshal
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gatelab.execution.checkout import Checkout
 from gatelab.execution.environment import Environment
 from gatelab.execution.overlay import make_overlay
 from gatelab.execution.probe_plan import NO_PROBES, ProbePlan
-from gatelab.execution.processes import bare_environment, run_or_give_up
 from gatelab.execution.project import Project
 from gatelab.execution.translations import compile_catalogue, needs_compiling
-from gatelab.history.git import GitError, as_text
+from gatelab.history.git import as_text
 from gatelab.history.layout import Role
 from gatelab.history.source import Files
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
 
 
-class Slot:
+class Slot(Checkout):
     def __init__(self, project: Project) -> None:
-        self.project = project
-        self.root = Path(tempfile.mkdtemp(prefix="slot-", dir=project.scratch))
-        self.tree = self.root / "tree"
-        for name in ("tree", "home", "tmp", "cache", "state"):
-            (self.root / name).mkdir()
-        self._git = project.git.borrower(self.root / "git")
+        super().__init__(project)
         self._notes = self.root / "state/notes"
         self._notes.touch()
         self._catalogues: dict[bytes, bytes] = {}
         self._overlay: tuple[Environment, list[str]] | None = None
-        self._pristine = ""  # the tree as it is after set-up, generated files included
         self._is_dirty = False
         self._strict = self._uses_network = False
         self._plan: ProbePlan | None = None
         self.written_outside: set[str] = set()  # by unaltered code
         self.roots: list[str] = []
-        self.variables: dict[str, str] = {}
         self.set_probes(NO_PROBES)
 
     @property
     def python(self) -> Path:
         return self.root / "venv/bin/python"
 
-    @property
-    def project_folder(self) -> Path:
-        return self.tree / self.project.prefix
-
     def load(self, commit: str, environment: Environment) -> None:
         project = self.project
         files = project.git.files(commit)
         layout = project.layout(commit)
         os.truncate(self._notes, 0)
-        self._check_out(commit)
-        self._empty("home", frozenset())
-        (self.root / "git/HEAD").write_text(f"{commit}\n")
+        self._start_from(commit)
         # An editable install in the user's environment shows where else their packages are.
         installed = [Path(entry) for entry in environment.interpreter.path if entry]
         editable = [p for p in installed if p.is_relative_to(project.checkout) and "site-packages" not in p.parts]
@@ -73,7 +58,7 @@ class Slot:
         importable = [layout.importable_path(path) for path in layout.with_role(Role.SOURCE)]
         self._save("origins", (importable, f"{project.checkout}/", own_folders))
         self._save_guard()
-        self.variables = self._variables(environment)
+        self._use(environment)
         if environment.build:
             environment.build.copy_to(self.root)
         elif project.interpreter:
@@ -106,11 +91,10 @@ class Slot:
     def altered(self, files: Files, hold: bool = False) -> Iterator[None]:
         """With `hold`, the files stay altered however often the tree is tidied meanwhile."""
         pristine = self._pristine
-        paths = {name: self.tree / name for name in files}
         originals = self.read(files)
         try:
             for name, content in files.items():
-                _write(paths[name], content)
+                self._write(name, content)
             if not all(name.endswith(".py") for name in files):  # set-up may derive files from these
                 self._is_dirty = True
                 self._set_up([name for name, content in files.items() if content and needs_compiling(name)])
@@ -121,10 +105,7 @@ class Slot:
             self._pristine = pristine
             self._is_dirty |= hold
             for name, content in originals.items():
-                _write(paths[name], content)
-
-    def read(self, names: Iterable[str]) -> Files:
-        return {name: (self.tree / name).read_bytes() if (self.tree / name).is_file() else None for name in names}
+                self._write(name, content)
 
     def forget_bytecode(self, path: str) -> None:
         _forget_bytecode(self.tree / path)
@@ -150,8 +131,7 @@ class Slot:
         """Undo what tests wrote, so that one run can't pass on the files of another."""
         self.take_notes()
         if self._is_dirty:
-            self._check_out(self._pristine)
-            self._empty("home", frozenset())
+            self._restore(self._pristine)
             self._is_dirty = False
         self._empty("tmp", keep)
 
@@ -164,69 +144,40 @@ class Slot:
         return frozenset(os.listdir(self.root / "tmp"))
 
     def _remember_tree(self) -> None:
-        everything = (".", ":(exclude,glob)**/__pycache__/**")
-        self._git.run("add", "--all", "--force", "--", *everything, tree=self.tree, env={"GIT_LITERAL_PATHSPECS": "0"})
-        self._pristine = self._git.line("write-tree")
+        super()._remember_tree()
         self.take_notes()
         self._is_dirty = False
 
-    def _empty(self, name: str, keep: frozenset[str]) -> None:
-        (self.root / name).mkdir(exist_ok=True)
-        for entry in os.scandir(self.root / name):
-            if entry.name in keep:
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                shutil.rmtree(entry, ignore_errors=True)
-            else:
-                Path(entry).unlink(missing_ok=True)
-
-    def _check_out(self, revision: str) -> None:
-        self.tree.mkdir(exist_ok=True)
-        try:
-            if self._pristine:
-                # Bytecode is checked by size and whole seconds, which can't tell two quick versions apart.
+    def _restore(self, revision: str) -> None:
+        if self._pristine:
+            self.tree.mkdir(exist_ok=True)
+            # Bytecode is checked by size and whole seconds, which can't tell two quick versions apart.
+            with self._using_git():
                 stale = self._git.run("diff-index", "--name-only", "-z", revision, tree=self.tree)
-                for name in as_text(stale).split("\0"):
-                    _forget_bytecode(self.tree / name)
-            self._git.run("read-tree", "-u", "--reset", revision, tree=self.tree)
-            if self._pristine:
-                self._git.run("clean", "-ffdxq", "-e", "__pycache__", tree=self.tree)
-        except GitError as error:
-            raise Unmeasurable(Obstacle.HISTORY, f"git could not check the tree out: {error}") from error
-        self._pristine = self._pristine or revision
-        (self.tree / ".git").write_text(f"gitdir: {self._git.folder}\n")
+            for name in as_text(stale).split("\0"):
+                self.forget_bytecode(name)
+        super()._restore(revision)
+
+    def _write(self, name: str, content: bytes | None) -> None:
+        self.forget_bytecode(name)
+        super()._write(name, content)
 
     def _set_up(self, catalogues: list[str]) -> None:
         for name in catalogues:
             compile_catalogue(self.tree / name, self._catalogues)
-        settings = self.project.settings
-        for command in settings.setup:
-            shell = ["/bin/sh", "-c", command]
-            what = f"the set-up command `{command}`"
-            run_or_give_up(shell, self.project_folder, self.variables, settings.setup_timeout, Obstacle.SETUP, what)
+        self._run_set_up()
 
-    def _variables(self, environment: Environment) -> dict[str, str]:
-        variables = bare_environment()
-        programs = [
-            self.python.parent,
-            Path(environment.interpreter.executable).parent,
-            variables.get("PATH", ""),
-        ]
-        return {
-            **variables,
+    def _use(self, environment: Environment) -> None:
+        own = {
             # Jobs already fill the cores, and a process with a thread pool can't be forked.
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
             "PYTHONHASHSEED": "0",
             "PYTHONIOENCODING": "utf-8",
             **{name: value for name, value in environment.variables.items() if name != "PYTHONPATH"},
-            "PATH": os.pathsep.join(map(str, programs)),
             "VIRTUAL_ENV": str(self.root / "venv"),
-            "HOME": str(self.root / "home"),
-            "TMPDIR": str(self.root / "tmp"),
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.root / "cache/hypothesis"),
-            "PYTHONDONTWRITEBYTECODE": "1",
-            **{name: str(value) for name, value in self.project.settings.env.items()},
         }
+        self._set_variables(own, [self.python.parent, Path(environment.interpreter.executable).parent])
 
     def _save_guard(self) -> None:
         allowed = tuple(f"{path}/" for path in self.written_outside)
@@ -238,15 +189,6 @@ class Slot:
         draft = self.root / "state" / f"{name}.new"
         draft.write_bytes(marshal.dumps(value, 4))  # type: ignore[arg-type]
         draft.replace(draft.with_suffix(""))
-
-
-def _write(path: Path, content: bytes | None) -> None:
-    _forget_bytecode(path)
-    if content is None:
-        path.unlink(missing_ok=True)
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
 
 
 def _forget_bytecode(source: Path) -> None:

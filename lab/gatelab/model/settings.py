@@ -27,13 +27,25 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     setup: tuple[str, ...] = ()
     env: dict[str, str | int] = {}
     pytest_args: tuple[str, ...] = ()
+    # In place of pytest: a shell command that writes JUnit XML to `{junit}`, or to the files that `junit_files` names.
+    test_command: str = ""
+    junit_files: tuple[str, ...] = ()  # globs
 
     test_timeout: Positive = 120  # seconds
     setup_timeout: Positive = 900
     memory_limit_mb: Positive = 4096
     max_mutants: Positive = 200  # for each claim
+    max_reverts: Positive = 40  # for each task, where pytest is not the runner
     witnesses: bool = True
     isolation: Literal["fork", "spawn"] = "fork"
 
     join: tuple[str, ...] = ()  # ranges `A..B`, each of which is one task
     split: tuple[str, ...] = ()  # commits that are a task by themselves
+
+    def __post_init__(self) -> None:
+        if self.test_command and "{junit}" not in self.test_command and not self.junit_files:
+            raise ValueError("`test_command` must write JUnit XML to {junit}, or `junit_files` must say where it does")
+        if self.junit_files and not self.test_command:
+            raise ValueError("`junit_files` needs a `test_command`")
+        if any(not glob.strip("./") or glob.startswith("/") or ".." in glob.split("/") for glob in self.junit_files):
+            raise ValueError("`junit_files` must name files inside the project's folder")

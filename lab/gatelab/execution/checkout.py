@@ -1,0 +1,98 @@
+"""A scratch checkout, with the home and temporary folder that its tests see. Each runner builds on it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gatelab.execution.processes import bare_environment, run_or_give_up
+from gatelab.execution.project import Project
+from gatelab.history.git import GitError
+from gatelab.history.source import Files
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Obstacle
+
+
+class Checkout:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.root = Path(tempfile.mkdtemp(prefix="slot-", dir=project.scratch))
+        self.tree = self.root / "tree"
+        for name in ("tree", "home", "tmp", "cache", "state"):
+            (self.root / name).mkdir()
+        self._git = project.git.borrower(self.root / "git")
+        self._pristine = ""  # the tree as it is after set-up, generated files included
+        self.variables: dict[str, str] = {}
+
+    @property
+    def project_folder(self) -> Path:
+        return self.tree / self.project.prefix
+
+    def read(self, names: Iterable[str]) -> Files:
+        return {name: (self.tree / name).read_bytes() if (self.tree / name).is_file() else None for name in names}
+
+    def _write(self, name: str, content: bytes | None) -> None:
+        path = self.tree / name
+        if content is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+    def _start_from(self, commit: str) -> None:
+        self._restore(commit)
+        (self.root / "git/HEAD").write_text(f"{commit}\n")
+
+    def _restore(self, revision: str) -> None:
+        self.tree.mkdir(exist_ok=True)
+        with self._using_git():
+            self._git.run("read-tree", "-u", "--reset", revision, tree=self.tree)
+            if self._pristine:
+                self._git.run("clean", "-ffdxq", "-e", "__pycache__", tree=self.tree)
+        self._pristine = self._pristine or revision
+        (self.tree / ".git").write_text(f"gitdir: {self._git.folder}\n")
+        self._empty("home")
+
+    def _remember_tree(self) -> None:
+        everything = (".", ":(exclude,glob)**/__pycache__/**")
+        self._git.run("add", "--all", "--force", "--", *everything, tree=self.tree, env={"GIT_LITERAL_PATHSPECS": "0"})
+        self._pristine = self._git.line("write-tree")
+
+    def _empty(self, name: str, keep: frozenset[str] = frozenset()) -> None:
+        (self.root / name).mkdir(exist_ok=True)
+        for entry in os.scandir(self.root / name):
+            if entry.name in keep:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry, ignore_errors=True)
+            else:
+                Path(entry).unlink(missing_ok=True)
+
+    def _run_set_up(self) -> None:
+        settings = self.project.settings
+        for command in settings.setup:
+            shell = ["/bin/sh", "-c", command]
+            what = f"the set-up command `{command}`"
+            run_or_give_up(shell, self.project_folder, self.variables, settings.setup_timeout, Obstacle.SETUP, what)
+
+    def _set_variables(self, own: dict[str, str], programs: Iterable[Path]) -> None:
+        """The allow-list, then the runner's own, then the project's settings."""
+        bare = bare_environment()
+        self.variables = {
+            **bare,
+            **own,
+            "PATH": os.pathsep.join(map(str, [*programs, bare.get("PATH", "")])),
+            "HOME": str(self.root / "home"),
+            "TMPDIR": str(self.root / "tmp"),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            **{name: str(value) for name, value in self.project.settings.env.items()},
+        }
+
+    @contextmanager
+    def _using_git(self) -> Iterator[None]:
+        try:
+            yield
+        except GitError as error:
+            raise Unmeasurable(Obstacle.HISTORY, f"git could not check the tree out: {error}") from error

@@ -1,0 +1,1 @@
+"""The second runner: any test command that writes JUnit XML."""
