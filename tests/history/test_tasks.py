@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from gatelab.history.phases import design_commit
 from gatelab.history.tasks import Selection, select_tasks
 from gatelab.model.errors import UsageError
 from support import Repo
@@ -134,3 +135,20 @@ def test_settings_can_split_a_series(shop):
     assert rebased(shop, ("One (#7)", A), ("Other (#7)", B)) == [2]
     shop.write({"gatelab.toml": f'split = ["{shop.git("rev-parse", "HEAD")}"]'})
     assert len(tasks_of(shop, range="HEAD~2..HEAD")) == 2
+
+
+def test_a_nodes_phases_are_one_task_and_its_first_design_is_the_wrong_implementation(shop):
+    titles = [
+        *("R (design): All", "A (design-failed): One", "A (design): One", "A (implement-failed): One"),
+        *("A (design): One", "A (implement): One", "Mend it by hand", "B (design): Two", "R (implement): All"),
+    ]
+    commits = [(title, {"a.py": f"some_value = {number}\n"}) for number, title in enumerate(titles)]
+    assert rebased(shop, *commits) == [1, 5, 1, 1, 1]
+    tasks = tasks_of(shop, last=5)
+    with shop.workspace() as workspace:
+        assert [design_commit(workspace.git, task) for task in tasks] == [None, tasks[1].commits[1], None, None, None]
+
+
+@pytest.mark.parametrize(("tree", "sizes"), [({}, [1, 1]), ({"requirements/requirements.yaml": "id: R"}, [2])])
+def test_older_phase_subjects_count_only_beside_a_requirement_tree(shop, tree, sizes):
+    assert rebased(shop, ("Fix the header (design)", A | tree), ("Fix the footer (design)", B)) == sizes

@@ -47,27 +47,27 @@ def built_out_of_order(tree: Tree, store: Store | None, built: Sequence[tuple[st
     """A phase that changes no file has no commit, so a missing commit alone shows nothing."""
     first_tried = {Step(step.node, step.phase): index for index, (_, step) in reversed([*enumerate(built)])}
     last_done = {step: index for index, (_, step) in enumerate(built) if not step.has_failed}
-    for step in in_file_order(tree):
-        for needed in waits_for(tree, step):
-            if step in last_done and needed in first_tried:
-                if last_done[step] < first_tried[needed]:
-                    commits = built[last_done[step]][0][:7], built[first_tried[needed]][0][:7]
-                    yield _about(
-                        tree,
-                        step.node,
-                        f"was built out of order: {step} at {commits[0]} came before {needed} at {commits[1]}",
-                    )
-            elif store and needed.phase is Phase.IMPLEMENT and (why := _order_in_store(store, step.node, needed.node)):
-                yield _about(tree, step.node, f"was built out of order: {why}")
+    position = {step: index for index, step in enumerate(in_file_order(tree))}
+    for step, needed in ((each, other) for each in position for other in waits_for(tree, each)):
+        why = ""
+        if step in last_done and needed in first_tried:
+            if (own := last_done[step]) < (other := first_tried[needed]):
+                why = f"{step} at {built[own][0][:7]} came before {needed} at {built[other][0][:7]}"
+        elif store and needed.phase is Phase.IMPLEMENT:
+            why = _order_in_store(store, step.node, needed.node, position[step] < position[needed])
+        if why:
+            yield _about(tree, step.node, f"was built out of order: {why}")
 
 
-def _order_in_store(store: Store, name: str, needed: str) -> str:
-    if store.state(name) not in SUCCEEDED:
+def _order_in_store(store: Store, name: str, needed: str, is_listed_first: bool) -> str:
+    was_added_since = store.tree.nodes and needed not in store.tree.nodes
+    if store.state(name) not in SUCCEEDED or was_added_since:
         return ""
     if store.state(needed) not in FINISHED:
         return f"it is {store.state(name)} while {needed} is {store.state(needed)}"
+    # A resumed run rewrites the times, so they count only where the file's order says the same.
     own, other = store.updated_at[name], store.updated_at[needed]
-    return f"it was finished at {own}, and {needed} only at {other}" if own and own < other else ""
+    return f"it was finished at {own}, and {needed} only at {other}" if is_listed_first and own and own < other else ""
 
 
 def _succeeded(tree: Tree, store: Store) -> list[str]:

@@ -9,8 +9,8 @@ def text(value: object) -> str:
     if isinstance(value, list):
         return "\n".join(filter(None, map(text, value)))
     if isinstance(value, Mapping):  # prose with `: ` in it, which YAML took for a key
-        return "\n".join(f"{key}: {text(item)}" for key, item in value.items())
-    return "" if value is None else str(value).strip()
+        return "\n".join(f"{text(key)}: {text(item)}" for key, item in value.items())
+    return "" if value is None else str(value).strip().encode(errors="replace").decode()  # JSON allows half a character
 
 
 def items(value: object) -> list[object]:

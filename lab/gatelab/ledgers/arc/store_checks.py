@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from gatelab.ledgers.arc.project import ArcProject
 from gatelab.ledgers.arc.store import INTERFACE_KINDS, Store
 from gatelab.ledgers.arc.tree import Node, Tree
-from gatelab.model.validation import Problem
+from gatelab.model.validation import Problem, Standing
 
 
 def unknown_interface_kinds(store: Store) -> Iterator[Problem]:
@@ -18,6 +18,11 @@ def unknown_interface_kinds(store: Store) -> Iterator[Problem]:
 def disagreements(tree: Tree, store: Store) -> Iterator[Problem]:
     """People edit the YAML after ARC has run, and ARC does not notice changed text."""
     stored = store.tree.nodes
+    if not stored:
+        yield Problem(
+            "The store has no copy of the tree.", store.file_of("requirements"), standing=Standing.UNAVAILABLE
+        )
+        return
     # The oldest versions have no column for these.
     absent = {part for part in ("name", "scenarios") if not any(_parts(node)[part] for node in stored.values())}
     left_out = absent if store.is_database else set()

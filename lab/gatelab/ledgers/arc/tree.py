@@ -11,14 +11,16 @@ from gatelab.ledgers.arc.fields import items, keys_of, names, text
 from gatelab.model.errors import UsageError
 
 _KEY = rb"[\"']?(?:%s)[\"']?[ \t]*:"
-_TOP_KEY = re.compile(rb"^(?:\xef\xbb\xbf)?" + _KEY % b"id|root|requirement|children", re.MULTILINE | re.IGNORECASE)
-_NODE_KEY = re.compile(rb"\b" + _KEY % b"children|keyword", re.IGNORECASE)
+_TOP_KEY = re.compile(
+    rb"(?:^|\A\xef\xbb\xbf|\A\{\s*)" + _KEY % b"id|root|requirement|children", re.MULTILINE | re.IGNORECASE
+)
+_NODE_KEY = re.compile(rb"\b" + _KEY % b"children|scenarios", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    steps: tuple[str, ...]  # each begins with its keyword
+    steps: tuple[str, ...]
     id: str = ""
     line: int = 0
 
@@ -133,14 +135,15 @@ def scenario_of(value: object, line: int = 0) -> Scenario:
     if not isinstance(value, Mapping):
         return Scenario("", (text(value),), line=line)
     get = {key: value[spelled] for key, spelled in keys_of(value).items()}.get
-    steps = tuple(filter(None, map(_step, items(get("steps")))))
+    given = (f"GIVEN {each}" for each in names(get("prerequisites")))  # in the earliest trees
+    steps = (*given, *filter(None, map(_step, items(get("steps")))))
     return Scenario(text(get("name")), steps, text(get("id") or get("scenarioid")), line)
 
 
 def _step(value: object) -> str:
     keys = keys_of(value) if isinstance(value, Mapping) else {}
     if not isinstance(value, Mapping) or "content" not in keys:
-        return text(value)
+        return text(value).replace("\n", " ")
     return f"{text(value.get(keys.get('keyword'))).upper()} {text(value[keys['content']])}".strip()
 
 

@@ -21,20 +21,22 @@ def validate_project(project: ArcProject, built: Sequence[tuple[str, Step]], fil
     }
     if store or built:
         ours["built-out-of-order"] = build_checks.built_out_of_order(tree, store, built)
-    if store:
+    if store and store.states:
         arcs["failed-nodes"] = build_checks.failed_nodes(tree, store)
+        ours["passed-with-no-result"] = build_checks.passed_with_no_result(tree, store)
+        ours["passed-over-failed-dependency"] = build_checks.passed_over_failed_dependencies(tree, store)
+        ours["passed-over-failed-child"] = build_checks.passed_over_failed_children(tree, store)
+    elif built or (store and (store.tests or store.interfaces)):
+        cause = (
+            "their store holds no states" if store else "their store is not here; a SQLite one is usually git-ignored"
+        )
+        place = store.file_of("node_states") if store else f"{project.folder}.arc"
+        ours["node-states"] = [Problem(f"Nodes were built, but {cause}.", place, standing=Standing.UNAVAILABLE)]
+    if store:
         arcs["interface-types"] = store_checks.unknown_interface_kinds(store)
-        ours |= {
-            "passed-with-no-result": build_checks.passed_with_no_result(tree, store),
-            "passed-over-failed-dependency": build_checks.passed_over_failed_dependencies(tree, store),
-            "passed-over-failed-child": build_checks.passed_over_failed_children(tree, store),
-            "tree-and-store": store_checks.disagreements(tree, store),
-            "store-references": store_checks.dangling_references(project, store),
-            "store-files": store_checks.missing_files(project, store, files),
-        }
-    elif built:
-        message = "Nodes were built, but their store is not here. A SQLite store is usually git-ignored."
-        ours["store"] = [Problem(message, f"{project.folder}.arc", standing=Standing.UNAVAILABLE)]
+        ours["tree-and-store"] = store_checks.disagreements(tree, store)
+        ours["store-references"] = store_checks.dangling_references(project, store)
+        ours["store-files"] = store_checks.missing_files(project, store, files)
     counts = {
         "nodes": len(tree.nodes),
         "leaves": sum(map(tree.is_leaf, tree.nodes)),
