@@ -4,16 +4,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gatelab.evidence.test_results import results_at
+from gatelab.execution.suite import Suite
+from gatelab.history.command_layout import CommandLayout, layout_of
+from gatelab.history.layout import Role
 from gatelab.inputs.documents import decode, read_file
-from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths
+from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths, outcomes_of
 from gatelab.ledgers.loom.evaluators import allowed_prefixes
 from gatelab.ledgers.loom.ownership import changes_for_specs
 from gatelab.ledgers.loom.spec import Folder, Spec
 from gatelab.ledgers.loom.validation import Surroundings, validate_spec, validate_workflow
 from gatelab.ledgers.loom.workflow import WORKFLOW, Workflow, progress_of, read_workflow
-from gatelab.model.errors import UsageError
+from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.validation import Validation
 from gatelab.workflows.workspace import Workspace
+
+_TEST_ROLES = (Role.TEST, Role.TEST_DATA)
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,8 @@ def validate_loom(workspace: Workspace, commit: str, folder: Path, options: Loom
         return validations
     head = repository.find("HEAD")
     base = workspace.merge_base(workspace.trunk(options.base), commit) if head or options.base else None
-    is_open = {spec: spec.folder == folder or not _is_finished(spec, workflows.get(spec.root)) for spec in specs}
-    changes = changes_for_specs(workspace.git, base, commit, is_open)
+    is_open = {spec: not _is_finished(spec, workflows.get(spec.root)) for spec in specs}
+    changes = changes_for_specs(workspace.git, base, commit, is_open, folder) if base else []
     allowed = _allowed(options.architecture) if options.architecture else ()
     around = Surroundings(workspace.git, head, commit, changes, _run_tests(workspace, commit, chosen, options), allowed)
     return [*validations, *(validate_spec(spec, workflows[spec.root], around) for spec in chosen)]
@@ -77,5 +83,20 @@ def _allowed(path: Path) -> tuple[str, ...]:
 
 
 def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: LoomOptions) -> Outcomes:
-    paths = sorted({path for spec in specs for path in cited_paths(spec)})
-    return Outcomes(not_run=dict.fromkeys(paths, "--no-tests"))
+    """Once, for all the specs."""
+    cited = sorted({path for spec in specs for path in cited_paths(spec)})
+    if not (cited and options.runs_tests):
+        return Outcomes(not_run=dict.fromkeys(cited, "--no-tests was given"))
+    project = workspace.project(workspace.current_files().settings(), commit, options.python)
+    layout = layout_of(project.settings, project.prefix, project.git.files(commit))
+    within = tuple(f"{path}/" for path in cited)
+    tests = [path for path in layout.paths if f"{path}/".startswith(within) and layout.role(path) in _TEST_ROLES]
+    tests += [path for path in cited if path.endswith(".py") and path in layout.paths and path not in tests]
+    # pytest is given only what it can collect.
+    runnable = sorted(path for path in tests if isinstance(layout, CommandLayout) or path.endswith(".py"))
+    try:
+        with Suite(project) as suite:
+            results = results_at(suite, commit, runnable)
+    except Unmeasurable as error:
+        return Outcomes(not_run=dict.fromkeys(cited, str(error).rstrip(".")))
+    return outcomes_of(results, project.prefix, tests, runnable)

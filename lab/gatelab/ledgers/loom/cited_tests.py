@@ -7,9 +7,8 @@ from pathlib import Path
 
 from gatelab.inputs.documents import read_file
 from gatelab.ledgers.loom.entries import TRACEABILITY, Entry, Reference, with_behaviors
-from gatelab.ledgers.loom.reports import TEST_REPORT
 from gatelab.ledgers.loom.spec import Problems, Spec
-from gatelab.ledgers.loom.tasks import is_done
+from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
 from gatelab.model.validation import Standing
 
@@ -22,6 +21,26 @@ class Outcomes:
 
     results: Mapping[str, Sequence[tuple[str, Result]]] = field(default_factory=dict)  # with each test's full name
     not_run: Mapping[str, str] = field(default_factory=dict)  # why
+    unloaded: Mapping[str, str] = field(default_factory=dict)  # the error
+
+
+def outcomes_of(results: Sequence[TestResult], prefix: str, tests: list[str], tried: list[str]) -> Outcomes:
+    by_path: dict[str, list[tuple[str, Result]]] = {}
+    not_run = dict.fromkeys(set(tests) - set(tried), "the project's test runner does not run it")
+    unloaded = {}
+    for each in (each for each in results if each.path):
+        file, _, title = each.id.partition("::")
+        if title:  # an inherited test has the path of its base class
+            by_path.setdefault(each.path if each.path.endswith(file) else prefix + file, []).append(
+                (title, each.result)
+            )
+        elif each.result.is_red:
+            unloaded[each.path] = each.detail
+        elif "no test case" not in each.detail:
+            not_run[each.path] = each.detail or each.result
+    if not all(each.path for each in results):
+        not_run |= dict.fromkeys(set(tried) - by_path.keys(), "the test command does not say which file a case is in")
+    return Outcomes(by_path, not_run, unloaded)
 
 
 def cited_paths(spec: Spec) -> set[str]:
@@ -30,7 +49,7 @@ def cited_paths(spec: Spec) -> set[str]:
 
 def check_cited_tests(spec: Spec, outcomes: Outcomes) -> Problems:
     for entry in with_behaviors(spec.traces):
-        if _is_owed(spec, entry) and not entry.tests and not entry.behaviors:
+        if spec.owes(entry) and not entry.tests and not entry.behaviors:
             yield spec.problem(TRACEABILITY, f"{entry.id} is done, and cites no test", entry.line)
     for entry, reference in _owed(spec):
         if path := _find(spec, reference):
@@ -40,14 +59,9 @@ def check_cited_tests(spec: Spec, outcomes: Outcomes) -> Problems:
             yield spec.problem(TRACEABILITY, f"The test file {reference.path} is not found", entry.line)
 
 
-def _is_owed(spec: Spec, entry: Entry) -> bool:
-    """Once a report claims the whole, a task's state excuses nothing."""
-    return spec.has(TEST_REPORT) or is_done(entry.tasks, spec.states, is_reported=False)
-
-
 def _owed(spec: Spec) -> Iterator[tuple[Entry, Reference]]:
     for entry in with_behaviors(spec.readable("traces")):
-        yield from ((entry, Reference.parse(text)) for text in entry.tests if _is_owed(spec, entry))
+        yield from ((entry, Reference.parse(text)) for text in entry.tests if spec.owes(entry))
 
 
 def _find(spec: Spec, reference: Reference) -> Path | None:
@@ -56,15 +70,18 @@ def _find(spec: Spec, reference: Reference) -> Path | None:
 
 
 def _faults(name: str, path: Path, title: str, outcomes: Outcomes) -> Iterator[tuple[str, Standing]]:
-    if name in outcomes.not_run:
+    content = read_file(path) if path.is_file() else None
+    if name in outcomes.not_run and (content is None or content.strip()):
         yield f"{name} was not run: {outcomes.not_run[name]}", Standing.UNAVAILABLE
         # A title can be made at run time, so only a run can show that there is none.
-        if title and path.is_file() and not all(part.encode() in read_file(path) for part in _parts(name, title)):
+        if title and content and not all(part.encode() in content for part in _parts(name, title)):
             yield f"The title {title!r} does not occur in {name}", Standing.UNAVAILABLE
         return
     tests = [test for file, own in outcomes.results.items() if f"{file}/".startswith(f"{name}/") for test in own]
     named = _titled(tests, title) if title else tests
-    if not named:
+    if name in outcomes.unloaded:
+        yield f"{name} fails as a whole: {outcomes.unloaded[name]}", Standing.FAILED
+    elif not named:
         yield f"{name} has no test{f' called {title!r}' * bool(title)}", Standing.FAILED
     # A file stands for its tests as a group, of which some may be for other systems.
     may_skip = len(named) > 1 and any(result is Result.PASSED for _, result in named)

@@ -1,5 +1,6 @@
 """Reads the logs that a ledger offers as proof of a pass."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -40,10 +41,11 @@ def check_logs(spec: Spec, reports: list[str]) -> Problems:
 
 
 def first_failure(log: Path) -> tuple[int, str] | None:
-    with log.open(encoding="utf-8", errors="ignore", newline="\n") as file:
+    with log.open("rb") as start:
+        encoding = "utf-16" if start.read(2) == codecs.BOM_UTF16_LE else "utf-8-sig"  # PowerShell's `>` writes UTF-16
+    with log.open(encoding=encoding, errors="replace") as file:
         for number, raw in enumerate(file, 1):
-            # Without its NULs, the UTF-16 that PowerShell writes reads like any other log.
-            line = " ".join(_COLOUR.sub("", raw[:_LONGEST_LINE].replace("\0", "")).split()).lstrip("\ufeff")
+            line = " ".join(_COLOUR.sub("", raw[:_LONGEST_LINE]).split())
             if (found := _FAILURE.search(line)) and not _OF_A_PASS.match(line):
                 return number, found[found.lastgroup or 0]
     return None
@@ -51,7 +53,7 @@ def first_failure(log: Path) -> tuple[int, str] | None:
 
 def _logs(spec: Spec, reports: list[str]) -> Iterator[tuple[Path | None, str, int]]:
     """Each with the file and line that name it."""
-    for entry in with_behaviors(spec.traces):
+    for entry in filter(spec.owes, with_behaviors(spec.traces)):
         for path in (spec.locate(Reference.parse(text).path) for text in entry.evidence):
             is_ledger = path and (path.suffix == ".json" or (path.parent == spec.folder and path.suffix == ".md"))
             yield None if is_ledger else path, TRACEABILITY, entry.line

@@ -1,9 +1,10 @@
 """Which changes were made for a spec, and whether they stay within what its tasks own."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from gatelab.history.commits import read_commits
 from gatelab.history.git import Git
@@ -17,6 +18,7 @@ class Change:
     name: str
     paths: tuple[str, ...]
     specs: tuple[Spec, ...]  # that it was made for
+    is_certain: bool = True  # or else it only fell in their time
 
 
 def is_bookkeeping(spec: Spec, path: str) -> bool:
@@ -33,42 +35,43 @@ def owner_test(spec: Spec, tasks: Iterable[LoomTask]) -> Callable[[str], bool]:
     return lambda path: f"{path}/".startswith(folders) or any(fnmatchcase(path, glob) for glob in globs)
 
 
-def changes_for_specs(git: Git, base: str | None, head: str, is_open: Mapping[Spec, bool]) -> list[Change]:
-    """The commits up to `base`, oldest first, then everything from there to `head` as one change.
+def changes_for_specs(git: Git, base: str, head: str, is_open: Mapping[Spec, bool], named: Path) -> list[Change]:
+    """The commits up to `base`, then the rest as one change. A change is a spec's if it edits the spec's folder.
 
-    A change is a spec's if it edits the spec's folder. So is a commit that edits an owned file while the spec is under
-    way. Unmerged work that edits no spec's folder is taken to be for those that are open.
+    Unmerged work that edits no spec's folder is taken to be for the spec that was named, or else for those still open.
     """
-    if base is None:
-        return []
-
-    def edited(paths: tuple[str, ...]) -> list[Spec]:
-        return [spec for spec, folder in folders.items() if any(path.startswith(folder) for path in paths)]
-
-    folders = {spec: f"{spec.shown()}/" for spec in is_open}
-    touching = git.line("rev-list", "--first-parent", base, "--", *folders.values()).split()
-    commits = read_commits(git, "--first-parent", base, "--not", f"{touching[-1]}^@")[::-1] if touching else []
-    made_for = [edited(commit.paths) for commit in commits]
-    for spec in is_open:
-        own, owns = (
-            [index for index, specs in enumerate(made_for) if spec in specs],
-            owner_test(spec, spec.readable("tasks")),
-        )
-        for index in range(own[0], len(commits) if is_open[spec] else own[-1]) if own else ():
-            if not edited(commits[index].paths) and any(map(owns, commits[index].paths)):
-                made_for[index].append(spec)
-    changes = [
-        Change(f"in {commit.id[:7]}", commit.paths, tuple(specs))
-        for commit, specs in zip(commits, made_for, strict=True)
-        if commit.parents  # a first commit brings the whole project
-    ]
     paths = tuple(dict.fromkeys(path for each in git.changes(base, head) for path in (each.old_path, each.path)))
-    specs = edited(paths) or [spec for spec in is_open if is_open[spec]]
-    return [*changes, Change(f"since {base[:7]}", paths, tuple(specs))]
+    chosen = [spec for spec in is_open if spec.folder == named]
+    specs = [*_edited(is_open, paths), *chosen] or [spec for spec in is_open if is_open[spec]]
+    return [*_merged(git, base, is_open), Change(f"since {base[:7]}", paths, tuple(specs))]
+
+
+def _merged(git: Git, base: str, is_open: Mapping[Spec, bool]) -> Iterator[Change]:
+    """While a spec is under way, a commit that edits a file which it owns is its own too."""
+    touching = git.line("rev-list", "--first-parent", base, "--", *(spec.shown() for spec in is_open)).split()
+    commits = read_commits(git, "--first-parent", base, "--not", f"{touching[-1]}^@")[::-1] if touching else []
+    edited = [_edited(is_open, commit.paths) for commit in commits]
+    spans = {}
+    for spec in is_open:
+        if own := [index for index, specs in enumerate(edited) if spec in specs]:
+            spans[spec] = range(own[0], len(commits) if is_open[spec] else own[-1])
+    tests = {spec: owner_test(spec, spec.readable("tasks")) for spec in spans}
+    for index, commit in enumerate(commits):
+        under_way = [spec for spec in spans if index in spans[spec]]
+        specs = edited[index] or [spec for spec in under_way if any(map(tests[spec], commit.paths))]
+        if commit.parents:  # a first commit brings the whole project
+            candidates = specs or [spec for spec in under_way if is_open[spec]]
+            yield Change(f"in {commit.id[:7]}", commit.paths, tuple(candidates), is_certain=bool(specs))
+
+
+def _edited(specs: Iterable[Spec], paths: tuple[str, ...]) -> list[Spec]:
+    folders = {spec: f"{spec.shown()}/" for spec in specs}
+    return [spec for spec, folder in folders.items() if any(path.startswith(folder) for path in paths)]
 
 
 def changed_for(spec: Spec, changes: list[Change]) -> set[str]:
-    return {path for each in changes if spec in each.specs for path in each.paths if not is_bookkeeping(spec, path)}
+    own = [change for change in changes if change.is_certain and spec in change.specs]
+    return {path for each in own for path in each.paths if not is_bookkeeping(spec, path)}
 
 
 def check_ownership(spec: Spec, changes: list[Change]) -> Problems:
@@ -78,8 +81,10 @@ def check_ownership(spec: Spec, changes: list[Change]) -> Problems:
         tests = [owner_test(each, each.readable("tasks")) for each in change.specs]
         # A light flow has no tasks, so what it shares a change with can't be told apart from its own work.
         light = next((each for each in change.specs if not each.readable("tasks")), None)
-        doubt = f"; it may be the work of {light.shown()}" if light else ""
+        doubt = (
+            f"; it may be the work of {light.shown()}" if light else "; it may be unrelated" * (not change.is_certain)
+        )
         for path in change.paths:
             if not is_bookkeeping(spec, path) and not any(owns(path) for owns in tests):
-                standing = Standing.UNAVAILABLE if light else Standing.FAILED
+                standing = Standing.UNAVAILABLE if doubt else Standing.FAILED
                 yield Problem(f"No task owns this, and it changed {change.name}{doubt}", path, standing=standing)

@@ -19,7 +19,7 @@ from gatelab.ledgers.loom.entries import (
     read_entries,
     read_object,
 )
-from gatelab.ledgers.loom.tasks import TASK_FILE, LoomTask, read_states, read_task
+from gatelab.ledgers.loom.tasks import TASK_FILE, LoomTask, is_done, read_states, read_task
 from gatelab.model.errors import UsageError
 from gatelab.model.validation import Problem, Standing
 
@@ -136,6 +136,10 @@ class Spec(Folder):
         with suppress(UsageError):
             return getattr(self, part)
         return []
+
+    def owes(self, trace: Entry) -> bool:
+        """Whether its tasks are done. Once a report claims the whole, a task's state excuses nothing."""
+        return self.has("test-report.md") or is_done(trace.tasks, self.states, is_reported=False)
 
     def places_of_test(self, name: str) -> list[Path | None]:
         return [self.locate(name), *([self.locate(name, self.root)] if self.folder.parent.name == "specs" else [])]

@@ -33,11 +33,16 @@ def _is_verified(behavior: Entry) -> bool:
 
 
 def _versions(spec: Spec, git: Git, commit: str | None) -> Iterator[tuple[str, list[Entry]]]:
+    if commit:
+        yield from _committed_versions(spec, git, commit)
+    yield "in the working tree", list(spec.behaviors.values())
+
+
+def _committed_versions(spec: Spec, git: Git, commit: str) -> Iterator[tuple[str, list[Entry]]]:
     query = ("log", "--first-parent", "--reverse", "--raw", "--no-abbrev", "--root", "--diff-filter=AM", "--format=%h")
-    rows = as_text(git.run(*query, commit, "--", spec.shown(REQUIREMENTS))).split("\n") if commit else []
+    rows = as_text(git.run(*query, commit, "--", spec.shown(REQUIREMENTS))).split("\n")
     commits = [row[:7] for row in rows if row and not row.startswith(":")]
     blobs = [row.split()[3] for row in rows if row.startswith(":")]
     for each, data in zip(commits, git.read(blobs), strict=True):
         with suppress(UsageError):  # a version that was broken for a while says nothing
             yield f"in {each}", [behavior for entry in read_entries("", data) for behavior in entry.behaviors]
-    yield "in the working tree", list(spec.behaviors.values())
