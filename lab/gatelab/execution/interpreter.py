@@ -17,8 +17,9 @@ from gatelab.model.outcomes import Obstacle
 _OLDEST = (3, 9)
 _QUERY = """
 import json, os, site, sys, sysconfig
-sites = [p for p in [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
-         if os.path.isdir(p)]
+own = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+beneath = [p for p in sys.path if p.endswith("site-packages")]  # of an environment that this one is laid over
+sites = [p for p in dict.fromkeys(own + beneath) if os.path.isdir(p)]
 print(json.dumps(dict(
     executable=sys.executable, base=os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
     version=sys.version_info[:3], prefix=sys.prefix, site_packages=sites, path=sys.path[1:],
