@@ -84,7 +84,7 @@ def test_a_regression_is_flagged_with_its_smallest_input(repo, before, after, te
 )
 def test_no_witness_clears_nothing_and_invents_nothing(repo, before, after, test):
     judgement = refactor(repo, before, after, test)
-    assert judgement.verdict != "pass"
+    assert judgement.verdict in ("review", "flag")
     assert not any("Behaviour changed" in finding.message for finding in judgement.findings)
 
 

@@ -125,6 +125,56 @@ TRAPS = {
                 assert [m.f()] == STATE
             """,
     },
+    **{
+        f"state that a test which asserts nothing leaves in {place}": {
+            "m.py": f"import os\n\nHELD = {{}}\n\ndef put(held):\n    {write}\n",
+            "conftest.py": "import pytest\n\n@pytest.fixture(scope='session')\ndef held():\n    return {}\n",
+            "test_a.py": "import m\n\ndef test_put(held):\n    m.put(held)\n",
+            "test_b.py": f"import os, time, m\n\ndef test_read(held):\n    time.sleep(0.02)\n    assert {check}\n",
+        }
+        for place, write, check in [
+            ("a module", "HELD[0] = 7", "m.HELD == {0: 7}"),
+            ("a session fixture", "held[0] = 7", "held == {0: 7}"),
+            ("the environment", "os.environ[__name__] = __name__", "os.environ['m'] == 'm'"),
+            ("a file", "os.mkdir(__name__) if True else None", "os.listdir('m') == []"),
+        ]
+    },
+    "a clean-up that only a later test needs": {
+        "m.py": "class Settings:\n    level = 0\n\ndef reset():\n    if Settings.level:\n        del Settings.level\n    Settings.level = 0\n",
+        "test_m.py": """
+            import time, m
+
+            def test_raise():
+                m.Settings.level = 5
+
+            def test_reset():
+                m.reset()
+
+            def test_later():
+                time.sleep(0.02)
+                assert m.Settings.level == 0
+            """,
+    },
+    "rows that share a set-up, with a skip, a mark and a fresh instance": {
+        "m.py": "def f(n):\n    return n + 1 if n < 3 else n\n",
+        "test_m.py": """
+            import pytest, m
+
+            class TestRows:
+                @pytest.mark.parametrize("n, out", [(0, 1), (1, None), pytest.param(2, 9, marks=pytest.mark.xfail), (3, 3), (5, 5)])
+                def test_m(self, n, out):
+                    assert not vars(self)
+                    self.used = True
+                    if out is None:
+                        pytest.skip()
+                    assert m.f(n) == out
+            """,
+    },
+    "a conftest that resets state before each test": {
+        "m.py": "SEEN = []\n\ndef f(n):\n    unused = 1\n    SEEN.append(n)\n    return len(SEEN)\n",
+        "conftest.py": "import m\n\ndef pytest_runtest_setup():\n    m.SEEN.clear()\n",
+        "test_m.py": "import pytest, m\n\n@pytest.mark.parametrize('n', [1, 2])\ndef test_m(n):\n    assert m.f(n) == 1\n",
+    },
     "a file that an earlier run left behind": {
         "m.py": "def save(path, really):\n    if really:\n        open(path, 'w').close()\n",
         "test_m.py": "import os, m\n\ndef test_m():\n    m.save('out.txt', True)\n    assert os.path.exists('out.txt')\n",
@@ -223,6 +273,12 @@ def test_a_kill_records_its_test_and_cause(repo):
         ("test_m.py::test_m", "assertion"),
         ("test_m.py::test_m", "exception"),
     }
+
+
+def test_a_kill_names_the_very_row_also_where_rows_share_a_set_up_or_are_collected_alone(repo):
+    rows = "import pytest, m\n\n@pytest.mark.parametrize('n', range(9))\ndef test_m(n):\n    assert n != 6 or (m.f(), m.TABLE) == (7, [8, 9])\n"
+    repo.commit({"m.py": "def f():\n    return 7\n\nTABLE = [8, 9]\n", "test_m.py": rows})
+    assert {mutant["test"] for mutant in repo.mutate()} == {"test_m.py::test_m[6]"}
 
 
 def test_a_statement_that_no_test_runs_is_uncovered(shop):

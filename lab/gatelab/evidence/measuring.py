@@ -16,7 +16,7 @@ from gatelab.evidence.reading import Reading
 from gatelab.evidence.unchecked import unchecked_calls
 from gatelab.evidence.weakening import mutants_once_killed
 from gatelab.evidence.witnessing import Witnessing
-from gatelab.evidence.wrong_implementation import only_overrides, try_wrong_implementation
+from gatelab.evidence.wrong_implementation import only_overrides, try_design, try_wrong_implementation
 from gatelab.execution.baseline import Baseline, establish_baseline
 from gatelab.execution.messages import TestCase
 from gatelab.execution.suite import CouldNotCollect, Suite
@@ -168,7 +168,8 @@ class _Measurer:
             return evidence
         if not parts or len(self._tests) == 1:
             parts = {piece.part for piece in pieces.all}
-        found = try_wrong_implementation(self._engine, pieces, parts, usable)
+        found = try_design(self._engine, self._reading, obligation.claim, usable)
+        found = found or try_wrong_implementation(self._engine, pieces, parts, usable)
         if obligation.claim.inferred and found.outcome is MutantOutcome.SURVIVED and not found.cause:
             evidence = structs.replace(evidence, only_overrides=only_overrides(self._engine, pieces, usable))
         if obligation.claim.inferred and found.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED):

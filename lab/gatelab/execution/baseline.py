@@ -34,6 +34,7 @@ class Baseline:
     tests_by_site: dict[Site, list[TestKey]] = field(default_factory=lambda: defaultdict(list))
     # Sites whose effect outlives the test that ran them: caches, lazy imports, wide fixtures.
     lasting: set[Site] = field(default_factory=set)
+    left_by: dict[TestKey, frozenset[str]] = field(default_factory=dict)  # the places where a test leaves state
     log: str = ""
 
     def __post_init__(self) -> None:
@@ -56,6 +57,16 @@ class Baseline:
         if "" in files or unmarked(site.path) in self.at_import:
             return []
         return [key for key in tests if files.isdisjoint((self.tests[key].path, self.tests[key].defined_in))]
+
+    def may_see(self, places: set[str]) -> set[TestKey]:
+        """Tests that could pass or fail on state left there. What a test file holds is seen by its own tests."""
+        if any(not place.startswith("::") for place in places - {test.path for test in self.tests.values()}):
+            return set(self.tests)
+        return {
+            key
+            for key, test in self.tests.items()
+            if not places.isdisjoint((test.path, test.defined_in, *(f"::{name}" for name in test.fixtures)))
+        }
 
     def require_a_passing_test(self) -> None:
         if not self.with_result(Result.PASSED):
@@ -131,12 +142,16 @@ def trace(
     baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log)
     # Native threads may or may not survive a fork, so the baseline does not depend on it.
     parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
-    runs = {key: run for key, test in baseline.tests.items() if memory and (run := memory.recall(test))}
-    recalled = len(runs)
+    recalled = {key: found for key, test in baseline.tests.items() if memory and (found := memory.recall(test))}
+    runs = {key: run for key, (run, _) in recalled.items()}
+    baseline.left_by = {key: places for key, (_, places) in recalled.items() if places}
     try:
         while True:  # a crash or a hang ends the process, and the rest go on in another
             with parent.fork() if parent else session if session.is_alive else suite.collect(plan, scope) as runner:
-                more = runner.run([key for key in baseline.tests if key not in runs], suite.patient_limit, trace=True)
+                waiting = [key for key in baseline.tests if key not in runs]
+                more = runner.run(waiting, suite.patient_limit, trace=True, watch_leftovers=True)
+                left = {key: frozenset(places) for keys, places in runner.leftovers(is_baseline=True) for key in keys}
+                baseline.left_by |= {key: left[key] for key in more.by_test if key in left}
                 runs |= more.by_test
                 if recalled and more.failure:  # it may need a test that was not run again
                     session.close()
@@ -158,7 +173,7 @@ def trace(
 def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory | None) -> None:
     for key, run in ((key, runs[key]) for key in baseline.tests if key in runs):
         if memory:
-            memory.remember(baseline.tests[key], run)
+            memory.remember(baseline.tests[key], run, baseline.left_by.get(key, frozenset()))
         for site in baseline.plan.resolve(run.marks):
             baseline.tests_by_site[site].append(key)
         baseline.lasting |= baseline.plan.resolve(run.shared_marks)

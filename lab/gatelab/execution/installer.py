@@ -12,7 +12,7 @@ from pathlib import Path
 from gatelab.execution.cache import cached_folder
 from gatelab.execution.declared import BUILD_FILES
 from gatelab.execution.interpreter import Interpreter, describe
-from gatelab.execution.processes import bare_environment, run_or_give_up
+from gatelab.execution.processes import bare_environment, run_or_give_up, without_secrets
 from gatelab.execution.project import Project
 from gatelab.history.git import GitError, as_text
 from gatelab.model.errors import Unmeasurable
@@ -20,7 +20,6 @@ from gatelab.model.outcomes import Obstacle
 
 _NETWORK_VARIABLE = re.compile(r"UV_.*|(HTTPS?|ALL|NO)_PROXY|NETRC|SSH_AUTH_SOCK|XDG_.*_HOME", re.IGNORECASE)
 _OVERRIDES_OUR_CHOICE = re.compile(r"UV_(PYTHON|SYSTEM_PYTHON|PROJECT.*|EXCLUDE_NEWER|PUBLISH.*)")
-_SECRET = re.compile(r"TOKEN|PASSWORD|USERNAME|KEY|SECRET|AUTH|NETRC|XDG_|://[^/]*@", re.IGNORECASE)
 _COMPILED = (
     ".c",
     ".cc",
@@ -113,7 +112,7 @@ def _build(project: Project, commit: str, python: Interpreter, as_of: date | Non
     network = _network_environment()
     cache = _uv(["cache", "dir"], slot, {**network, "HOME": str(Path.home())}, timeout, "finding uv's cache").strip()
     # Build hooks are the project's code, so they see no credential.
-    env = {name: value for name, value in network.items() if not _SECRET.search(f"{name}={value}")}
+    env = without_secrets(network)
     env |= {"HOME": str(slot), "UV_CACHE_DIR": cache}
     try:
         git.run("describe", "--tags")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatelab.execution.interpreter import Interpreter
+from gatelab.history.command_layout import layout_of
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout
 from gatelab.model.digest import digest, non_defaults
@@ -23,7 +24,7 @@ class Project:
     generated_files: Mapping[str, bytes]  # that git ignores in the checkout; used when nothing is built
 
     def layout(self, commit: str | None) -> Layout:
-        return Layout(self.settings, self.prefix, self.git.files(commit))
+        return layout_of(self.settings, self.prefix, self.git.files(commit))
 
     @property
     def config_digest(self) -> str:

@@ -17,7 +17,7 @@ class RunMemory:
     """Holds passes only: any other result deserves another look."""
 
     def __init__(self) -> None:
-        self._runs: dict[tuple[str, TestKey], TestRun] = {}
+        self._runs: dict[tuple[str, TestKey], tuple[TestRun, frozenset[str]]] = {}
         self._circumstances: dict[str, str] = {}  # for each test module: a digest of all that its results depend on
 
     def enter(self, project: Project, commit: str, environment: Environment, plan: ProbePlan) -> None:
@@ -29,9 +29,10 @@ class RunMemory:
         shared = digest(others, plan.sites, environment.interpreter)
         self._circumstances = {path: shared + files[path] for path in modules}
 
-    def recall(self, test: TestCase) -> TestRun | None:
+    def recall(self, test: TestCase) -> tuple[TestRun, frozenset[str]] | None:
+        """Its run, and the places where it left state."""
         return self._runs.get((self._circumstances.get(test.path, ""), test.key))
 
-    def remember(self, test: TestCase, run: TestRun) -> None:
+    def remember(self, test: TestCase, run: TestRun, left_in: frozenset[str]) -> None:
         if test.path in self._circumstances and run.result is Result.PASSED:
-            self._runs[self._circumstances[test.path], test.key] = run
+            self._runs[self._circumstances[test.path], test.key] = run, left_in

@@ -23,6 +23,7 @@ class Scope(NamedTuple):
 
     files: frozenset[str] | None = None
     functions: frozenset[str] | None = None
+    cases: Mapping[str, Sequence[int]] | None = None  # of each family, in ascending order
 
     @classmethod
     def of_files(cls, files: Iterable[str] | None) -> "Scope":
@@ -41,6 +42,11 @@ class Runs:
     @property
     def failure(self) -> tuple[TestKey, TestRun] | None:
         return next(((key, run) for key, run in self.by_test.items() if run.result.is_red), None)
+
+
+# Tests that left state for later ones, in order, with a digest of each place that they changed. A place is a module's
+# path, `::` and a wide fixture's name, or "" for the process and its files.
+Leftovers = list[tuple[list[TestKey], dict[str, int]]]
 
 
 class Session:
@@ -69,6 +75,8 @@ class Session:
         watch_calls_from: Sequence[str] = (),
         record: bool = False,
         swap: Mapping[str, object] | None = None,
+        may_group: bool = False,
+        watch_leftovers: bool = False,
     ) -> Runs:
         """Tests that this session did not collect are left out."""
         present = [key for key in tests if key in self._positions]
@@ -83,6 +91,8 @@ class Session:
             test_files=watch_calls_from,
             record=record,
             swap=swap,
+            may_group=may_group,
+            watch_leftovers=watch_leftovers,
         )
         runs: list[TestRun] = []
         finished = Finished()
@@ -97,6 +107,19 @@ class Session:
         except WorkerEnded as ended:
             runs.append(TestRun(Result.FAILED, cause=ended.cause, detail=str(ended)))
         return Runs(dict(zip(present, runs, strict=False)), finished.marks, finished.refused)
+
+    def leftovers(self, is_baseline: bool = False) -> Leftovers:
+        """Of the runs that watched for them. If the process has ended, any test may have left anything."""
+        keys = list(self._positions)
+        try:
+            self._process.send("leftovers", is_baseline=is_baseline)
+            groups = self._process.receive(list[tuple[list[int], dict[str, int]]], 60)
+        except WorkerEnded:
+            return [(keys, {"": 0})]
+        return [([keys[test] for test in tests], places) for tests, places in groups]
+
+    def preload(self) -> None:
+        self._process.send("preload", modules=[])
 
     def replay(self, calls: Sequence[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
         """It spends the session."""

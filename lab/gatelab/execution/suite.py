@@ -82,7 +82,7 @@ class Suite:
             with self.slot.altered(altered):
                 process = paused.fork() if paused else self._begin(NO_PROBES, scope, limit, is_brief=True)
                 if paused:
-                    process.send("resume", functions=scope.functions, cpu_limit=limit.cpu)
+                    process.send("resume", functions=scope.functions, cases=scope.cases, cpu_limit=limit.cpu)
                 with process:
                     yield Session(process, process.receive(Collected, limit.clock))
 
@@ -120,6 +120,7 @@ class Suite:
             "collect",
             files=scope.files,
             functions=scope.functions,
+            cases=scope.cases,
             will_swap=plan is not NO_PROBES,
             is_brief=is_brief,
             pause_before=pause_before,

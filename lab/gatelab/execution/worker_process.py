@@ -76,6 +76,8 @@ class WorkerProcess:
 
     def receive(self, kind: Any, timeout: float, is_strict: bool = False) -> Any:
         """A process that is only waiting for a core gets longer, since it has a limit on processor time."""
+        if not self.is_alive:
+            raise WorkerEnded(Cause.CRASH, "the process has ended")
         deadline, extensions = time.monotonic() + timeout, 0 if is_strict else _MOST_EXTENSIONS
         while (end := self._received.find(b"\n")) < 0:
             if not self._poll.poll(max(0, deadline - time.monotonic()) * 1000):

@@ -15,7 +15,7 @@ from itertools import accumulate, takewhile
 
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import CallOutcome, RecordedCall, TestKey, TestRun
-from gatelab.execution.session import Limit, Runs, Scope, Session
+from gatelab.execution.session import Leftovers, Limit, Runs, Scope, Session
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.source import Edit, Files, Site, Variant, entry_of, first_line
 from gatelab.model.evidence import Detection
@@ -44,11 +44,15 @@ class Engine:
         self._spare_clock = 3 * max((run.setup_seconds for run in baseline.runs.values()), default=0)
         self._killers: dict[Hashable, list[TestKey]] = defaultdict(list)  # by statement, function and file
         self._controls: dict[Hashable, list[tuple[Sequence[TestKey], bool]]] = defaultdict(list)
+        self._leftovers: dict[tuple[TestKey, ...], Leftovers] = {}
         self._unfit_for_batch: set[TestKey] = set()
+        self._may_group = True  # until unaltered code fails that way
         self._can_fork = baseline.collected.can_fork and suite.project.settings.isolation == "fork"
         suite.slot.tidy(self._kept_files)
         suite.slot.set_strict(True)
         suite.preload(baseline.collected.libraries)
+        if parent:
+            parent.preload()
 
     def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
         """`tests` must all have been green in the baseline."""
@@ -65,13 +69,7 @@ class Engine:
         if functions and self._can_fork and not baseline.runs_at_import(site) and not _alters_compilation(variant):
             swap = swap_request(variant, functions[-1], self.suite.slot.tree)
             found = None if is_wide else self._judge_in_batch(swap, source.path, covering, places)
-            is_cheap = len(tests) < 200 and sum(map(self._seconds.__getitem__, tests)) < _BATCH_SECONDS
-            sequence = self._in_order(tests) if is_wide or is_cheap else covering
-            if not is_wide:
-                sequence = [*dict.fromkeys([*self._hints(places, set(covering)), *sequence])]
-            found = found or self._judge_in_fork(variant, swap, sequence, places)
-            if found is None and len(sequence) < len(tests):  # some may need the tests before them
-                found = self._judge_in_fork(variant, swap, self._in_order(tests), places)
+            found = found or self._judge_in_forks(variant, swap, covering, tests, is_wide, places)
             if found:
                 return found
         elif functions and self._can_fork and site not in baseline.lasting:
@@ -155,7 +153,9 @@ class Engine:
         batch = self._batch
 
         def failure(tests: list[TestKey], swap: Mapping[str, object] | None) -> tuple[TestKey, TestRun] | None:
-            return batch.run(tests, self._batch_limit, stop_at_failure=True, keep_fixtures=True, swap=swap).failure
+            return batch.run(
+                tests, self._batch_limit, stop_at_failure=True, keep_fixtures=True, swap=swap, may_group=self._may_group
+            ).failure
 
         first = failure(affordable, swap)
         if first is None:
@@ -169,19 +169,71 @@ class Engine:
         self._end_batch()
         return None
 
-    def _judge_in_fork(
-        self, edit: Edit, swap: Mapping[str, object], sequence: list[TestKey], places: list[Hashable]
+    def _judge_in_forks(
+        self,
+        edit: Edit,
+        swap: Mapping[str, object],
+        covering: list[TestKey],
+        tests: Collection[TestKey],
+        is_wide: bool,
+        places: list[Hashable],
     ) -> Detection | None:
-        def run(tests: Sequence[TestKey], altered: bool) -> Runs:
-            with self._clean_session() as fork, self.suite.slot.altered(edit.files() if altered else {}):
-                return fork.run(tests, self._limit, stop_at_failure=True, swap=swap if altered else None)
+        """A survivor that leaves other state than the real code does also faces the tests that could see it."""
+        is_cheap = len(tests) < 200 and sum(map(self._seconds.__getitem__, tests)) < _BATCH_SECONDS
+        if not (is_wide or is_cheap):
+            left_by = self.baseline.left_by
+            usual = {place for key in covering for place in left_by.get(key, ())}
+            chosen = {*covering, *(key for key, left in left_by.items() if key in tests and usual & left)}
+            slow = [key for key in self._hints(places, set(covering)) if self._seconds[key] >= _BATCH_SECONDS]
+            sequence = [*dict.fromkeys([*slow, *self._in_order(chosen)])]
+            found, left = self._judge_in_fork(edit, swap, sequence, places, watch=len(chosen) < len(tests))
+            if found is _SURVIVED and len(chosen) < len(tests) and (usual or left):
+                later = self._could_see(left, self._usual_leftovers(sequence), covering[0]).intersection(tests)
+                if not later <= chosen:
+                    found = self._judge_in_fork(edit, swap, self._in_order(chosen | later), places)[0]
+            if found or sequence == self._in_order(tests):
+                return found
+        return self._judge_in_fork(edit, swap, self._in_order(tests), places)[0]  # some may need those before them
+
+    def _usual_leftovers(self, sequence: list[TestKey]) -> Leftovers:
+        if (key := tuple(sequence)) not in self._leftovers:
+            self._tidy()
+            with self._clean_session() as fork:
+                fork.run(sequence, self._limit, may_group=self._may_group, watch_leftovers=True)
+                self._leftovers[key] = fork.leftovers()
+        return self._leftovers[key]
+
+    def _could_see(self, left: Leftovers, usual: Leftovers, first: TestKey) -> set[TestKey]:
+        states = [{(keys[-1], *state) for keys, places in side for state in places.items()} for side in (left, usual)]
+        differing = {place for _, place, _ in states[0] ^ states[1]}
+        return (
+            {k for k in self.baseline.may_see(differing) if self._order.get(k, 0) > self._order[first]}
+            if differing
+            else set()
+        )
+
+    def _judge_in_fork(
+        self,
+        edit: Edit,
+        swap: Mapping[str, object],
+        sequence: list[TestKey],
+        places: list[Hashable],
+        watch: bool = False,
+    ) -> tuple[Detection | None, Leftovers]:
+        def control(tests: Sequence[TestKey]) -> Runs:
+            with self._clean_session() as fork:
+                return fork.run(tests, self._limit, stop_at_failure=True, may_group=self._may_group)
 
         self._tidy()
-        runs = run(sequence, altered=True)
+        with self._clean_session() as fork, self.suite.slot.altered(edit.files()):
+            runs = fork.run(
+                sequence, self._limit, stop_at_failure=True, swap=swap, may_group=self._may_group, watch_leftovers=watch
+            )
+            left = fork.leftovers() if watch and not runs.failure else []
         # The swapped code has no markers, so a mark means that a copy of the original ran.
         if runs.swap_refused or edit.source.site(edit.anchor) in self.baseline.plan.resolve(runs.leftover_marks):
-            return None
-        return self._settle(runs, "fork", lambda tests: run(tests, altered=False), places)
+            return None, left
+        return self._settle(runs, "fork", control, places), left
 
     def _judge_fresh(
         self, files: Files, tests: Collection[TestKey], likely: list[TestKey], places: Sequence[Hashable]
@@ -191,25 +243,33 @@ class Engine:
         near = [[key for key in keys if cases[key].path == cases[keys[0]].path] for keys in (hints, likely)]
         # Collecting is most of the cost, so first try a few tests from one file.
         for sequence in (keys for keys in near if 0 < 2 * len(keys) < len(everything)):
-            found = self._try_fresh(files, sequence, set(sequence), places)
+            found = self._try_fresh(files, sequence, set(sequence), places, is_a_try=True)
             if found and found is not _SURVIVED:
                 return found
         found = self._try_fresh(files, everything, tests, places)
         if found is None:  # they may need the tests before them, or a start-up that is not interrupted
-            self.suite.may_pause = False
+            self.suite.may_pause = self._may_group = False
             green = self.baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED)
             found = self._try_fresh(files, green, tests, places)
         return found or Detection(MutantOutcome.ERROR, detail="the unaltered code fails the same tests when run again")
 
     def _try_fresh(
-        self, files: Files, sequence: list[TestKey], counted: Collection[TestKey], places: Sequence[Hashable]
+        self,
+        files: Files,
+        sequence: list[TestKey],
+        counted: Collection[TestKey],
+        places: Sequence[Hashable],
+        is_a_try: bool = False,
     ) -> Detection | None:
+        """A try can only kill, so it may leave out rows that the change adds to a table."""
         baseline = self.baseline
         paths = frozenset(baseline.tests[key].path for key in sequence)
         families = {family for family, _ in counted}
         seconds = 1 + 10 * baseline.seconds_to_collect
         functions = frozenset(family.rpartition("::")[2] for family, _ in sequence)
         scope = Scope(paths, functions if 2 * len(sequence) < len(self._order) else None)
+        if len(sequence) <= _HINTS and is_a_try and not baseline.collected.deselected:
+            scope = scope._replace(cases={f: sorted(case for g, case in sequence if g == f) for f in families})
         stop_early = len(sequence) == len(counted)
 
         def run(tests: Sequence[TestKey], files: Files) -> Runs:
@@ -220,7 +280,9 @@ class Engine:
                             return Runs({_COLLECTION: TestRun(Result.ERROR, 0, Cause.EXCEPTION, problem.detail)})
                     # The change may have added rows to a table of parameters.
                     extra = [t.key for t in fresh.collected.tests if t.family in families and t.key not in self._order]
-                    runs = fresh.run([*tests, *extra], self._limit, stop_at_failure=stop_early).by_test
+                    runs = fresh.run(
+                        [*tests, *extra], self._limit, stop_at_failure=stop_early, may_group=self._may_group
+                    ).by_test
                     if not fresh.is_alive:
                         return Runs(runs)
                     return Runs({k: r for k, r in runs.items() if k in counted or k in extra or not r.result.is_red})
@@ -250,7 +312,7 @@ class Engine:
             return Detection(MutantOutcome.ERROR, detail=f"it tried to reach {blocked[0]}, outside the scratch folders")
         ran = list(runs.by_test)
         prefix = [key for key in ran[: ran.index(runs.failure[0]) + 1] if key in self._order]
-        known = self._controls[path]
+        known = self._controls[path, self._may_group]
         passed = next((ok for tests, ok in known if (tests[: len(prefix)] if ok else tests) == prefix), None)
         if passed is None:
             self._tidy()

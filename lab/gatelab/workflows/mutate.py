@@ -89,7 +89,7 @@ def _nearest_tests(project: Project, head: str, targets: _Targets) -> Scope | No
     files = TestFiles(project.git, head, project.layout(head))
     paths = {path for name in names for path in files.holding(name)}
     near = [(path, f.name) for path in paths for f in files.functions(path).values() if names & names_read(ast.walk(f))]
-    return Scope(*map(frozenset, zip(*near, strict=True))) if near else None
+    return Scope(frozenset(path for path, _ in near), frozenset(name for _, name in near)) if near else None
 
 
 def _audit(

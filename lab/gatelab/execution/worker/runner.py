@@ -6,23 +6,28 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from signal import setitimer
 from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
 from typing import Any
 
 import pytest
 
-from . import guard, probes
+from . import guard, patterns, probes
 from .calls import CallWatcher
 from .channel import Channel
-from .describe import describe_error, frames_in_tree
+from .describe import describe_error, file_of, frames_in_tree
+from .grouping import Grouping, call_on_set_up_of
+from .leftovers import Leftovers
 from .swap import Refused, Swap
+
+_PASSED = {"type": "TestRun", "result": "passed"}
 
 
 class Runner:
     """A pytest plugin."""
 
-    def __init__(self, channel: Channel, session: Any) -> None:
+    def __init__(self, channel: Channel, session: Any, will_swap: bool) -> None:
         self._channel = channel
         self._session = session
         self._reports: list[Any] = []
@@ -32,6 +37,9 @@ class Runner:
         self._shared_marks: list[int] = []
         self._is_tracing = False
         self._last_swap: tuple[Any, Swap] | None = None
+        self._grouping = Grouping(session.config)
+        self._leftovers = Leftovers({file_of(item) for item in session.items}) if will_swap else None
+        self._position = 0  # among the tests asked for
 
     def run(
         self,
@@ -43,6 +51,8 @@ class Runner:
         test_files: list[str],
         record: bool,
         swap: dict[str, Any] | None,
+        may_group: bool,
+        watch_leftovers: bool,
     ) -> None:
         try:
             if swap and (self._last_swap is None or self._last_swap[0] != swap):
@@ -62,25 +72,53 @@ class Runner:
         probes.take()
         if active:
             active.apply()
-        for position, item in enumerate(items):
+        leftovers = self._leftovers if watch_leftovers else None
+        if leftovers:
+            leftovers.start()
+        if items and keep_fixtures:
+            self._session._setupstate.teardown_exact(items[0])
+        self._position = 0
+        while (start := self._position) < len(items):
+            item, end = items[start], self._grouping.end_of_group(items, start) if may_group else start + 1
+            if end > start + 1:
+                item.runtest = partial(self._call_group, items[start:end], cpu_limits[start:end])
             # pytest tears down whatever the next node does not descend from.
-            following = items[position + 1] if position + 1 < len(items) else None
-            if position == 0 and keep_fixtures:
-                self._session._setupstate.teardown_exact(item)
-            setitimer(signal.ITIMER_PROF, cpu_limits[position])
-            report = self._run_one(item, following or (item.parent if keep_fixtures else None), watcher)
+            following = items[end] if end < len(items) else item.parent if keep_fixtures else None
+            setitimer(signal.ITIMER_PROF, cpu_limits[start])
+            report = self._run_one(item, following, watcher)
             self._channel.send(report)
+            self._position += 1
             if stop_at_failure and report["result"] in ("failed", "error"):
                 break
+            if leftovers:
+                is_mid_table = getattr(following, "originalname", None) == getattr(item, "originalname", "")
+                leftovers.after_tests(tests[start : self._position], not is_mid_table)
         setitimer(signal.ITIMER_PROF, 0)
         if active:
             active.restore()
         self._channel.send({"type": "Finished", "marks": probes.take()})
 
+    def report_leftovers(self, is_baseline: bool) -> None:
+        if is_baseline:
+            patterns.remember()
+        self._channel.send(self._leftovers.take() if self._leftovers else [])
+
     def replay(self, calls: list[dict[str, Any]], sees_objects: bool) -> None:
         from .replaying import replay
 
         self._channel.send(replay(calls, sees_objects))
+
+    def _call_group(self, items: list[Any], cpu_limits: list[float]) -> None:
+        """Stands in for the first item's call. Whatever pytest then reports is about the last one called."""
+        for item, cpu_limit in zip(items, cpu_limits):
+            if item is not items[0]:
+                self._channel.send(_PASSED)
+                self._position += 1
+                setitimer(signal.ITIMER_PROF, cpu_limit)
+            try:
+                call_on_set_up_of(items[0], item)
+            finally:
+                _forget_instance(item)
 
     def _run_one(self, item: Any, following: Any, watcher: Any) -> dict[str, Any]:
         self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
@@ -115,9 +153,9 @@ class Runner:
             report["failed_at"] = self._frames if self._error else []
         # Undo what running an item leaves on it, so that it can run again.
         item.__dict__.pop("_excinfo", None)
+        item.__dict__.pop("runtest", None)
         item._report_sections.clear()
-        if item.__dict__.pop("_instance", None) is not None:
-            item._obj = None
+        _forget_instance(item)
         if doctest:
             doctest.globs.update(doctest_globals)
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
@@ -157,3 +195,10 @@ class Runner:
         yield
         if is_shared:
             self._shared_marks += probes.take()
+        if self._leftovers and fixturedef.scope != "function" and fixturedef.cached_result:
+            self._leftovers.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
+
+
+def _forget_instance(item: Any) -> None:
+    if item.__dict__.pop("_instance", None) is not None:
+        item._obj = None

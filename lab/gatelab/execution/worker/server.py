@@ -23,7 +23,7 @@ sys.dont_write_bytecode = False  # the guard keeps bytecode out of the user's en
 import pytest  # noqa: E402
 from _pytest.reports import CollectReport  # noqa: E402
 
-from . import neutral, probes, slot, startup, swap  # noqa: E402
+from . import neutral, patterns, probes, slot, startup, swap  # noqa: E402
 from .channel import Channel  # noqa: E402
 from .describe import describe_error, describe_tests, file_of, relative  # noqa: E402
 from .runner import Runner  # noqa: E402
@@ -39,6 +39,7 @@ class Server:
         self._marks_by_file: dict[str, list[int]] = {}
         self._problems: list[dict[str, str]] = []
         self._functions: list[str] | None = None
+        self._cases: dict[str, list[int]] | None = None
         self._collecting = ""
         self._deselected = 0
         self._preloaded: set[str] = set()
@@ -52,7 +53,7 @@ class Server:
         self._preloaded = set(sys.modules)
         request = self._channel.serve({"preload": _preload}, until="collect")
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
-        self._functions = request["functions"]
+        self._functions, self._cases = request["functions"], request["cases"]
         if request["pause_before"]:
             startup.before_reading(slot.TREE + request["pause_before"], self._pause)
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
@@ -69,13 +70,21 @@ class Server:
         signal.setitimer(signal.ITIMER_PROF, 0)
         self._channel.send({"can_fork": can_fork and _can_fork()})
         request = self._channel.serve({}, until="resume")
-        self._functions = request["functions"]
+        self._functions, self._cases = request["functions"], request["cases"]
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
         is_unwanted = self._functions is not None and name not in self._functions and not isinstance(obj, type)
         return [] if is_unwanted else None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_generate_tests(self, metafunc: Any) -> Iterator[None]:
+        """Making an item costs more than running most, so only the wanted rows of a table become one."""
+        yield
+        wanted = (self._cases or {}).get(f"{metafunc.definition.parent.nodeid}::{metafunc.definition.name}")
+        if wanted and len(metafunc._calls) >= wanted[-1]:
+            metafunc._calls = [metafunc._calls[case - 1] for case in wanted]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -121,10 +130,14 @@ class Server:
         startup.reached_reading()
         self._credit_marks()
         neutral.after_collection(session.config, session.items)
-        runner = Runner(self._channel, session)
+        runner = Runner(self._channel, session, self._will_swap)
         session.config.pluginmanager.register(runner)
+        tests = describe_tests(session.items, self._is_brief)
+        for test in tests if self._cases else ():
+            wanted = (self._cases or {}).get(test["family"], [])
+            test["case"] = wanted[test["case"] - 1] if test["case"] <= len(wanted) else test["case"]
         collected = {
-            "tests": describe_tests(session.items, self._is_brief),
+            "tests": tests,
             "problems": self._problems,
             "deselected": self._deselected,
             "marks_by_file": self._marks_by_file,
@@ -139,7 +152,9 @@ class Server:
         _discard_output()
         signal.setitimer(signal.ITIMER_PROF, 0)
         self._channel.send(collected)
-        self._channel.serve({"run": runner.run, "replay": runner.replay})
+        self._channel.serve(
+            {"run": runner.run, "leftovers": runner.report_leftovers, "replay": runner.replay, "preload": _preload}
+        )
 
 
 def _can_fork() -> bool:
@@ -150,6 +165,7 @@ def _preload(modules: list[str]) -> None:
     for name in modules:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+    patterns.compile_remembered()
 
 
 def _discard_output() -> None:

@@ -25,6 +25,12 @@ def load(name: str) -> Any:
         close(descriptor)
 
 
+def save(name: str, value: Any) -> None:
+    descriptor = open_descriptor(f"{ROOT}/state/{name}", os.O_WRONLY | os.O_CREAT)
+    write(descriptor, marshal.dumps(value, 4))  # loading stops at the end of the value
+    close(descriptor)
+
+
 def note(kind: str, path: str) -> None:
     descriptor = open_descriptor(f"{ROOT}/state/notes", os.O_WRONLY | os.O_APPEND)
     write(descriptor, f"{kind} {path}\0".encode(errors="replace"))

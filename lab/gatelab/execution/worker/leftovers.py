@@ -1,0 +1,61 @@
+"""Notes the state that each test leaves behind for later ones."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from os import getcwd, getpid, listdir, stat
+from time import CLOCK_MONOTONIC, clock_gettime
+
+from . import slot
+from .contents import PROCESS, Contents
+
+# Looking may take this long, and after that this share of the tests' time.
+_FREE_SECONDS, _SHARE = 0.05, 0.05
+
+
+class Leftovers:
+    def __init__(self, test_files: set[str]) -> None:
+        self.contents = Contents(test_files)
+        self._found: list[tuple[list[int], dict[str, int]]] = []
+        self._tests: list[int] = []
+        self._settings = self._files = ""
+        self._started = self._spent = 0.0
+
+    def start(self) -> None:
+        self._settings, self._files = _process_state()
+        self._started = clock_gettime(CLOCK_MONOTONIC)
+
+    def after_tests(self, tests: Iterable[int], is_worth_a_look: bool) -> None:
+        self._tests += tests
+        now = clock_gettime(CLOCK_MONOTONIC)
+        if is_worth_a_look and self._spent < _FREE_SECONDS + _SHARE * (now - self._started):
+            self._look()
+            self._spent += clock_gettime(CLOCK_MONOTONIC) - now
+
+    def take(self) -> list[tuple[list[int], dict[str, int]]]:
+        """Each group of tests between two looks that changed something, with a digest of each changed place."""
+        if self._tests:
+            self._look()
+        return self._found
+
+    def _look(self) -> None:
+        changes, (settings, files) = self.contents.changes(), _process_state()
+        if files != self._files:  # what they hold is not read, so no two processes count as leaving the same
+            changes[PROCESS] = getpid()
+        elif settings != self._settings:
+            changes[PROCESS] = hash((changes.get(PROCESS, 0), settings))
+        if changes:
+            self._found.append((self._tests, changes))
+        self._tests, self._settings, self._files = [], settings, files
+
+
+def _process_state() -> tuple[str, str]:
+    """The guard notes each write to the tree, so the notes grow when a test leaves a file."""
+    try:
+        files = sorted(set(listdir(f"{slot.ROOT}/tmp")) - {"pytest", "cache"}), stat(f"{slot.ROOT}/state/notes").st_size
+        variables = sorted(pair for pair in os.environ.items() if pair[0] != "PYTEST_CURRENT_TEST")
+        return repr((variables, getcwd(), sys.path)), repr(files)
+    except OSError:
+        return "", ""
