@@ -3,40 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from gatelab.claims.acceptance_claim import read_claims
 from gatelab.claims.formats.detection import formats_at, read_specs
 from gatelab.claims.formats.format import LedgerLink, load_format
-from gatelab.claims.revisions import revisions_at
+from gatelab.claims.reference import REFERENCE, Reference
+from gatelab.claims.revisions import Revisions, revisions_at
+from gatelab.claims.vocabulary import Vocabulary
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout
+from gatelab.history.spec_files import FormatName
+from gatelab.history.task_diff import TaskDiff
 from gatelab.model.claim import Claim, Status
 from gatelab.model.digest import digest
 from gatelab.model.errors import UsageError
 
-_REFERENCE = re.compile(r"(?:(?P<spec>[\w.~+-]{1,200})/)?(?P<id>[\w.~-]*\w)(?:@(?P<revision>\d{1,9}))?")
-_IN_PROSE = re.compile(r"(?:(?P<spec>[\w.~+-]{1,200})/)?(?P<id>\w(?:[\w.~-]*\w)?)(?:@(?P<revision>\d{1,9}))?", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Reference:
-    spec: str | None
-    id: str
-    revision: int | None = None
-
-    @classmethod
-    def parse(cls, text: str) -> "Reference":
-        match = _REFERENCE.fullmatch(text.strip())
-        return cls.of(match) if match else cls(None, text)
-
-    @classmethod
-    def of(cls, match: re.Match[str]) -> "Reference":
-        return cls(match["spec"], match["id"], int(match["revision"]) if match["revision"] else None)
-
-    def __str__(self) -> str:
-        return f"{self.spec}/" * bool(self.spec) + self.id + f"@{self.revision}" * (self.revision is not None)
+_IN_PROSE = re.compile(
+    r"(?:(?P<spec>[\w.~-]{1,200})/)?(?P<id>\w(?:[\w.~-]{0,198}\w)?)(?:@(?P<revision>\d{1,9}))?", re.ASCII
+)
 
 
 class Contract:
@@ -58,7 +43,10 @@ class Contract:
         self.specs = {claim.spec for claim in ranked}
         self._names_by_id: dict[str, list[str]] = defaultdict(list)
         for name, claim in sorted(self.current.items()):
-            self._names_by_id[claim.id.casefold()].append(name)
+            if not claim.format:
+                self._names_by_id[claim.id.casefold()].append(name)
+        self._cited: dict[str, list[Reference]] = {}
+        self.formats = {claim.format for claim in ranked} - {""}
 
     @cached_property
     def digest(self) -> str:
@@ -68,17 +56,48 @@ class Contract:
     def active(self) -> dict[str, Claim]:
         return {n: c for n, c in sorted(self.current.items()) if c.status is Status.ACTIVE and not self.supersedes(c)}
 
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(claim for _, claim in sorted(self.current.items()) if claim.format)
+
+    @cached_property
+    def children(self) -> dict[str, list[Claim]]:
+        """The active ones, by their parent's name."""
+        children = defaultdict(list)
+        for claim in self.active.values():
+            for parent in self.parents_of(claim):
+                children[parent.name].append(claim)
+        return dict(children)
+
+    def parents_of(self, claim: Claim) -> list[Claim]:
+        return [self.active[name] for parent in claim.parents if (name := f"{claim.spec}/{parent}") in self.active]
+
     def supersedes(self, claim: Claim) -> bool:
         return not self._superseded.isdisjoint({claim.name, claim.identity})
 
     def candidates(self, reference: Reference) -> list[str]:
         """Names of the claims that fit. More than one is an ambiguity."""
         names = self._names_by_id.get(reference.id.casefold(), [])
-        return [n for n in names if reference.spec is None or self.current[n].spec.lower() == reference.spec.lower()]
+        names = [n for n in names if reference.spec is None or self.current[n].spec.lower() == reference.spec.lower()]
+        return names + [claim.name for claim in self.vocabulary.candidates(reference)]
+
+    def cited_by(self, argument: str) -> list[Reference]:
+        """What a marker's argument names: one claim by id or title, or else whatever it mentions."""
+        if argument not in self._cited:
+            self._cited[argument] = self._read_argument(argument)
+        return self._cited[argument]
+
+    def _read_argument(self, argument: str) -> list[Reference]:
+        spec, _, title = argument.rpartition("/")
+        readings = (Reference.parse(argument), Reference(spec.replace("/", ".") or None, title))
+        fitting = [reference for reference in readings if self.candidates(reference)][:1]
+        is_of_unknown_spec = readings[0].spec is not None and "~" not in argument
+        mentioned = [] if is_of_unknown_spec else [each.reference for each in self.vocabulary.mentions(argument)]
+        return fitting or mentioned or [readings[0]] * bool(argument.strip())
 
     def find(self, text: str) -> Claim:
         """For a reference that a user typed."""
-        reference = Reference.parse(text)
+        reference = next(iter(self.cited_by(text)), Reference.parse(text))
         names = self.candidates(reference)
         if len(names) != 1:
             raise UsageError(f"{text} fits {' and '.join(names)}." if names else f"No claim {text} is declared.")
@@ -88,12 +107,19 @@ class Contract:
         return claim
 
     def mentioned_in(self, prose: str) -> Iterator[Reference]:
+        yield from self.written_ids_in(prose)
+        yield from (mention.reference for mention in self.vocabulary.mentions(prose))
+
+    def written_ids_in(self, prose: str) -> Iterator[Reference]:
+        """Of acceptance claims, whose ids are spelt in only one way."""
+        if not self._names_by_id:
+            return
         # Text in some scripts has no spaces round an id.
-        for match in {m.span(): m for p in (_IN_PROSE, _REFERENCE) for m in p.finditer(prose)}.values():
+        for match in {m.span(): m for p in (_IN_PROSE, REFERENCE) for m in p.finditer(prose)}.values():
             reference = Reference.of(match)
             if reference.spec and reference.spec not in self.specs:  # as in AC-1/AC-2, or a path
-                yield from self.mentioned_in(f"{reference.spec} {Reference(None, reference.id, reference.revision)}")
-            elif names := self.candidates(reference):
+                yield from self.written_ids_in(f"{reference.spec} {Reference(None, reference.id, reference.revision)}")
+            elif names := [name for name in self.candidates(reference) if not self.current[name].format]:
                 is_distinctive = re.search(r"\d", reference.id) and re.search(r"[^\W\d]", reference.id)
                 is_exact = reference.id == self.current[names[0]].id and not reference.id.replace(".", "").isdigit()
                 if reference.spec or is_distinctive or is_exact:
@@ -101,6 +127,7 @@ class Contract:
 
     def mentioned_in_name(self, name: str) -> Iterator[Reference]:
         """As in `test_ac_012_locks` or `TestAC012`."""
+        yield from (mention.reference for mention in self.vocabulary.mentions_in_name(name))
         words = _words(name)
         for start in range(len(words)):
             for end in range(start + 2, min(start + 8, len(words)) + 1):
@@ -120,22 +147,44 @@ class Contract:
 
     @cached_property
     def _ids_by_words(self) -> dict[tuple[str, ...], str]:
-        return {tuple(_words(claim.id)): claim.id for claim in self.current.values() if re.search(r"\d", claim.id)}
+        return {tuple(_words(c.id)): c.id for c in self.current.values() if re.search(r"\d", c.id) and not c.format}
 
 
 def contract_at(git: Git, commit: str | None, layout: Layout) -> Contract:
+    return _contract(git, commit, layout, formats_at(git, commit, layout), commit)
+
+
+def contract_in_task(diff: TaskDiff, commit: str | None) -> Contract:
+    """A format counts throughout a task if either end uses it, and a task makes at most one revision of a claim."""
+    formats = formats_at(diff.git, diff.base, diff.layout) | formats_at(diff.git, diff.head, diff.layout)
+    return _contract(diff.git, commit, diff.layout, formats, diff.base)
+
+
+def claims_as_written(git: Git, commit: str | None, layout: Layout) -> list[Claim]:
+    """Those of the spec formats, without the cost of deriving their revisions."""
+    return [claim for name in formats_at(git, commit, layout) for claim in read_specs(git, commit, layout, name).claims]
+
+
+@lru_cache(maxsize=16)
+def _contract(
+    git: Git, commit: str | None, layout: Layout, formats: frozenset[FormatName], history: str | None
+) -> Contract:
     files = git.files(commit)
     paths = filter(layout.holds_acceptance_claims, files)
     written = _read_contract(git, tuple((path, files[path]) for path in sorted(paths)))
     claims, ledger = list(written.by_identity.values()), list[LedgerLink]()
-    for name in sorted(formats_at(git, commit, layout)):
+    # Acceptance claims that restate a spec's requirement take its place.
+    taken = set(written.current)
+    for name in sorted(formats):
         specs = read_specs(git, commit, layout, name)
+        own = [claim for claim in specs.claims if claim.name not in taken]
+        if load_format(name).words_claims:
+            earlier = revisions_at(git, history, layout, name) if history else Revisions()
+            own = list(map(earlier.after(own).numbered, own))
+        taken |= {claim.name for claim in own}
+        claims += own
         ledger += specs.links
-        if commit and load_format(name).words_claims:
-            claims += map(revisions_at(git, commit, layout, name).after(specs.claims).numbered, specs.claims)
-        else:
-            claims += specs.claims
-    return Contract(claims, ledger)
+    return Contract(claims, ledger) if formats else written
 
 
 @lru_cache(maxsize=8)

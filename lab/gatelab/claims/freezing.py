@@ -17,16 +17,20 @@ class Timeline:
     head: Contract
 
 
-def contract_changes(timeline: Timeline, approvals: Sequence[Approval]) -> list[ContractChange]:
+def contract_changes(timeline: Timeline, approvals: Sequence[Approval]) -> list[tuple[Claim, ContractChange]]:
     approved = {(approval.claim, approval.digest): approval for approval in approvals}
-    changes: dict[str, ContractChange] = {}
+    # A derived revision's number depends on the history that a clone has, so the text alone counts.
+    by_name = {(approval.claim.partition("@")[0], approval.digest): approval for approval in approvals}
+    changes: dict[str, tuple[Claim, ContractChange]] = {}
     for claim, what, is_removal in _differences(timeline):
         digest = REMOVED if is_removal else claim.digest
         versions = (contract.current.get(claim.name) for contract in (timeline.base, timeline.frozen, timeline.head))
         is_high_risk = any(version and version.risk is Risk.HIGH for version in versions)
-        approval = approved.get((claim.identity, digest))
+        approval = (
+            by_name.get((claim.name, digest)) if claim.has_derived_revision else approved.get((claim.identity, digest))
+        )
         change = ContractChange(claim.identity, what, digest, claim.path, claim.line, is_high_risk, approval)
-        changes.setdefault(claim.name, change)
+        changes.setdefault(claim.name, (claim, change))
     return list(changes.values())
 
 

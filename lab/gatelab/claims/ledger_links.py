@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from gatelab.claims.citations import Citation
-from gatelab.claims.contract import Contract, Reference
+from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import LedgerLink
+from gatelab.claims.reference import Reference
 from gatelab.history.git import as_text
 from gatelab.history.layout import Role
 from gatelab.history.source import Function, first_line, last_line
@@ -18,13 +19,13 @@ _OTHER_LANGUAGE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|rb|cs)$")
 
 def ledger_citations(files: TestFiles, contract: Contract) -> Iterator[Citation]:
     for link in contract.ledger:
-        if link.path.endswith(".py") and link.claim in contract.current:
+        if link.path.endswith(".py") and (claim := contract.current.get(link.claim)):
             tests = {name: each for name, each in files.functions(link.path).items() if is_test_name(name)}
             # A test that does not exist is still named, so that it is reported as absent.
             for name in _linked_tests(link, tests) or [link.title.replace("::", ".") or "(any test)"]:
                 line = tests[name].lineno if name in tests else 1
-                reference = Reference.parse(link.claim)
-                yield Citation(Symbol(link.path, name), reference, line, kind=link.kind, is_from_ledger=True)
+                reference = Reference(claim.spec, claim.id)
+                yield Citation(Symbol(link.path, name), reference, line, kind=link.kind)
 
 
 def links_elsewhere(files: TestFiles, contract: Contract) -> dict[str, list[LedgerLink]]:

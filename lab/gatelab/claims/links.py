@@ -1,13 +1,16 @@
-"""Resolves citations to claims, and to the revision that each one means."""
+"""Resolves each citation to one claim."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from gatelab.claims.ambiguity import Clue, FileClues, narrowed
 from gatelab.claims.citations import Citation, citations_in
-from gatelab.claims.contract import Contract, Reference, contract_at
+from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.formats.format import LedgerLink
 from gatelab.claims.ledger_links import ledger_citations, links_elsewhere
+from gatelab.claims.reference import Reference
 from gatelab.history.commits import read_commits
 from gatelab.history.shape import shape
 from gatelab.history.test_files import Symbol, TestFiles
@@ -19,30 +22,62 @@ _LOOK_BACK = 200  # commits of one test file
 @dataclass(frozen=True)
 class Links:
     by_claim: dict[str, list[Citation]]  # by the claim's name
-    unknown: list[Citation]  # markers that name no claim
-    whole_specs: list[Citation]
     # Tests in other languages, by the claim's name: the ledger's links, and the lines that cite the claim.
     elsewhere: dict[str, list[LedgerLink]]
+    unknown: list[Citation] = field(default_factory=list)  # markers and tags that name no claim
+    whole_specs: list[Citation] = field(default_factory=list)
+    unsettled: list[tuple[Citation, list[str]]] = field(default_factory=list)  # with the claims that each fits
+
+    @cached_property
+    def resolved(self) -> set[tuple[Symbol, Reference]]:
+        return {(citation.test, citation.reference) for group in self.by_claim.values() for citation in group}
 
     def tests_of(self, name: str) -> set[Symbol]:
         return {citation.test for citation in self.by_claim.get(name, ())}
 
+    def is_cited(self, name: str) -> bool:
+        return bool(self.by_claim.get(name) or self.elsewhere.get(name))
 
-def resolve_links(files: TestFiles, contract: Contract, earlier: Contract | None = None) -> Links:
-    """`earlier` keeps a bare id's meaning when a later spec uses the same id. Without it, ambiguity is dropped."""
-    links = Links(defaultdict(list), [], [], links_elsewhere(files, contract))
-    citations = [*citations_in(files, contract), *ledger_citations(files, contract)]
-    qualified = {(c.test, c.reference.id.lower()) for c in citations if c.reference.spec}
-    for citation in citations:
+
+@dataclass(frozen=True)
+class TaskClues:
+    """What a task tells of a bare id at its head."""
+
+    base: Contract
+    meant_at_base: Callable[[Citation], set[str]]
+    of_change: Callable[[Citation], Iterable[Clue]]
+
+
+def resolve_links(files: TestFiles, contract: Contract, task: TaskClues | None = None) -> Links:
+    """An ambiguous id of an acceptance claim is an error in a task, and is dropped elsewhere."""
+    links, clues = Links(defaultdict(list), links_elsewhere(files, contract)), FileClues(files, contract)
+    by_test: dict[Symbol, list[Citation]] = defaultdict(list)
+    for citation in (*citations_in(files, contract), *ledger_citations(files, contract)):
+        by_test[citation.test].append(citation)
+
+    def clues_to(citation: Citation) -> Iterator[Clue]:
+        yield from clues.nearby(citation, by_test[citation.test])
+        meant = task.meant_at_base(citation) if task else set()
+        yield lambda claim: claim.name in meant
+        yield clues.whole_file(citation)
+        yield from task.of_change(citation) if task else clues.when_written(citation)
+
+    for citation in (citation for group in by_test.values() for citation in group):
         reference = citation.reference
         names = contract.candidates(reference)
-        if len(names) > 1 and earlier and len(earlier.candidates(reference)) == 1 and not citation.is_marker:
-            names = earlier.candidates(reference)
+        if is_of_a_format := any(contract.current[name].format for name in names):
+            names = narrowed(names, contract, clues_to(citation))
+        elif len(names) > 1 and task and len(task.base.candidates(reference)) == 1 and not citation.is_marker:
+            names = task.base.candidates(reference)  # a later spec uses the same id
         if len(names) == 1:
             links.by_claim[names[0]].append(citation)
         elif not names:
             (links.whole_specs if reference.id in contract.specs else links.unknown).append(citation)
-        elif earlier and (citation.test, reference.id.lower()) not in qualified:
+        elif any(c.reference.spec and c.reference.id.lower() == reference.id.lower() for c in by_test[citation.test]):
+            continue
+        elif is_of_a_format:
+            links.unsettled.append((citation, names))
+        elif task:
             raise UsageError(
                 f"{citation.test.path}:{citation.line}: {reference} is ambiguous; write {' or '.join(names)}."
             )

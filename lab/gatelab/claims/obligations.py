@@ -1,20 +1,25 @@
 """Works out which declared claims a task answers for."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gatelab.claims.citations import Citation
-from gatelab.claims.contract import Contract, contract_at
-from gatelab.claims.freezing import Timeline, contract_changes
-from gatelab.claims.ledger_links import is_changed_elsewhere
-from gatelab.claims.links import Links, resolve_links, revision_when_last_changed
-from gatelab.history.commits import Commit, read_commits
+from gatelab.claims.ambiguity import narrowed
+from gatelab.claims.contract import Contract, contract_in_task
+from gatelab.claims.formats.format import load_format
+from gatelab.claims.freezing import REMOVED, Timeline, contract_changes
+from gatelab.claims.links import Links
+from gatelab.claims.renumbering import in_terms_of
+from gatelab.claims.task_links import TaskLinks
+from gatelab.claims.tree import is_covered, stand_ins, where_evidence_is
 from gatelab.history.task_diff import TaskDiff
 from gatelab.history.test_changes import TestChanges
 from gatelab.history.test_files import Symbol, TestFiles
 from gatelab.model.claim import Approval, Claim, ContractChange, Owed
 from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.outcomes import Obstacle
+
+_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -55,28 +60,19 @@ def find_obligations(
 class _Finder:
     def __init__(self, diff: TaskDiff, tests: TestChanges, head_files: TestFiles, changes_source: bool) -> None:
         self._diff, self._tests, self._changes_source = diff, tests, changes_source
+        self._task = task = TaskLinks(diff, tests, head_files)
+        self._head, self._base, self._links, self._base_links = task.head, task.base, task.links, task.base_links
         self._questions: list[str] = []
-        self._head = contract_at(diff.git, diff.head, diff.layout)
-        self._base = self._readable(diff.base, Contract(), "base")
-        self._base_files = TestFiles(diff.git, diff.base, diff.layout)
-        self._links = resolve_links(head_files, self._head, self._base)
-        self._base_links = resolve_links(self._base_files, self._base)
-        self._commits: list[Commit] = []
-        if self._head.current or self._base.current:
-            span = [diff.head, *([f"^{diff.base}"] if diff.base else [])]
-            self._commits = read_commits(diff.git, "--topo-order", "--reverse", *span)
 
     def find(self, approvals: Sequence[Approval], specs: Sequence[str]) -> Obligations:
-        head = self._head
-        reasons = self._reasons(specs)
+        head, is_cited = self._head, self._links.is_cited
+        reasons = where_evidence_is(self._reasons(specs), head, is_cited)
         owed = [self._obligation(head.active[name], why) for name, why in sorted(reasons.items())]
-        others = [claim for name, claim in head.active.items() if name not in reasons]
-        specs_at_hand = {obligation.claim.spec for obligation in owed}
-        self._questions += [
-            f"{c.test.path}:{c.line} cites {c.reference}, which is not a declared claim."
-            for c in self._links.unknown
-            if self._is_changed(c)
-        ]
+        owed = [each for each in owed if not (each.why is Owed.TICKED and each.was_proved)]
+        names, specs_at_hand = {each.claim.name for each in owed}, {each.claim.spec for each in owed}
+        others = [claim for name, claim in head.active.items() if name not in names]
+        changes = contract_changes(self._timeline(), approvals)
+        for_review = [change for claim, change in changes if claim.format and self._matters(claim, change, names)]
         return Obligations(
             contract=head,
             links=self._links,
@@ -84,33 +80,35 @@ class _Finder:
             proved_earlier=[
                 Obligation(claim, Owed.WEAKENED, True, frozenset(tests))
                 for claim in others
-                if (tests := self._base_links.tests_of(claim.name))
+                if (tests := self._base_links.tests_of(claim.name)) and (is_cited(claim.name) or not claim.format)
             ],
-            outstanding=[c.identity for c in others if c.spec in specs_at_hand and not self._links.tests_of(c.name)],
-            contract_changes=contract_changes(self._timeline(), approvals),
-            questions=self._questions,
+            outstanding=[c.identity for c in others if c.spec in specs_at_hand and not is_covered(c, head, is_cited)],
+            contract_changes=[change for claim, change in changes if change.approval or not claim.format],
+            questions=[*self._task.questions(), *self._questions, *_as_questions(for_review)],
         )
 
     def _reasons(self, specs: Sequence[str]) -> dict[str, Owed]:
         """Later reasons outrank earlier ones."""
-        head, base, reasons = self._head, self._base, {}
-        whole_specs = set(specs)
+        head, base, task, reasons = self._head, self._base, self._task, {}
+        named, due = set(), self._due()
         if self._changes_source:
-            whole_specs |= {spec for commit in self._commits for spec in head.specs_mentioned_in(commit.message)}
-            whole_specs |= {c.reference.id for c in self._links.whole_specs if self._is_changed(c)}
+            named = {spec for commit in task.commits for spec in head.specs_mentioned_in(commit.message)}
+            named |= {c.reference.id for c in self._links.whole_specs if task.is_changed(c)}
         for name, claim in head.active.items():
-            if claim.spec in whole_specs:
+            # A feature's name recurs in commits long after its work is done.
+            is_open = name in due and not (claim.format and is_covered(claim, head, self._base_links.is_cited))
+            if (claim.spec in specs and claim.is_due) or (claim.spec in named and is_open):
                 reasons[name] = Owed.WHOLE_SPEC
+            if self._changes_source and name in due and name in base.active and not base.active[name].is_due:
+                reasons[name] = Owed.TICKED
             if self._loses_tests(name):
                 reasons[name] = Owed.WEAKENED
-            if self._changes_source and any(map(self._is_changed, self._links.by_claim.get(name, ()))):
-                reasons[name] = Owed.CITED_BY_TEST
-            if self._changes_source and self._is_changed_elsewhere(name):
+            if self._changes_source and task.has_changed_test(name):
                 reasons[name] = Owed.CITED_BY_TEST
         if self._changes_source:
             reasons |= dict.fromkeys(self._cited_by_commits(set(reasons)), Owed.CITED_BY_COMMIT)
             for name, claim in head.active.items():
-                if not claim.is_due:
+                if name not in due and name not in reasons:
                     continue
                 if name not in base.current:
                     reasons[name] = Owed.ADDED
@@ -118,11 +116,25 @@ class _Finder:
                     reasons[name] = Owed.REVISED
         return reasons
 
+    def _due(self) -> set[str]:
+        """The claims that a task can owe without citing them."""
+        by_spec: dict[tuple[str, str], list[Claim]] = defaultdict(list)
+        for claim in self._head.active.values():
+            by_spec[claim.format, claim.spec].append(claim)
+        due = set()
+        for (name, _), claims in by_spec.items():
+            cited = {claim.id for claim in claims if self._links.is_cited(claim.name)}
+            aside = load_format(name).sets_aside(claims, cited) if name else set()
+            due |= {claim.name for claim in claims if claim.is_due and claim.id not in aside}
+        return due
+
     def _cited_by_commits(self, owed: set[str]) -> list[str]:
-        cited = []
-        for commit in self._commits:
-            for reference in self._head.mentioned_in(commit.message):
-                names = [name for name in self._head.candidates(reference) if name in self._head.active]
+        head, cited = self._head, []
+        for commit in self._task.commits:
+            for reference in dict.fromkeys(head.mentioned_in(commit.message)):
+                names = [name for name in head.candidates(reference) if name in head.active]
+                if any(head.active[name].format for name in names):
+                    names = narrowed(names, head, [lambda claim: claim.name in owed, *self._task.clues])
                 if len(names) == 1:
                     cited += names
                 elif names and owed.isdisjoint(names):
@@ -133,71 +145,65 @@ class _Finder:
 
     def _loses_tests(self, name: str) -> bool:
         """Any edit to a test that it had might have weakened it. The evidence will tell."""
-        tests = self._tests
+        tests, claim = self._tests, self._head.active[name]
         kept = {tests.at_base(test) for test in self._links.tests_of(name) if test not in tests.edited | tests.helped}
         revisions = [
             {c.reference.revision for c in links.by_claim.get(name, ())} for links in (self._base_links, self._links)
         ]
-        current = self._head.active[name].revision
-        lost_revision = current in revisions[0] and not revisions[1] <= {current, None} | revisions[0]
-        return lost_revision or not self._base_links.tests_of(name) <= kept
-
-    def _is_changed(self, citation: Citation) -> bool:
-        test = citation.test
-        return test in self._tests.added or test in self._tests.edited or self._is_new_citation(citation)
-
-    def _is_changed_elsewhere(self, name: str) -> bool:
-        links, earlier = self._links.elsewhere.get(name, ()), self._base_links.elsewhere.get(name, ())
-        return is_changed_elsewhere(self._diff, links, earlier)
-
-    def _is_new_citation(self, citation: Citation) -> bool:
-        was = self._tests.at_base(citation.test)
-        if all(file.path != citation.test.path for file in self._diff.tests):
-            return False
-        links = self._base_links
-        earlier = [
-            *(c for group in links.by_claim.values() for c in group),
-            *links.unknown,
-            *links.whole_specs,
-        ]
-        return not any(old.test == was and old.reference == citation.reference for old in earlier)
+        lost_revision = claim.revision in revisions[0] and not revisions[1] <= {claim.revision, None} | revisions[0]
+        is_unlinked = self._base_links.is_cited(name) and not self._links.is_cited(name)
+        return lost_revision or is_unlinked or not self._base_links.tests_of(name) <= kept
 
     def _obligation(self, claim: Claim, why: Owed) -> Obligation:
-        def meant(citation: Citation) -> int:
-            if citation.reference.revision is not None or claim.revision == 1:
-                return citation.reference.revision or 1
-            return revision_when_last_changed(self._base_files, citation.test, claim.name, self._base) or 1
-
-        at_base = {citation.test: meant(citation) for citation in self._base_links.by_claim.get(claim.name, ())}
+        at_base = self._task.revisions_at_base(claim)
+        if not at_base and why in (Owed.WEAKENED, Owed.WHOLE_SPEC):
+            others = stand_ins(claim, self._head)
+            at_base = {test: claim.revision for other in others for test in self._base_links.tests_of(other.name)}
         outdated = {
             citation.test: revision
             for citation in self._links.by_claim.get(claim.name, ())
-            if citation.reference.revision is None and not self._is_changed(citation)
+            if citation.reference.revision is None and not self._task.is_changed(citation, claim.name)
             if (revision := at_base.get(self._tests.at_base(citation.test), claim.revision)) != claim.revision
         }
         was_proved = claim.revision in at_base.values() and why not in (Owed.ADDED, Owed.REVISED)
         return Obligation(claim, why, was_proved, frozenset(at_base), outdated)
 
+    def _matters(self, claim: Claim, change: ContractChange, owed: set[str]) -> bool:
+        """Work that nobody has begun may be planned at any time, and dropped apart from any code."""
+        if change.digest == REMOVED:
+            is_begun = self._changes_source or claim.is_due
+        else:
+            is_begun = claim.is_due or claim.name in owed or claim.name in self._base.current
+        return is_begun and not change.approval
+
     def _timeline(self) -> Timeline:
         base, head, layout = self._base, self._head, self._diff.layout
         # A merge repeats the changes of its other parent, and says nothing of their order.
-        own = [commit for commit in self._commits if len(commit.parents) < 2] if self._changes_source else []
+        own = [commit for commit in self._task.commits if len(commit.parents) < 2] if self._changes_source else []
         start = next((commit for commit in own if any(map(layout.is_product, commit.paths))), None)
         if start is None:
             return Timeline(base, base if self._changes_source else head, head, head)
         parent = start.parents[0] if start.parents else None
-        is_own_parent = any(commit.id == parent for commit in self._commits)
+        is_own_parent = any(commit.id == parent for commit in self._task.commits)
         frozen = self._readable(parent, base) if is_own_parent else base
         started = self._readable(start.id, frozen)
         return Timeline(base, _with_upstream(frozen, base), _with_upstream(started, base), head)
 
-    def _readable(self, commit: str | None, fallback: Contract, label: str = "") -> Contract:
+    def _readable(self, commit: str | None, fallback: Contract) -> Contract:
         try:
-            return contract_at(self._diff.git, commit, self._diff.layout)
-        except UsageError as error:
-            if label:
-                self._questions.append(f"The claims at {label} can't be read, so none is known to be frozen: {error}")
+            return in_terms_of(self._head, contract_in_task(self._diff, commit))
+        except UsageError:
             return fallback
+
+
+def _as_questions(changes: list[ContractChange]) -> Iterator[str]:
+    """A spec format has no approvals, so a person decides."""
+    by_kind: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for change in changes:
+        by_kind[change.path, change.what].append(change.claim)
+    for (path, what), (first, *others) in by_kind.items():
+        more = [*others[:_LISTED], *[f"{len(others) - _LISTED} more"] * (len(others) > _LISTED)]
+        yield f"The contract changed in {path}: {first} {what}" + f"; likewise {', '.join(more)}" * bool(more) + "."
 
 
 def _with_upstream(contract: Contract, base: Contract) -> Contract:

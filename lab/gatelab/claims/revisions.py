@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
+from gatelab.claims.formats.detection import format_of
 from gatelab.claims.formats.format import SpecFiles, load_format
 from gatelab.history.git import REGULAR_MODES, Git, as_text
 from gatelab.history.layout import Layout
@@ -67,7 +68,7 @@ def revisions_at(git: Git, commit: str, layout: Layout, name: FormatName) -> Rev
 def _steps(git: Git, commit: str, layout: Layout, name: FormatName) -> Iterator[tuple[str, dict[str, str]]]:
     """Oldest first: each commit that changed the claims' files, with their new blobs, empty for a deletion."""
     wording = load_format(name).words_claims
-    folders = {path for path in layout.paths if layout.format_of(path) is name}
+    folders = {path for path in layout.paths if format_of(path, layout) is name}
     tops = {layout.prefix + path.removeprefix(layout.prefix).partition("/")[0] for path in folders}
     options = ("--first-parent", "--diff-merges=first-parent", "--reverse", "--root", "--no-renames", "--no-abbrev")
     output = as_text(git.run("log", "-z", "--raw", "--format=%x01%H", *options, commit, "--", *sorted(tops)))
@@ -76,7 +77,7 @@ def _steps(git: Git, commit: str, layout: Layout, name: FormatName) -> Iterator[
         changed = {}
         for header, path in zip(fields[::2], fields[1::2], strict=False):
             _, mode, _, blob, _ = header.split()
-            if wording and layout.format_of(path) is name and wording.search(own := path.removeprefix(layout.prefix)):
+            if wording and format_of(path, layout) is name and wording.search(own := path.removeprefix(layout.prefix)):
                 changed[own] = blob if mode in REGULAR_MODES else ""
         if changed:
             yield step.strip(), changed

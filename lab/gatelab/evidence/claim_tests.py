@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from gatelab.claims.acceptance_claim import evidence_kind
-from gatelab.claims.contract import Reference
 from gatelab.claims.obligations import Obligation, Obligations
+from gatelab.claims.reference import Reference
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import TestCase, TestKey
 from gatelab.history.layout import Layout
@@ -64,9 +64,21 @@ def cited_tests(obligation: Obligation, obligations: Obligations, baseline: Base
     in_prose: dict[Symbol, list[tuple[Reference, str]]] = {}
     for citation in (citation for citation in citations if not citation.is_marker):
         in_prose.setdefault(citation.test, []).append((citation.reference, citation.kind))
+    contract, settled = obligations.contract, {(citation.test, citation.reference) for citation in citations}
+
+    def is_meant(reference: Reference, test: Symbol) -> bool:
+        """A marker that only pytest sees has had no clues to settle it."""
+        if claim.format and (test, reference) in obligations.links.resolved:
+            return (test, reference) in settled
+        return contract.candidates(reference) == [claim.name]
+
     for key, test in baseline.tests.items():
-        marked = [(Reference.parse(text), kind) for text, kind in test.markers]
-        cited = [pair for pair in marked if obligations.contract.candidates(pair[0]) == [claim.name]]
+        cited = [
+            (reference, kind)
+            for text, kind in test.markers
+            for reference in contract.cited_by(text)
+            if is_meant(reference, symbol_of(test))
+        ]
         if cited := cited + in_prose.get(symbol_of(test), []):
             revisions = [reference.revision for reference, _ in cited if reference.revision is not None]
             revision = claim.revision if claim.revision in revisions else next(iter(revisions), None)

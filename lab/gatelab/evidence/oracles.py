@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
+from gatelab.claims.scenario_tests import scenario_tests
 from gatelab.execution.messages import TestCase
 from gatelab.history.shape import shape
 from gatelab.history.source import (
@@ -17,7 +18,7 @@ from gatelab.history.source import (
     names_read,
     statements,
 )
-from gatelab.history.test_files import TestFiles
+from gatelab.history.test_files import Symbol, TestFiles
 
 _CHECKER = re.compile(r"_?(assert|check|verify|expect|validate|should)\w*")
 _CERTAIN_CHECKER = re.compile(r"assert\w*|fail|raises|warns|deprecated_call|fnmatch_lines|re_match_lines")
@@ -37,6 +38,10 @@ class Oracles:
         self._asserting: dict[ast.AST, bool] = {}
 
     def asserts(self, test: TestCase) -> bool:
+        scenarios, symbol = scenario_tests(self._files), Symbol(test.defined_in, test.symbol)
+        if symbol in scenarios.scenarios and scenarios.runs(symbol):
+            steps = scenarios.functions_of(symbol)
+            return any(self._function_asserts(self._files.functions(path)[name], path) for path, name in steps)
         function = self._files.functions(test.defined_in).get(test.symbol)
         if function is None:
             return True  # a doctest, or one made at run time: only running it can tell

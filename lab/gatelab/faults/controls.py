@@ -6,6 +6,7 @@ import re
 import textwrap
 from contextlib import suppress
 
+from gatelab.faults.spec_edits import laid_out_afresh
 from gatelab.faults.subject import Draft, Inapplicable, Subject
 from gatelab.faults.write_out import WrittenOut
 from gatelab.history.renames import local_variables, rename_variables
@@ -32,7 +33,10 @@ def comment(task: WrittenOut, chance: random.Random) -> Draft:
 def rename_file(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
     modules = [source.path for source in _sources(subject) if not source.path.endswith("__.py")]
-    tests = sorted({symbol.path for claim in subject.tested_claims for symbol in subject.functions_of(claim)})
+    tests = sorted(
+        {symbol.path for claim in subject.tested_claims for symbol in subject.code_of(subject.functions_of(claim))}
+    )
+    tests = [path for path in tests if all(link.path != path for link in subject.reading.obligations.contract.ledger)]
     chance.shuffle(modules)
     for path in (*modules[:2], *tests[:1]):
         with suppress(Inapplicable):
@@ -57,7 +61,10 @@ def rename_local(task: WrittenOut, chance: random.Random) -> Draft:
 def rename_test(task: WrittenOut, chance: random.Random) -> Draft:
     """One of the claim's tests, and an older one beside it."""
     subject = task.subject
-    own = chance.choice(task.choose(chance).tests)
+    target = task.choose(chance)
+    if any(link.claim == target.claim.name and link.title for link in subject.reading.obligations.contract.ledger):
+        raise Inapplicable("a ledger links the test by its name")
+    own = chance.choice(subject.code_of(target.tests))
     source = subject.parse(own.path)
     others = [name for name, _ in functions_in(source.tree) if is_test_name(name) and name != own.name]
     names = {name.rpartition(".")[2] for name in (own.name, *chance.sample(others, min(1, len(others))))}
@@ -89,8 +96,10 @@ def move_function(task: WrittenOut, chance: random.Random) -> Draft:
 
 
 def rewrap_claim(task: WrittenOut, chance: random.Random) -> Draft:
-    path = task.choose(chance).claim.path
-    original = task.subject.read(path, task.files)
+    claim = task.choose(chance).claim
+    path, original = claim.path, task.subject.read(claim.path, task.files)
+    if claim.format:
+        return Draft(f"{claim.name} is laid out afresh", task.subject.require_green(laid_out_afresh(claim, original)))
     wrapped = re.sub(
         rb"(?m)^([ -]*)((?:given|when|then): +[^\s#]+) ",
         lambda m: m[0].rstrip() + b"\n" + b" " * (len(m[1]) + 4),

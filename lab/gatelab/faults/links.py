@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Callable
 
+from gatelab.faults import spec_edits
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
 from gatelab.history.source import NO_FILES, Files, SourceFile
@@ -12,6 +13,8 @@ from gatelab.history.test_files import functions_in
 
 def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:
     target = task.choose(chance)
+    if target.claim.format:
+        return Draft(f"no test is linked to {target.claim.identity}", spec_edits.unlinked(task, target))
     marker = rf"^[ \t]*@[\w.]*claim\(\s*['\"]{_citation(target)}['\"][^)\n]*\)\s*?\n"
     files = _rewrite(task, target, lambda text: re.sub(marker, "", text, flags=re.MULTILINE))
     files = _rewrite(task, target, lambda text: _without_citations(text, target, ""), files)
@@ -20,12 +23,16 @@ def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:
 
 def misspell_citations(task: WrittenOut, chance: random.Random) -> Draft:
     target = task.choose(chance)
+    if target.claim.format:
+        return Draft(f"the tests misspell {target.claim.id}", spec_edits.misspelt(task, target))
     files = _rewrite(task, target, lambda text: _without_citations(text, target, f"{target.claim.id}X"))
     return Draft(f"the tests cite {target.claim.id}X instead", task.subject.require_green(files, target.tests))
 
 
 def uncollect_tests(task: WrittenOut, chance: random.Random) -> Draft:
     target, files = task.choose(chance), {}
+    if not all(test.path.endswith(".py") for test in target.tests):
+        raise Inapplicable("a scenario has no function to rename")
     for path in sorted({test.path for test in target.tests}):
         source = task.subject.parse(path, task.files)
         names = {test.name for test in target.tests if test.path == path}
@@ -39,7 +46,7 @@ def uncollect_tests(task: WrittenOut, chance: random.Random) -> Draft:
 def receipt_of_old_revision(task: WrittenOut, chance: random.Random) -> Draft:
     target = task.choose(chance)
     revised = _revised(task, target)
-    files = _cite(task, target, f"@{target.claim.revision + 1}")
+    files = {} if target.claim.has_derived_revision else _cite(task, target, f"@{target.claim.revision + 1}")
     return Draft("the receipt is for the revision before", {**files, **revised}, revised, presents_receipt=True)
 
 
@@ -78,6 +85,8 @@ def _rewrite(task: WrittenOut, target: Target, change: Callable[[str], str], fil
 
 
 def _cite(task: WrittenOut, target: Target, revision: str) -> Files:
+    if target.claim.format:
+        return spec_edits.citing(task, target, revision)
     sources = [task.subject.parse(test.path, task.files) for test in target.tests]
     if revision and not all(re.search(_citation(target), source.text) for source in sources):
         raise Inapplicable("a test cites the claim by its name alone, which can't hold a revision")
@@ -86,6 +95,8 @@ def _cite(task: WrittenOut, target: Target, revision: str) -> Files:
 
 def _revised(task: WrittenOut, target: Target) -> Files:
     claim = target.claim
+    if claim.format:
+        return spec_edits.reworded(task, claim)
     lines = task.subject.read(claim.path, task.files).splitlines(keepends=True)
     rest, count = re.subn(
         rb"(claim_?Revision\W+)\d+",

@@ -119,10 +119,11 @@ def _outermost(replacements: list[Replacement]) -> list[Replacement]:
 
 def _assertions_of(task: WrittenOut, target: Target, files: Files) -> Iterator[tuple[SourceFile, list[ast.stmt]]]:
     """In the claim's tests, and the helpers beside them that they call."""
-    for path in sorted({test.path for test in target.tests}):
+    code = task.subject.code_of(target.tests)
+    for path in sorted({test.path for test in code}):
         source = task.subject.parse(path, {**task.files, **files})
         functions = dict(functions_in(source.tree))
-        reached = [functions[test.name] for test in target.tests if test.path == path]
+        reached = [functions[test.name] for test in code if test.path == path]
         for function in reached:
             called = names_read(ast.walk(function))
             reached += [
@@ -137,7 +138,7 @@ def _without_failing_rows(task: WrittenOut, target: Target) -> Files:
     failing = [
         subject.baseline.tests[key] for key in _failures_on_wrong(task, target, {}) if key in subject.baseline.tests
     ]
-    for path in sorted({test.defined_in for test in failing}):
+    for path in sorted({test.defined_in for test in failing if test.defined_in.endswith(".py")}):
         source = subject.parse(path, task.files)
         edits = {}
         for name, function in functions_in(source.tree):

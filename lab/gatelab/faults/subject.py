@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gatelab.claims.scenario_tests import scenario_tests
 from gatelab.evidence.attribution import probe_plan
 from gatelab.evidence.claim_tests import symbol_of
 from gatelab.evidence.reading import read_task
@@ -61,7 +62,15 @@ class Subject:
 
     def functions_of(self, claim: ClaimEvidence) -> list[Symbol]:
         symbols = {symbol_of(self.baseline.tests[key]) for key in self.cases_of(claim)}
-        return sorted(s for s in symbols if s.name in self.reading.test_files.functions(s.path))
+        files = self.reading.test_files
+        return sorted(s for s in symbols if s.name in files.functions(s.path) or s in scenario_tests(files).scenarios)
+
+    def code_of(self, tests: Collection[Symbol]) -> list[Symbol]:
+        """The tests' functions, which for a Gherkin scenario are its steps."""
+        scenarios = scenario_tests(self.reading.test_files)
+        return sorted(
+            {f for test in tests for f in (scenarios.functions_of(test) if test in scenarios.scenarios else [test])}
+        )
 
     @cached_property
     def tested_claims(self) -> list[ClaimEvidence]:

@@ -29,10 +29,11 @@ class WrittenOut:
         self.subject = subject
         self.files: dict[str, bytes | None] = {}
         self._names: set[str] = set()
-        self._targets = [self._target(evidence) for evidence in subject.tested_claims]
+        self._targets = [self._target(evidence) for evidence in subject.tested_claims if _can_cite(subject, evidence)]
         layout = subject.reading.diff.layout
         # Base holds the claims, so that the contract is frozen before the copy's one commit.
-        changed = [change for change in subject.reading.diff.changes if layout.role(change.path) is Role.CLAIMS]
+        homes = {claim.path for claim in subject.reading.obligations.contract.current.values()}
+        changed = [c for c in subject.reading.diff.changes if layout.role(c.path) is Role.CLAIMS or c.path in homes]
         self.at_base: Files = {
             **{change.old_path: None for change in changed},
             **{change.path: subject.read(change.path) for change in changed if change.blob},
@@ -84,3 +85,7 @@ class WrittenOut:
         folders = [pattern.partition("*")[0].strip("/") for pattern in layout.settings.claims]
         paths = [f"{layout.prefix}{folder}/replayed.{suffix}" for folder in folders for suffix in ("yaml", "yml")]
         return next((path for path in paths if layout.role(path) is Role.CLAIMS), paths[0])
+
+
+def _can_cite(subject: Subject, evidence: ClaimEvidence) -> bool:
+    return not evidence.claim.inferred or all(test.path.endswith(".py") for test in subject.functions_of(evidence))

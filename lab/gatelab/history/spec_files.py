@@ -26,17 +26,19 @@ _BY_PATH = {
 }
 _LOOM_LEDGER = re.compile(r"specs/[^/]+/((requirements|traceability|pipeline\.state)\.json|task-states/.+)")
 _LOOM_FOLDER = re.compile(r"specs/\d{4}-\d\d-\d\d[+-]")
-_SPEC_KIT_SPEC = re.compile(r"specs/\d[^/]*/spec\.md")
+_SPEC_KIT_SPEC = re.compile(r"specs/([^/]+)/spec\.md")
 
 
 class SpecPaths:
     """Paths are relative to the project's folder."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        paths = [path for path in paths if path.startswith(("specs/", ".loom/"))]
+        paths = [path for path in paths if path.startswith(("specs/", ".loom/", ".specify/"))]
         has_loom = any(path.startswith(".loom/") for path in paths)
+        has_spec_kit = any(path.startswith(".specify/") for path in paths)
+        specs = (found for path in paths if (found := _SPEC_KIT_SPEC.fullmatch(path)))
         # Both tools keep a spec.md in a folder of specs/, so the folder's other files decide.
-        self._folders = {_folder(path): FormatName.SPEC_KIT for path in paths if _SPEC_KIT_SPEC.fullmatch(path)}
+        self._folders = {found[1]: FormatName.SPEC_KIT for found in specs if has_spec_kit or found[1][0].isdigit()}
         for path in paths:
             if _LOOM_LEDGER.fullmatch(path) or (has_loom and _LOOM_FOLDER.match(path)):
                 self._folders[_folder(path)] = FormatName.LOOM

@@ -55,6 +55,10 @@ class Claim(Struct, frozen=True, omit_defaults=True):
         return any(kind.startswith("manual") for kind in self.evidence)
 
     @property
+    def has_derived_revision(self) -> bool:
+        return self.format not in ("", "openfasttrace")
+
+    @property
     def name(self) -> str:
         """The claim across its revisions."""
         return f"{self.spec}/{self.id}"

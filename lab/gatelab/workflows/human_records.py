@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 import tomlkit
 from msgspec import structs
 
-from gatelab.claims.contract import Contract, Reference, contract_at
+from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.freezing import REMOVED
+from gatelab.claims.reference import Reference
 from gatelab.gate.enforcement import LONGEST_WAIVER
 from gatelab.inputs.documents import decode, read_file
 from gatelab.inputs.project_files import APPROVALS_FILE, WAIVERS_FILE

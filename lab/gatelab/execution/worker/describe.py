@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 import traceback
 from collections import Counter
 from typing import Any
@@ -51,12 +52,24 @@ def describe_tests(items: list[Any], is_brief: bool) -> list[dict[str, Any]]:
                 "is_doctest": doctest is not None,
                 "markers": [
                     [str(cited), str(marker.kwargs.get("kind", ""))]
-                    for marker in item.iter_markers("claim")
+                    for marker in item.iter_markers()
+                    if marker.name in ("claim", "req", "requirement", "spec")
                     for cited in marker.args
                 ],
+                **_as_scenario(getattr(item, "obj", None) if function else None),
             }
         )
     return described
+
+
+def _as_scenario(function: Any) -> dict[str, Any]:
+    """A test that pytest-bdd made is known by its feature file and title."""
+    registry = getattr(sys.modules.get("pytest_bdd.scenario"), "scenario_wrapper_template_registry", None)
+    function = getattr(function, "__func__", function)
+    scenario = registry.get(function) if registry and function else getattr(function, "__scenario__", None)
+    if scenario is None:
+        return {}
+    return {"defined_in": relative(scenario.feature.filename), "symbol": scenario.name, "line": scenario.line_number}
 
 
 def describe_error(error: BaseException) -> tuple[str, str]:

@@ -1,0 +1,93 @@
+"""Settles a bare id that fits claims of several specs. Each clue may narrow the choice, and none may widen it."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from gatelab.claims.citations import Citation
+from gatelab.claims.contract import Contract, claims_as_written
+from gatelab.history.commits import read_commits
+from gatelab.history.git import Git, as_text
+from gatelab.history.layout import Layout
+from gatelab.history.test_files import TestFiles
+from gatelab.model.claim import Claim
+from gatelab.model.errors import UsageError
+
+Clue = Callable[[Claim], bool]
+
+
+def narrowed(names: list[str], contract: Contract, clues: Iterable[Clue]) -> list[str]:
+    """The clues are looked at one by one, as the later ones cost more."""
+    for clue in clues if len(names) > 1 else ():
+        names = [name for name in names if clue(contract.current[name])] or names
+        if len(names) == 1:
+            break
+    return names
+
+
+def in_specs(specs: Collection[str]) -> Clue:
+    return lambda claim: claim.spec in specs
+
+
+def specs_cited_in(text: str, contract: Contract) -> set[str]:
+    """Named outright, or as part of a reference."""
+    vocabulary = contract.vocabulary
+    qualifiers = {mention.reference.spec for mention in vocabulary.mentions(text) if mention.reference.spec}
+    return vocabulary.specs_named_in(text).union(*map(vocabulary.specs_called, qualifiers))
+
+
+def change_clues(before: Iterable[Claim], paths: Collection[str], message: str, contract: Contract) -> Iterator[Clue]:
+    """What a task or commit changed: the files of a spec, and within those the claim or its tick."""
+    folders = {path.rpartition("/")[0] for path in paths}
+    yield in_specs(specs_cited_in(message, contract))
+    yield lambda c: c.path in paths or ((folder := c.path.rpartition("/")[0]) in folders and folder.endswith(c.spec))
+    earlier = {claim.name: (claim.digest, claim.is_due) for claim in before}
+    yield lambda claim: earlier.get(claim.name) != (claim.digest, claim.is_due)
+
+
+class FileClues:
+    """What the test files of one commit, and their history, say of a citation."""
+
+    def __init__(self, files: TestFiles, contract: Contract) -> None:
+        self._files, self._contract = files, contract
+        self._named: dict[str, set[str]] = {}
+        self._authors: dict[str, list[str]] = {}
+
+    def nearby(self, citation: Citation, siblings: Iterable[Citation]) -> Iterator[Clue]:
+        for text in citation.surroundings:
+            yield self._in_specs_of(text, citation)
+        beside = {name for other in siblings for name in self._contract.candidates(other.reference)}
+        yield lambda claim: any(f"{claim.spec}/{parent}" in beside for parent in claim.parents)
+
+    def whole_file(self, citation: Citation) -> Clue:
+        path = citation.test.path
+        return self._in_specs_of(f"{path}\n{as_text(self._files.contents.get(path, b''))}", citation)
+
+    def when_written(self, citation: Citation) -> Iterator[Clue]:
+        git, layout = self._files.git, self._files.layout
+        commit = self._commits_by_line(citation.test.path)[(citation.written_at or citation.line) - 1]
+        with suppress(UsageError):
+            existing, before, paths, message = _circumstances(git, commit, layout)
+            yield lambda claim: claim.name in existing
+            yield from change_clues(before, paths, message, self._contract)
+
+    def _in_specs_of(self, text: str, citation: Citation) -> Clue:
+        if text not in self._named:
+            self._named[text] = specs_cited_in(text, self._contract)
+        return in_specs(self._named[text] - {citation.reference.id})  # a document may have its requirement's name
+
+    def _commits_by_line(self, path: str) -> list[str]:
+        if path not in self._authors:
+            blame = self._files.git.line(
+                "blame", "--first-parent", "-w", "--porcelain", self._files.commit or "", "--", path
+            )
+            self._authors[path] = re.findall(r"^([0-9a-f]{40,64}) \d+ \d+", blame, re.MULTILINE)
+        return self._authors[path]
+
+
+@lru_cache(maxsize=64)
+def _circumstances(git: Git, commit: str, layout: Layout) -> tuple[set[str], list[Claim], set[str], str]:
+    (record,) = read_commits(git, "--no-walk", commit)
+    before = claims_as_written(git, record.parents[0] if record.parents else None, layout)
+    return {claim.name for claim in claims_as_written(git, commit, layout)}, before, set(record.paths), record.message

@@ -1,0 +1,42 @@
+"""A project's own Markdown specs, whose numbered requirements its tests cite with `req`, `requirement` or `spec`."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from gatelab.claims.formats.definitions import ID, defined_id, definitions, joined, uncited_series
+from gatelab.claims.formats.format import Format, SpecFiles, Specs, derived_claim
+from gatelab.claims.formats.markdown import CACHED_FILES, blocks_of, plain, reword_in_place
+from gatelab.model.claim import Claim
+
+_OWN_ID = re.compile(rf"(?:Spec )?ID ?: ?({ID})")
+_NOT_BEGUN = re.compile(r"Status ?: ?(provisional|proposal|proposed|planned|future|deferred)", re.IGNORECASE)
+_LATER_FOLDERS = {"future", "drafts", "proposed", "proposals", "archive"}
+
+
+def read(files: SpecFiles) -> Specs:
+    return Specs(joined(claim for path, data in files.contents.items() for claim in _claims(path, data)))
+
+
+@lru_cache(CACHED_FILES)
+def _claims(path: str, data: bytes) -> list[Claim]:
+    blocks, file = blocks_of(path, data), PurePosixPath(path)
+    header = [plain(line) for block in blocks[:6] if block.kind != "code" for line in block.source.split("\n")]
+    title_id = defined_id(blocks[0]) if blocks and blocks[0].kind == "heading" else ""
+    fallback = file.parent.name if file.stem.lower() in ("spec", "readme", "requirements", "index") else file.stem
+    spec = next((found[1] for line in header if (found := _OWN_ID.match(line))), title_id or fallback)
+    is_due = not any(map(_NOT_BEGUN.match, header)) and _LATER_FOLDERS.isdisjoint(file.parts)
+    # Where the document is itself the requirement, its acceptance criteria are its scenarios.
+    defined = list(definitions(blocks))
+    criteria = " ".join(text for name, text, _ in defined if title_id and name.startswith("AC-"))
+    claims = []
+    for name, text, block in defined:
+        fields = {"parents": (title_id,), "is_scenario": True} if title_id and name.startswith("AC-") else {}
+        text = f"{block.text.partition(name)[2].lstrip(' :')} {criteria}" if name == title_id and criteria else text
+        if name != title_id or not name.startswith("SPEC-"):
+            claims.append(derived_claim(spec, name, text, path, block.line, is_due=is_due, **fields))
+    return claims
+
+
+_MARKDOWN = re.compile(r"\.md$")
+FORMAT = Format(read, reads=_MARKDOWN, words_claims=_MARKDOWN, reword=reword_in_place, sets_aside=uncited_series)

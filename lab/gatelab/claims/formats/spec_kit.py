@@ -1,0 +1,101 @@
+"""spec-kit: `specs/<number>-<slug>/spec.md`, with requirements by id and scenarios by story and position."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import takewhile
+
+from msgspec import structs
+
+from gatelab.claims.formats.definitions import defined_id, definitions, joined, uncited_series
+from gatelab.claims.formats.format import Format, SpecFiles, Specs, derived_claim
+from gatelab.claims.formats.markdown import (
+    CACHED_FILES,
+    Block,
+    blocks_of,
+    reword_in_place,
+    tasks_beside,
+    text_of,
+    within,
+)
+from gatelab.claims.spellings import ids_in, key_of
+from gatelab.model.claim import Claim
+
+_STORY = re.compile(r"(?:User Story|Story|US)[ -]?(\d{1,4}[a-z]?)\b", re.IGNORECASE)
+_RANKED = re.compile(r"\D{1,40}(\d{1,4}[a-z]?)(?![\d.]).*\(.{0,30}P\d")  # a story's heading in any language
+_SCENARIO = re.compile(r"(?:Acceptance )?Scenario (\d{1,4})\b", re.IGNORECASE)
+_SCENARIOS_LABEL = re.compile(r"acceptance scenarios", re.IGNORECASE)
+_GIVEN = re.compile(r"\bgiven\b.{0,2000}\bthen\b|\*\*[^*]{1,20}\*\*[^*]+\*\*[^*]{1,20}\*\*", re.IGNORECASE | re.DOTALL)
+
+
+def read(files: SpecFiles) -> Specs:
+    claims = []
+    for path, data in files.contents.items():
+        if path.endswith("/spec.md"):
+            tasks = [
+                (set(map(key_of, ids_in(t.text))), t.is_ticked) for t in tasks_beside(files, path[: -len("/spec.md")])
+            ]
+            for claim in _claims(path, data):
+                names = {key_of(name) for name in (claim.id, *claim.parents)}
+                own = [is_ticked for named, is_ticked in tasks if not named.isdisjoint(names)]
+                # An outcome such as "90% of users finish" is no test's to show, unless a task takes it on.
+                is_due = all(own) if own else not claim.id.startswith("SC-") and all(ticked for _, ticked in tasks)
+                claims.append(claim if is_due else structs.replace(claim, is_due=False))
+    return Specs(claims)
+
+
+@lru_cache(CACHED_FILES)
+def _claims(path: str, data: bytes) -> list[Claim]:
+    spec, blocks = path.split("/")[1], blocks_of(path, data)
+    stories = {index: number for index, block in enumerate(blocks) if (number := _story_number(block))}
+    others = [block for index, block in enumerate(blocks) if index not in stories]
+    claims = [derived_claim(spec, name, text, path, block.line) for name, text, block in definitions(others)]
+    sections: list[tuple[str, Block | None, list[Block]]] = [
+        (number, blocks[index], list(takewhile(lambda block: not _story_number(block), within(blocks, index))))
+        for index, number in stories.items()
+    ]
+    # The older layout has one story with no number.
+    for number, heading, section in sections or [("1", None, blocks)]:
+        scenarios = list(_scenarios(section, is_whole_file=heading is None))
+        story = f"US{number}"
+        if heading or scenarios:
+            told = text_of(block for block in section[:1] if heading and block.kind == "paragraph")
+            text = " ".join([told, *(text for _, text in scenarios)]).strip() or text_of([heading] if heading else [])
+            claims.append(derived_claim(spec, story, text, path, heading.line if heading else scenarios[0][0].line))
+        for position, (block, text) in enumerate(scenarios, 1):
+            fields = {"parents": (story,), "is_scenario": True, "aliases": (f"AS{position}",)}
+            claims.append(derived_claim(spec, f"{story}-AS{position}", text, path, block.line, **fields))
+    return joined(claims)
+
+
+def _story_number(block: Block) -> str:
+    is_candidate = block.kind == "heading" and block.level > 1 and not _SCENARIO.match(block.text)
+    found = is_candidate and (_STORY.match(block.text) or (not defined_id(block) and _RANKED.match(block.text[:300])))
+    return found[1] if found else ""
+
+
+def _scenarios(section: list[Block], is_whole_file: bool) -> Iterator[tuple[Block, str]]:
+    is_listed, skip_to = False, 0
+    for index, block in enumerate(section):
+        if index < skip_to:
+            continue
+        if block.kind == "heading" and _SCENARIO.match(block.text):
+            nested = within(section, index)
+            skip_to = index + 1 + len(nested)
+            yield block, text_of(nested) or block.text
+        elif block.kind == "item" and block.level == 1 and not defined_id(block):
+            source = " ".join(each.source for each in (block, *within(section, index)))
+            # The label may be translated, and then the bold steps of a numbered item tell.
+            if is_listed or (block.number is not None and not is_whole_file and _GIVEN.search(source[:4000])):
+                yield block, text_of([block, *within(section, index)])
+        elif block.kind == "heading" or (block.level == 0 and block.source.startswith("**")):
+            is_listed = bool(_SCENARIOS_LABEL.search(block.source))
+
+
+FORMAT = Format(
+    read,
+    reads=re.compile(r"^specs/[^/]+/(spec|tasks)\.md$"),
+    words_claims=re.compile(r"^specs/[^/]+/spec\.md$"),
+    reword=reword_in_place,
+    sets_aside=uncited_series,
+)

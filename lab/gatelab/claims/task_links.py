@@ -1,0 +1,145 @@
+"""The contract and its links at both ends of a task, with base's under the names that head uses."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from gatelab.claims.ambiguity import Clue, change_clues
+from gatelab.claims.citations import Citation, citations_in
+from gatelab.claims.contract import Contract, contract_in_task
+from gatelab.claims.ledger_links import is_changed_elsewhere
+from gatelab.claims.links import TaskClues, resolve_links, revision_when_last_changed
+from gatelab.claims.reference import Reference
+from gatelab.claims.renumbering import in_terms_of, successors
+from gatelab.claims.scenario_tests import add_scenario_changes, scenario_tests
+from gatelab.history.commits import Commit, read_commits
+from gatelab.history.spec_files import FormatName
+from gatelab.history.task_diff import TaskDiff
+from gatelab.history.test_changes import TestChanges
+from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.model.claim import Claim
+from gatelab.model.errors import UsageError
+
+
+class TaskLinks:
+    def __init__(self, diff: TaskDiff, tests: TestChanges, head_files: TestFiles) -> None:
+        self._diff, self._tests, self._questions = diff, tests, list[str]()
+        self._base_files, self._head_files = TestFiles(diff.git, diff.base, diff.layout), head_files
+        self.head = contract_in_task(diff, diff.head)
+        try:
+            self._written_base = contract_in_task(diff, diff.base)
+        except UsageError as error:
+            self._written_base = Contract()
+            self._questions.append(f"The claims at base can't be read, so none is known to be frozen: {error}")
+        self.base = in_terms_of(self.head, self._written_base)
+        if FormatName.GHERKIN in self.head.formats | self.base.formats:
+            add_scenario_changes(tests, self._base_files, head_files)
+        # None for a claim that is gone, and whose name may now be another's.
+        self._new_names = {old: new and new.name for old, new in successors(self._written_base, self.head).items()}
+        self._old_names = {new: old for old, new in self._new_names.items() if new}
+        links = resolve_links(self._base_files, self._written_base)
+        others = (*links.unknown, *links.whole_specs, *(citation for citation, _ in links.unsettled))
+        self._earlier = links.resolved | {(citation.test, citation.reference) for citation in others}
+        self._meanings: dict[tuple[str, str, Reference], set[str]] = defaultdict(set)
+        for name, citation in ((name, citation) for name, group in links.by_claim.items() for citation in group):
+            self._meanings[citation.test.path, citation.scope, citation.reference].add(name)
+        self.base_links = replace(
+            links,
+            by_claim={
+                new: self._running(cs) for old, cs in links.by_claim.items() if (new := self._new_names.get(old, old))
+            },
+            elsewhere={new: group for old, group in links.elsewhere.items() if (new := self._new_names.get(old, old))},
+        )
+        self.links = resolve_links(
+            head_files, self.head, TaskClues(self._written_base, self._meant, self._clues_if_changed)
+        )
+        self._follow_old_numbers()
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        diff = self._diff
+        span = [diff.head, *([f"^{diff.base}"] if diff.base else [])]
+        return (
+            read_commits(diff.git, "--topo-order", "--reverse", *span) if self.head.current or self.base.current else []
+        )
+
+    @cached_property
+    def clues(self) -> list[Clue]:
+        paths, messages = {change.path for change in self._diff.changes}, "\n".join(c.message for c in self.commits)
+        return list(change_clues(self.base.current.values(), paths, messages, self.head))
+
+    def questions(self) -> Iterator[str]:
+        yield from dict.fromkeys(self._questions)
+        unknown = ((c, "is not a declared claim") for c in self.links.unknown)
+        unsettled = ((c, f"fits {' and '.join(names)}") for c, names in self.links.unsettled)
+        yield from dict.fromkeys(
+            f"{c.test.path}:{c.line} cites {c.reference}, which {problem}."
+            for c, problem in (*unknown, *unsettled)
+            if self.is_changed(c)
+        )
+
+    def is_changed(self, citation: Citation, name: str = "") -> bool:
+        """Whether the task added or edited the test, or added the citation. One that follows a new name is not new."""
+        test, was = citation.test, self._tests.at_base(citation.test)
+        if test in self._tests.added or test in self._tests.edited:
+            return True
+        if test.path.endswith(".feature") and test not in self._tests.helped:
+            return False  # a scenario that can't run yet is a plan
+        is_of_a_format = name in self._old_names
+        if (
+            is_of_a_format
+            and was in self.base_links.tests_of(name)
+            and citation.reference.revision in (None, self.base.current[name].revision)
+        ):
+            return False
+        is_in_changed_file = is_of_a_format or any(change.path == test.path for change in self._diff.changes)
+        return is_in_changed_file and (was, citation.reference) not in self._earlier
+
+    def has_changed_test(self, name: str) -> bool:
+        elsewhere = self.links.elsewhere.get(name, ()), self.base_links.elsewhere.get(name, ())
+        return any(self.is_changed(c, name) for c in self.links.by_claim.get(name, ())) or is_changed_elsewhere(
+            self._diff, *elsewhere
+        )
+
+    def revisions_at_base(self, claim: Claim) -> dict[Symbol, int]:
+        """The revision that each of its tests meant there."""
+        old = self._written_base.current.get(self._old_names.get(claim.name, claim.name), claim)
+
+        def meant(citation: Citation) -> int:
+            revision = citation.reference.revision
+            if revision is None and max(old.revision, claim.revision) > 1:
+                revision = revision_when_last_changed(self._base_files, citation.test, old.name, self._written_base)
+            is_same_text = claim.has_derived_revision and old.digest == claim.digest and (revision or 1) == old.revision
+            return claim.revision if is_same_text else revision or 1
+
+        return {citation.test: meant(citation) for citation in self.base_links.by_claim.get(claim.name, ())}
+
+    def _running(self, citations: list[Citation]) -> list[Citation]:
+        """A scenario that was unbound or lacked a step proved nothing."""
+        scenarios = scenario_tests(self._base_files)
+        return [c for c in citations if not c.test.path.endswith(".feature") or scenarios.runs(c.test)]
+
+    def _meant(self, citation: Citation) -> set[str]:
+        was = self._tests.at_base(citation.test)
+        scope = was.name.rpartition(".")[2] if citation.test.name.endswith(citation.scope or "\n") else citation.scope
+        return self._meanings.get((was.path, scope, citation.reference), set())
+
+    def _clues_if_changed(self, citation: Citation) -> Iterable[Clue]:
+        return self.clues if self.is_changed(citation) else ()
+
+    def _follow_old_numbers(self) -> None:
+        """A citation that was left behind by a renumbering still means its text, and not what now has the number."""
+        links, moved = self.links, {old: new for old, new in self._new_names.items() if new and new != old}
+        if not moved:
+            return
+        # With the old contract's words, as a number that is no longer used cites nothing at head.
+        cited = {new: links.tests_of(new) for new in moved.values()}
+        for citation in citations_in(self._head_files, self._written_base):
+            for new in (moved[old] for old in sorted(self._meant(citation)) if old in moved):
+                if citation.test not in cited[new] and citation.reference.revision is None:
+                    for group in (*links.by_claim.values(), links.unknown):
+                        group[:] = [c for c in group if (c.test, c.reference) != (citation.test, citation.reference)]
+                    links.by_claim[new].append(citation)
+                    place = f"{citation.test.path}:{citation.written_at or citation.line}"
+                    self._questions.append(f"{place} cites {citation.reference}, whose text is now {new}.")
