@@ -111,6 +111,8 @@ CASES = [
     ("catalogue-drift", "passed | .loom/workflow.yaml:4 chore's converge lacks", catalogue("converge: {validators: [convergence-pass]}")),
     ("catalogue-drift", "failed | .loom/workflow.yaml:6 The catalogue's converge lacks what feature has: convergence-pass", catalogue("converge: {}")),
     ("catalogue-drift", "failed | .loom/workflow.yaml:3 The catalogue lacks feature's step converge", catalogue("synced: {}")),
+    ("catalogue-drift", "Planning declares planning-artifacts, which acts only at planning", {FLOW: ("id: planning", "id: Planning")}),
+    (VERDICT, "passed", {"test-report.md": SOUND[f"{SPEC}/test-report.md"].encode() + b"\xe9\xaa"}),
 ]
 # fmt: on
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gatelab.claims.formats.format import Edits, Format, LedgerLink, SpecFiles, Specs, citable, derived_claim
+from gatelab.history.git import as_text
 from gatelab.inputs.documents import decode
 from gatelab.ledgers.loom.entries import (
     REQUIREMENTS,
@@ -76,7 +77,7 @@ def _due_ids(files: SpecFiles, folder: str, traces: dict[str, Entry]) -> set[str
 
     tasks: dict[str, list[str]] = {}
     for path, data in under("tasks").items():
-        task = read_task(posixpath.basename(path), decode(path, data))
+        task = read_task(posixpath.basename(path), decode(path, as_text(data).encode()))
         for name in (*task.listed("requirements"), *task.listed("behavior_ids")):
             tasks.setdefault(name, []).append(task.id)
     tasks |= {name: entry.tasks for name, entry in traces.items() if entry.tasks}

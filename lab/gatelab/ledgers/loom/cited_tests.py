@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from gatelab.inputs.documents import read_file
-from gatelab.ledgers.loom.entries import TRACEABILITY, Entry, Reference, with_behaviors
+from gatelab.ledgers.loom.entries import TRACEABILITY, Reference, with_behaviors
 from gatelab.ledgers.loom.spec import Problems, Spec
 from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
@@ -44,24 +45,28 @@ def outcomes_of(results: Sequence[TestResult], prefix: str, tests: list[str], tr
 
 
 def cited_paths(spec: Spec) -> set[str]:
-    return {spec.shown(path) for _, reference in _owed(spec) if (path := _find(spec, reference))}
+    return {spec.shown(path) for reference in _owed(spec) if (path := _find(spec, reference))}
 
 
 def check_cited_tests(spec: Spec, outcomes: Outcomes) -> Problems:
     for entry in with_behaviors(spec.traces):
         if spec.owes(entry) and not entry.tests and not entry.behaviors:
             yield spec.problem(TRACEABILITY, f"{entry.id} is done, and cites no test", entry.line)
-    for entry, reference in _owed(spec):
+    for reference, line in _owed(spec).items():
         if path := _find(spec, reference):
             for message, standing in _faults(spec.shown(path), path, reference.title, outcomes):
-                yield spec.problem(TRACEABILITY, message, entry.line, standing)
+                yield spec.problem(TRACEABILITY, message, line, standing)
         else:
-            yield spec.problem(TRACEABILITY, f"The test file {reference.path} is not found", entry.line)
+            yield spec.problem(TRACEABILITY, f"The test file {reference.path} is not found", line)
 
 
-def _owed(spec: Spec) -> Iterator[tuple[Entry, Reference]]:
-    for entry in with_behaviors(spec.readable("traces")):
-        yield from ((entry, Reference.parse(text)) for text in entry.tests if spec.owes(entry))
+def _owed(spec: Spec) -> dict[Reference, int]:
+    """Each with the line of the first entry that has it."""
+    lines: dict[Reference, int] = {}
+    for entry in filter(spec.owes, with_behaviors(spec.readable("traces"))):
+        for text in entry.tests:
+            lines.setdefault(Reference.parse(text), entry.line)
+    return lines
 
 
 def _find(spec: Spec, reference: Reference) -> Path | None:
@@ -85,9 +90,11 @@ def _faults(name: str, path: Path, title: str, outcomes: Outcomes) -> Iterator[t
         yield f"{name} has no test{f' called {title!r}' * bool(title)}", Standing.FAILED
     # A file stands for its tests as a group, of which some may be for other systems.
     may_skip = len(named) > 1 and any(result is Result.PASSED for _, result in named)
-    for test, result in named:
-        if result is not Result.PASSED and not (may_skip and result in (Result.SKIPPED, Result.XFAILED)):
-            yield f"In {name}, {test!r}: {result}", Standing.UNAVAILABLE if result in _UNKNOWN else Standing.FAILED
+    excused = (Result.PASSED, Result.SKIPPED, Result.XFAILED) if may_skip else (Result.PASSED,)
+    for result in (result for result in Result if result not in excused):
+        if titles := [test for test, its in named if its is result]:
+            which = repr(titles[0]) + f" and {len(titles) - 1} more" * (len(titles) > 1)
+            yield f"In {name}, {which}: {result}", Standing.UNAVAILABLE if result in _UNKNOWN else Standing.FAILED
 
 
 def _parts(name: str, title: str) -> list[str]:
@@ -101,6 +108,7 @@ def _titled(tests: list[tuple[str, Result]], title: str) -> list[tuple[str, Resu
     return ending or [test for test in tests if wanted in _words(test[0])] if wanted.strip() else []
 
 
+@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
     plain = "".join(each if each.isalnum() or each in "_-" else " " for each in name)
     return f" {' '.join(plain.split())} "

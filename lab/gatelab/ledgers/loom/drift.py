@@ -9,8 +9,9 @@ from gatelab.model.validation import Standing
 def check_drift(project: Folder, workflow: Workflow) -> Problems:
     """The catalogue mirrors the full pipeline. The others may be lighter, as Loom's own are."""
     for step in (step for steps in (*workflow.pipelines.values(), workflow.catalogue.values()) for step in steps):
-        for name in (name for name in step.validators if name not in VALIDATORS):
-            yield project.problem(WORKFLOW, f"{step.id} declares {name}, which Loom does not have", step.line)
+        for name in (name for name in step.validators if name not in VALIDATORS or VALIDATORS[name][0] != step.id):
+            fault = f"acts only at {VALIDATORS[name][0]}" if name in VALIDATORS else "Loom does not have"
+            yield project.problem(WORKFLOW, f"{step.id} declares {name}, which {fault}", step.line)
     for pipeline, steps in workflow.pipelines.items() if workflow.catalogue else ():
         standing = Standing.FAILED if pipeline == DEFAULT_PIPELINE else NOTE
         for step in steps:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from gatelab.history.git import GitError, run_git
+from gatelab.history.git import GitError, as_text, run_git
 from gatelab.inputs.documents import decode, read_file
 from gatelab.ledgers.loom.entries import (
     REQUIREMENT_ID,
@@ -54,7 +54,8 @@ class Folder:
         return read_file(path) if path and os.path.isfile(path) else None
 
     def text(self, name: str) -> str:
-        return decode(self.shown(name), self.data(name) or b"")
+        """Loom reads past bytes that are not UTF-8, and real reports hold some."""
+        return decode(self.shown(name), as_text(self.data(name) or b"").encode())
 
     def json(self, name: str) -> Fields:
         return {} if (data := self.data(name)) is None else read_object(self.shown(name), data)
