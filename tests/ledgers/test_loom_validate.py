@@ -144,8 +144,9 @@ def test_the_implementer_cannot_pass_a_behavior(loans):
 
 
 def test_a_project_in_a_folder_with_no_commit_yet(repo):
-    found = validated(repo.write({f"app/{name}": text for name, text in SOUND.items()}))
+    found = validated(repo.write({f"app/{name}": text for name, text in SOUND.items()}), runs_tests=True)
     assert [(each.path, each.verdicts.get("loom")) for each in found] == [
         ("app/.loom/workflow.yaml", None),
         (f"app/{SPEC}", "passed"),
     ]
+    assert said(found, "cited-tests") == "passed"

@@ -1,7 +1,7 @@
 """Finds the Loom specs in a working tree, runs the tests that they cite, and checks each."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatelab.evidence.test_results import results_at
@@ -46,8 +46,12 @@ def validate_loom(workspace: Workspace, commit: str, folder: Path, options: Loom
     is_open = {spec: not _is_finished(spec, workflows.get(spec.root)) for spec in specs}
     changes = changes_for_specs(workspace.git, base, commit, is_open, folder) if base else []
     allowed = _allowed(options.architecture) if options.architecture else ()
-    around = Surroundings(workspace.git, head, commit, changes, _run_tests(workspace, commit, chosen, options), allowed)
-    return [*validations, *(validate_spec(spec, workflows[spec.root], around) for spec in chosen)]
+    for root in workflows:
+        own = [spec for spec in chosen if spec.root == root]
+        outcomes = _run_tests(replace(workspace, repository=replace(repository, folder=root)), commit, own, options)
+        around = Surroundings(workspace.git, head, commit, changes, outcomes, allowed)
+        validations += [validate_spec(spec, workflows[root], around) for spec in own]
+    return validations
 
 
 def _roots(workspace: Workspace, commit: str, top: Path, folder: Path) -> list[Path]:
@@ -83,7 +87,7 @@ def _allowed(path: Path) -> tuple[str, ...]:
 
 
 def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: LoomOptions) -> Outcomes:
-    """Once, for all the specs."""
+    """Once, for all the specs of one project."""
     cited = sorted({path for spec in specs for path in cited_paths(spec)})
     if not (cited and options.runs_tests):
         return Outcomes(not_run=dict.fromkeys(cited, "--no-tests was given"))
