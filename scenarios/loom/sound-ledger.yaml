@@ -78,9 +78,11 @@ tasks:
   - title: Limit renewals, and charge fees
     verdict: pass
     inject:
+      - drop-link/no-citation
       - old-tree/comment
       - strip-assertion/key-assertion
       - unclaimed-branch/branch
+      - old-revision/receipt
       - pass-on-wrong/swallowed-failure
     validate: {loom: passed, gatelab: passed}
     replace:
