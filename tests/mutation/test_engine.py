@@ -127,7 +127,7 @@ TRAPS = {
     },
     **{
         f"state that a test which asserts nothing leaves in {place}": {
-            "m.py": f"import os\n\nHELD = {{}}\n\ndef put(held):\n    {write}\n",
+            "m.py": f"import os\nfrom pathlib import Path\n\nHELD = {{}}\n\ndef put(held):\n    {write}\n",
             "conftest.py": "import pytest\n\n@pytest.fixture(scope='session')\ndef held():\n    return {}\n",
             "test_a.py": "import m\n\ndef test_put(held):\n    m.put(held)\n",
             "test_b.py": f"import os, time, m\n\ndef test_read(held):\n    time.sleep(0.02)\n    assert {check}\n",
@@ -135,8 +135,8 @@ TRAPS = {
         for place, write, check in [
             ("a module", "HELD[0] = 7", "m.HELD == {0: 7}"),
             ("a session fixture", "held[0] = 7", "held == {0: 7}"),
-            ("the environment", "os.environ[__name__] = __name__", "os.environ['m'] == 'm'"),
-            ("a file", "os.mkdir(__name__) if True else None", "os.listdir('m') == []"),
+            ("the environment", "os.environ[__name__] = str(7)", "os.environ['m'] == '7'"),
+            ("a file", "Path(__name__).write_text(str(7))", "m.Path('m').read_text() == '7'"),
         ]
     },
     "a clean-up that only a later test needs": {

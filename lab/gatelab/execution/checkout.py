@@ -15,6 +15,13 @@ from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
 
 
+def overwrite(path: Path, content: bytes) -> None:
+    """Emptying a file first, or renaming over it, makes ext4 flush it, which costs as much as a fork."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(content)
+        file.truncate()
+
+
 class Checkout:
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -39,11 +46,11 @@ class Checkout:
             path.unlink(missing_ok=True)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            overwrite(path, content)
 
     def _start_from(self, commit: str) -> None:
         self._restore(commit)
-        (self.root / "git/HEAD").write_text(f"{commit}\n")
+        overwrite(self.root / "git/HEAD", f"{commit}\n".encode())
 
     def _restore(self, revision: str) -> None:
         self.tree.mkdir(exist_ok=True)
@@ -52,7 +59,7 @@ class Checkout:
             if self._pristine:
                 self._git.run("clean", "-ffdxq", "-e", "__pycache__", tree=self.tree)
         self._pristine = self._pristine or revision
-        (self.tree / ".git").write_text(f"gitdir: {self._git.folder}\n")
+        overwrite(self.tree / ".git", b"gitdir: %b\n" % os.fsencode(self._git.folder))
         self._empty("home")
 
     def _remember_tree(self) -> None:
