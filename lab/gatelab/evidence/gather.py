@@ -108,7 +108,12 @@ def _as_read(evidence: Evidence, project: Project, reading: Reading) -> Evidence
 
 
 def _as_measured(evidence: Evidence, suite: Suite, reading: Reading, request: Request) -> Evidence:
-    measured = measure(suite, reading, request.jobs, request.is_alone)
+    if reading.diff.is_for_a_command:
+        from gatelab.evidence.commands.measuring import measure_by_command
+
+        measured = measure_by_command(suite.project, reading, request.is_alone)
+    else:
+        measured = measure(suite, reading, request.jobs, request.is_alone)
     results = [(test.id, test.result) for claim in measured.claims for test in claim.tests]
     return structs.replace(
         evidence,

@@ -1,6 +1,7 @@
 """All that can be learned about a task without running anything."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gatelab.claims.obligations import Obligation, Obligations, find_obligations
 from gatelab.evidence.pieces import Pieces
@@ -23,11 +24,14 @@ from gatelab.model.task import Task
 class Reading:
     task: Task
     diff: TaskDiff
-    pieces: Pieces
     test_files: TestFiles
     test_changes: TestChanges
     obligations: Obligations
     changes_source: bool
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return Pieces(self.diff)
 
     @property
     def needs_inferred_claim(self) -> bool:
@@ -42,6 +46,9 @@ class Reading:
         """A change to a conftest or to pytest's settings can stop a claim's tests without touching them."""
         names = (change.path.rpartition("/")[2] for change in self.diff.changes)
         has_claims = bool(self.obligations.proved_earlier)
+        if self.diff.is_for_a_command:  # a helper or a setting anywhere can
+            reasons = (self.diff.layout.reason(change.path) for change in self.diff.changes)
+            return has_claims and any(reason in ("tests", "configuration") for reason in reasons)
         return has_claims and any(name in ("conftest.py", "__init__.py", *PYTEST_FILES) for name in names)
 
     @property
@@ -62,7 +69,8 @@ class Reading:
         cited = {
             c.test.path for o in self.obligations.owed for c in self.obligations.links.by_claim.get(o.claim.name, ())
         }
-        changed = {change.path for change in self.diff.changes if layout.role(change.path) is Role.TEST}
+        role = Role.TEST_DATA if self.diff.is_for_a_command else Role.TEST
+        changed = {change.path for change in self.diff.changes if layout.role(change.path) is role}
         return {path: files[path] for path in sorted(cited | changed) if path in files}
 
 
@@ -74,11 +82,19 @@ def read_task(project: Project, task: Task, specs: tuple[str, ...], approvals: t
     hunks = diff.hunk_of.values()
     changes_source = any(hunk.needs_claim or (hunk.harmless and hunk.harmless.is_refactor) for hunk in hunks)
     test_files = TestFiles(git, task.head, diff.layout)
-    test_changes = changed_tests(diff, test_files)
+    test_changes = _changed_tests(diff, test_files)
     try:
         if approvals is None:
             approvals = ProjectFiles.at_commit(git, task.base, project.prefix).approvals()
     except UsageError as error:
         raise Unmeasurable(Obstacle.CLAIMS, str(error)) from error
     obligations = find_obligations(diff, test_changes, test_files, changes_source, approvals, specs)
-    return Reading(task, diff, Pieces(diff), test_files, test_changes, obligations, changes_source)
+    return Reading(task, diff, test_files, test_changes, obligations, changes_source)
+
+
+def _changed_tests(diff: TaskDiff, test_files: TestFiles) -> TestChanges:
+    if not diff.is_for_a_command:
+        return changed_tests(diff, test_files)
+    from gatelab.history.text.test_changes import changed_text_tests
+
+    return changed_text_tests(diff)

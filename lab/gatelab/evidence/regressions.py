@@ -47,7 +47,7 @@ def leads_in(history: Sequence[Evidence]) -> Iterator[Lead]:
         sharing = sorted({index for place in _places(fix) for index in touched_by.get(place, ())[-_LOOK_BACK:]})
         for place in _places(fix) if fix.task.base else ():
             touched_by.setdefault(place, []).append(position)
-        if claims and sharing:
+        if claims and sharing and fix.run and fix.run.python:  # the search runs pytest
             ids = tuple(test.id for claim in claims for test in claim.tests if test.result is Result.PASSED)
             # A fix often undoes the very lines that a suspect wrote.
             undone = {line.strip() for hunk in fix.hunks if hunk.needs_claim for line in hunk.before.splitlines()} - {

@@ -8,7 +8,7 @@ from gatelab.execution.baseline import establish_baseline
 from gatelab.execution.probe_plan import NO_PROBES
 from gatelab.execution.session import Scope
 from gatelab.execution.suite import Suite
-from gatelab.history.command_layout import CommandLayout, layout_of
+from gatelab.history.command_layout import CommandLayout
 from gatelab.model.evidence import TestResult
 
 
@@ -21,7 +21,7 @@ def results_at(suite: Suite, commit: str, paths: Collection[str] | None) -> list
     project = suite.project
     if paths is not None and not paths:
         return []
-    if isinstance(layout_of(project.settings, project.prefix, project.git.files(commit)), CommandLayout):
+    if isinstance(project.layout(commit), CommandLayout):
         from gatelab.execution.commands.runner import CommandRunner
 
         with CommandRunner(project) as runner:

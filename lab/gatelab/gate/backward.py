@@ -20,6 +20,7 @@ _COMPLAINTS = {
     ChangeKind.IMPORT_TIME: "No claim's test fails when `{}` is undone",
     ChangeKind.DELETION: "No claim's test fails when `{}` is put back",
     ChangeKind.DATA: "No claim's test fails when the change to `{}` is undone",
+    ChangeKind.TEXT: "No claim's test fails when `{}` is undone",
 }
 
 
@@ -29,7 +30,7 @@ def confirms(exercise: Exercise, change: Change, policy: Policy) -> bool:
         case Means.EXECUTED:
             return change.kind is not ChangeKind.CALL
         case Means.REVERTED:
-            return rules.reverting_justifies or change.kind in (ChangeKind.CALL, ChangeKind.DEFAULT)
+            return rules.reverting_justifies or change.kind in (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.TEXT)
         case Means.DELETED_TEST:
             return rules.deleted_tests_justify
     return False
@@ -99,6 +100,8 @@ def witness_signal(evidence: Evidence, claim: ClaimEvidence, unattributed: Seque
 
 
 def complaint(change: Change) -> str:
+    if change.doubt:
+        return f"`{change.text}`: {change.doubt}"
     is_unreached = change.kind is ChangeKind.CALL and not change.run_by_suite
     text = _COMPLAINTS[ChangeKind.STATEMENT if is_unreached else change.kind].format(change.text)
     return f"{text}, under the condition `{change.condition}`" if change.condition not in ("", change.text) else text

@@ -39,14 +39,16 @@ def rightly_passes_before(evidence: ClaimEvidence, policy: Policy) -> bool:
     )
 
 
-def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[str, int]) -> Iterator[Signal]:
+def claim_signals(
+    score: Score, policy: Policy, is_attested: bool, place: tuple[str, int], is_pytest: bool
+) -> Iterator[Signal]:
     evidence = score.evidence
     claim, tests = evidence.claim, supporting_tests(evidence)
     yield from _revision_mismatch(evidence)
     if not tests:
         needs_none = is_attested or shows_removal(evidence, policy) or (claim.inferred and not evidence.tests)
-        if not needs_none:
-            yield _uncovered(evidence, place)
+        if not needs_none and not evidence.doubt:
+            yield _uncovered(evidence, place, is_pytest)
         return
     first, wrong = tests[0], evidence.wrong_implementation
     is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy) or rightly_passes_before(evidence, policy)
@@ -76,7 +78,7 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
             "Compare the value with the one expected.",
             calls,
         )
-    if is_blind and claim.kind is not ClaimKind.PRESERVE:
+    if is_blind and claim.kind is not ClaimKind.PRESERVE and not evidence.doubt:
         message = f"{_its_tests(claim)} all pass without the change."
         to_clear = "Add a case that fails without the change, or declare a `preserve` claim if none can."
         yield Signal(Rank.NON_DISCRIMINATING_TEST, claim.identity, first.path, first.line, message, to_clear, names)
@@ -86,6 +88,8 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
 def claim_questions(score: Score, policy: Policy) -> Iterator[str]:
     """Where the harness learned nothing, and the answer could change the verdict."""
     wrong, claim, errors = score.evidence.wrong_implementation, score.evidence.claim, score.errors
+    if score.evidence.doubt:
+        yield score.evidence.doubt
     if wrong and wrong.outcome is MutantOutcome.ERROR:
         yield f"The tests of {claim.identity} could not be run without the change: {wrong.detail}."
     if not errors:
@@ -128,7 +132,7 @@ def _revision_mismatch(evidence: ClaimEvidence) -> Iterator[Signal]:
         )
 
 
-def _uncovered(evidence: ClaimEvidence, place: tuple[str, int]) -> Signal:
+def _uncovered(evidence: ClaimEvidence, place: tuple[str, int], is_pytest: bool) -> Signal:
     claim = evidence.claim
 
     def why(test: TestResult) -> str:
@@ -139,7 +143,9 @@ def _uncovered(evidence: ClaimEvidence, place: tuple[str, int]) -> Signal:
         return "about another revision"
 
     if not evidence.tests:
-        to_clear = f'Cite it from a test: @pytest.mark.claim("{claim.id}@{claim.revision}").'
+        cited = f"{claim.id}@{claim.revision}"
+        how = f'@pytest.mark.claim("{cited}")' if is_pytest else f"put {cited} in its title or a comment"
+        to_clear = f"Cite it from a test: {how}."
         if claim.allows_manual_evidence:
             to_clear = f"Record a manual acceptance with `gatelab attest {claim.identity}`."
         return Signal(

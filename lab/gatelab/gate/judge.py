@@ -17,6 +17,8 @@ from gatelab.model.outcomes import Code, Obstacle, Verdict
 from gatelab.model.policy import Policy
 from gatelab.model.wording import plural
 
+_MOST_QUESTIONS = 5
+
 
 def judge(
     evidence: Evidence,
@@ -28,6 +30,11 @@ def judge(
 
 
 def judge_case(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
+    judgement, run = _decide(case, waivers), case.evidence.run
+    return structs.replace(judgement, reason=f"{judgement.reason} {run.caveat}") if run and run.caveat else judgement
+
+
+def _decide(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
     evidence, policy, task = case.evidence, case.policy, case.evidence.task
     is_high_risk = (
         evidence.touches_high_risk
@@ -88,7 +95,9 @@ class Case:
             return self._past_thresholds(signals)
         for score in self.scores:
             place = places[score.evidence.claim.identity]
-            signals += forward.claim_signals(score, policy, self.is_attested(score.evidence), place)
+            signals += forward.claim_signals(
+                score, policy, self.is_attested(score.evidence), place, bool(evidence.run.python)
+            )
         signals += records.failing_signals(evidence)
         lacking = [s.claim for s in signals if s.claim and s.rank in (Rank.UNCOVERED_CLAIM, Rank.FAILING_TEST)]
         lacking += [
@@ -123,8 +132,10 @@ class Case:
                     else f"{claim.claim.identity} promises no change"
                 )
                 yield f"{opening}, and {first.path}:{first.line} is not provably the same as before."
-        for index in sorted(undecided)[:5]:
+        for index in sorted(undecided)[:_MOST_QUESTIONS]:
             yield f"{changes[index].path}:{changes[index].line}: {backward.complaint(changes[index])}."
+        if len(undecided) > _MOST_QUESTIONS:
+            yield f"That leaves {plural(len(undecided) - _MOST_QUESTIONS, 'more change')} undecided."
 
     def is_attested(self, evidence: ClaimEvidence) -> bool:
         claim = evidence.claim
@@ -161,6 +172,7 @@ class Case:
         known = [
             index
             for index in self.unattributed
+            if not changes[index].doubt
             if not (rules.other_platforms_go_to_review and changes[index].is_for_other_platforms)
             if not (rules.renames_go_to_review and changes[index].follows_rename)
         ]

@@ -31,7 +31,7 @@ class CommandLayout(Layout):
 
     def test_files(self) -> list[str]:
         """Code among the tests. Some of it may be helpers."""
-        return [path for path in self.with_role(Role.TEST_DATA) if path.endswith(_CODE_SUFFIXES)]
+        return [path for path in self.with_role(Role.TEST_DATA) if is_code(path)]
 
     def _classify(self, path: str) -> tuple[Role, str]:
         role, reason = super()._classify(path)
@@ -52,13 +52,17 @@ class CommandLayout(Layout):
             return Role.TEST_DATA, "tests"
         if _TOOL_FILE.fullmatch(place.name) and "src" not in folders:
             return Role.INFRASTRUCTURE, "configuration"
-        if path.endswith(_CODE_SUFFIXES) or place.suffix in _PRODUCT_SUFFIXES or folders & _PRODUCT_FOLDERS:
+        if is_code(path) or place.suffix in _PRODUCT_SUFFIXES or folders & _PRODUCT_FOLDERS:
             return Role.DATA, ""
         return role, reason
 
 
+def is_code(path: str) -> bool:
+    return path.endswith(_CODE_SUFFIXES)
+
+
 def is_named_as_test(path: str) -> bool:
-    return path.endswith(_CODE_SUFFIXES) and bool(_TEST_STEM.fullmatch(PurePosixPath(path).stem))
+    return is_code(path) and bool(_TEST_STEM.fullmatch(PurePosixPath(path).stem))
 
 
 def layout_of(settings: Settings, prefix: str, paths: Iterable[str]) -> Layout:

@@ -4,11 +4,15 @@ import ast
 import re
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from gatelab.history.align import Splice
+from gatelab.history.command_layout import CommandLayout, layout_of
 from gatelab.history.file_diff import FileDiff
 from gatelab.history.git import FileChange, Git
-from gatelab.history.layout import Layout, Role
+from gatelab.history.layout import Role
 from gatelab.history.moves import Moves
 from gatelab.history.renames import rename_members, rename_private_names
 from gatelab.history.source import SourceFile
@@ -17,13 +21,16 @@ from gatelab.model.digest import short_digest
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.settings import Settings
 
+if TYPE_CHECKING:
+    from gatelab.history.text.hunks import TextFile, TextHunk
+
 _EXCERPT_LINES = 60
 
 
 class TaskDiff:
     def __init__(self, git: Git, base: str | None, head: str, settings: Settings, prefix: str) -> None:
         self.git, self.base, self.head = git, base, head
-        self.layout = Layout(settings, prefix, {*git.files(base), *git.files(head)})
+        self.layout = layout_of(settings, prefix, {*git.files(base), *git.files(head)})
         self.changes = [part for change in git.changes(base, head) for part in self._split_across_roles(change)]
         self.sources = self._parse(Role.SOURCE)
         self._moves = Moves(self.sources)
@@ -57,15 +64,32 @@ class TaskDiff:
             or (self.layout.role(change.path) is Role.INFRASTRUCTURE and "160000" in (change.mode, change.old_mode))
         ]
 
+    @property
+    def is_for_a_command(self) -> bool:
+        return isinstance(self.layout, CommandLayout)
+
     @cached_property
-    def hunk_of(self) -> dict[Splice | FileChange, Hunk]:
-        hunks: dict[Splice | FileChange, Hunk] = {}
+    def text_files(self) -> "dict[FileChange, TextFile]":
+        """Where a command runs the tests, every file of the product is compared line by line."""
+        if not self.is_for_a_command:
+            return {}
+        from gatelab.history.text.hunks import TextFile
+
+        return {change: TextFile(self.git, change) for change in self.data if change.is_regular}
+
+    @cached_property
+    def hunk_of(self) -> "dict[Splice | FileChange | TextHunk, Hunk]":
+        hunks: dict[Splice | FileChange | TextHunk, Hunk] = {}
         for file in self.sources:
             hunks |= {splice: self._splice_hunk(file, splice) for splice in file.splices}
             if file.has_renames or not file.splices:
                 hunks[file.change] = self._file_hunk(file.change, self._whole_file_class(file))
         for change in self.changes:
-            if change in self.data:
+            if (text := self.text_files.get(change)) and text.hunks:
+                hunks |= {hunk: self._text_hunk(change, hunk) for hunk in text.hunks}
+                if change.old_blob and change.blob and (change.path, change.mode) != (change.old_path, change.old_mode):
+                    hunks[change] = self._file_hunk(change, None)
+            elif change in self.data:
                 hunks[change] = self._file_hunk(change, None)
             elif self.layout.role(change.path) is not Role.SOURCE:
                 hunks[change] = self._file_hunk(change, None, self.layout.reason(change.path))
@@ -129,36 +153,38 @@ class TaskDiff:
         if splice.header_only:
             before = before[: before.index(":\n") + 1]
         after = "".join(file.after.lines[start - 1 : end]) if splice.after else ""
-        blob = file.change.blob or file.change.old_blob or ""
-        symbol = file.symbol_of(splice)
         context = short_digest(file.after.lines[max(start - 4, 0) : end + 3], before, after, splice.harmless)
+        return self._hunk(file.change, context, splice.harmless, file.symbol_of(splice), (start, end), (before, after))
+
+    def _text_hunk(self, change: FileChange, hunk: "TextHunk") -> Hunk:
+        context, texts = short_digest(hunk.line, hunk.before, hunk.after), (hunk.before, hunk.after)
+        return self._hunk(change, context, hunk.harmless, hunk.symbol, (hunk.line, hunk.end_line), texts)
+
+    def _file_hunk(self, change: FileChange, harmless: Harmless | None, infrastructure: str = "") -> Hunk:
+        context = short_digest(change.old_blob, change.blob, change.mode)
+        return structs.replace(self._hunk(change, context, harmless), infrastructure=infrastructure)
+
+    def _hunk(
+        self,
+        change: FileChange,
+        context: str,
+        harmless: Harmless | None,
+        symbol: str = "",
+        lines: tuple[int, int] = (1, 1),
+        texts: tuple[str, str] = ("", ""),
+    ) -> Hunk:
+        blob = change.blob or change.old_blob or ""
         return Hunk(
             id=short_digest(blob, context, symbol),
-            path=file.path,
-            line=start,
-            end_line=end,
+            path=change.path,
+            line=lines[0],
+            end_line=lines[1],
             symbol=symbol,
             blob=blob,
             context=context,
-            before=_excerpt(before),
-            after=_excerpt(after),
-            harmless=splice.harmless,
-            generated_from=self._generated_from(file.path),
-        )
-
-    def _file_hunk(self, change: FileChange, harmless: Harmless | None, infrastructure: str = "") -> Hunk:
-        blob = change.blob or change.old_blob or ""
-        context = short_digest(change.old_blob, change.blob, change.mode)
-        return Hunk(
-            id=short_digest(blob, context, ""),
-            path=change.path,
-            line=1,
-            end_line=1,
-            symbol="",
-            blob=blob,
-            context=context,
+            before=_excerpt(texts[0]),
+            after=_excerpt(texts[1]),
             harmless=harmless,
-            infrastructure=infrastructure,
             generated_from=self._generated_from(change.path),
         )
 

@@ -54,6 +54,7 @@ class ChangeKind(StrEnum):
     IMPORT_TIME = "import-time"
     DELETION = "deletion"
     DATA = "data"  # a file that is not Python
+    TEXT = "text"  # a hunk, or a function, branch or call in one, of a project that a command tests
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
@@ -73,6 +74,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     is_for_other_platforms: bool = False  # under a test of the operating system or Python version
     run_by_suite: bool = False
     follows_rename: bool = False  # of a function that outside callers may know by its old name
+    doubt: str = ""  # why a person must decide on it, if no claim's test needs it
 
 
 def with_supporters(changes: Sequence[Change], attributed: set[int]) -> set[int]:

@@ -131,6 +131,7 @@ class ClaimEvidence(Struct, frozen=True, omit_defaults=True):
     only_overrides: bool = False  # its tests check new methods, and also pass on the inherited ones
     only_retouched: bool = False  # its tests are old ones that expect nothing new, and pass without the change
     witness: str = ""  # an input on which base and head differ
+    doubt: str = ""  # why a person must decide on it; that its tests show nothing is then no finding
 
 
 class Leftover(Struct, frozen=True, omit_defaults=True):
@@ -142,12 +143,21 @@ class Leftover(Struct, frozen=True, omit_defaults=True):
     witness: str = ""
 
 
-class SuiteRun(Struct, frozen=True):
-    python: str
+class SuiteRun(Struct, frozen=True, omit_defaults=True):
+    python: str  # its version; empty where a command runs the tests
     environment: str
     counts: dict[Result, int]
     subset: bool  # tests were deselected, or files could not be collected
     newly_failing: tuple[TestResult, ...]  # passed at base, or added by the task
+    not_measured: tuple[str, ...] = ()  # what this runner can't see, or left out
+
+    @property
+    def runner(self) -> str:
+        return f"Python {self.python}" if self.python else self.environment
+
+    @property
+    def caveat(self) -> str:
+        return f"Not measured: {', '.join(self.not_measured)}." if self.not_measured else ""
 
 
 class Failure(Struct, frozen=True):

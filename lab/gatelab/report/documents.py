@@ -54,11 +54,12 @@ def _task(evidence: Evidence, judgement: Judgement) -> Document:
         "mutants": judgement.kills,
         "run": run
         and {
-            "python": run.python,
+            "python": run.python or None,
             "environment": run.environment,
             "results": run.counts,
             "subset": run.subset,
         },
+        "notMeasured": run.not_measured if run else (),
         "bindings": evidence.bindings,
         "unmeasured": failure and {"cause": failure.obstacle, "log": failure.log},
     }

@@ -92,12 +92,13 @@ def show_judgement(evidence: Evidence, judgement: Judgement) -> None:
         say("\n".join(f"    {line}" for line in evidence.failure.log.strip().splitlines()[-25:]), "dim")
     if run := evidence.run:
         results = ", ".join(f"{run.counts[result]} {result}" for result in Result if result in run.counts)
-        say(f"\nTests: {results or 'none'}{' (a subset of the suite)' * run.subset}, on Python {run.python}")
+        say(f"\nTests: {results or 'none'}{' (a subset of the suite)' * run.subset}, on {run.runner}")
         kills = judgement.kills
-        say(
-            f"Kill rate: {rate(kills.detected, kills.of)}"
-            + f"; {kills.not_sampled} not sampled" * bool(kills.not_sampled)
-        )
+        if run.python or kills.of:
+            unsampled = f"; {kills.not_sampled} not sampled" * bool(kills.not_sampled)
+            say(f"Kill rate: {rate(kills.detected, kills.of)}{unsampled}")
+        if run.caveat and (judgement.findings or judgement.questions):  # else the reason has said it
+            say(run.caveat)
     if evidence.outstanding:
         say(f"Outstanding claims: {', '.join(evidence.outstanding)}")
 

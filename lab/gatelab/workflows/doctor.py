@@ -12,6 +12,7 @@ from gatelab.execution.baseline import Baseline, establish_baseline
 from gatelab.execution.probe_plan import NO_PROBES
 from gatelab.execution.project import Project
 from gatelab.execution.suite import Suite
+from gatelab.history.command_layout import CommandLayout
 from gatelab.history.layout import Role
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Result
@@ -39,7 +40,11 @@ def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
     else:
         yield Observation("history", "ok", commits)
     sources, roots = layout.with_role(Role.SOURCE), ", ".join(root or "./" for root in layout.import_roots)
-    if sources:
+    is_for_a_command = isinstance(layout, CommandLayout)
+    if is_for_a_command:
+        product = layout.with_role(Role.DATA)
+        yield Observation("source", "ok" if product else "problem", f"{plural(len(product), 'file')}, compared as text")
+    elif sources:
         yield Observation("source", "ok", f"{plural(len(sources), 'Python file')}, imported from {roots}")
     else:
         yield Observation("source", "problem", "no Python source was found; set `source` in gatelab.toml")
@@ -49,7 +54,26 @@ def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
     )
     yield Observation("policy", "ok", f"{policy.version}, in {policy.mode} mode")
     yield Observation("store", "ok", str(workspace.store_path))
-    yield from _try_the_tests(project, head)
+    yield from _try_the_command(project, head) if is_for_a_command else _try_the_tests(project, head)
+
+
+def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
+    from gatelab.evidence.commands.measuring import not_measured
+    from gatelab.execution.commands.runner import CommandRunner
+
+    with CommandRunner(project) as runner:
+        try:
+            runner.load(head)
+            yield Observation("environment", "ok", runner.description)
+            yield from (Observation("environment", "note", remark) for remark in runner.remarks)
+            run = runner.run_with_retry(None)
+        except Unmeasurable as error:
+            yield Observation(error.obstacle, "problem", str(error), error.log)
+            return
+    yield from _about_results([(case.result, case.detail) for case in run.cases.values() if case.title], run.seconds)
+    for case in (case for case in run.cases.values() if not case.title and case.path not in runner.packages.not_run):
+        yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
+    yield Observation("limits", "note", f"not measured: {', '.join(not_measured(runner))}")
 
 
 def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
@@ -79,20 +103,21 @@ def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
 
 
 def _about_the_run(baseline: Baseline) -> Iterator[Observation]:
-    counts = Counter(run.result for run in baseline.runs.values())
-    seconds = sum(run.seconds for run in baseline.runs.values())
-    yield Observation(
-        "tests", "ok", ", ".join(f"{count} {result}" for result, count in counts.items()) + f" in {seconds:.1f} s"
-    )
+    runs = baseline.runs.values()
+    yield from _about_results([(run.result, run.detail) for run in runs], sum(run.seconds for run in runs))
     for problem in baseline.collected.problems:
         yield Observation(
             "collection", "problem" if problem.result is Result.ERROR else "note", f"{problem.path}: {problem.detail}"
         )
-    others = Counter(
-        (run.result, run.detail) for run in baseline.runs.values() if run.result not in (Result.PASSED, Result.XFAILED)
-    )
+    if not baseline.collected.can_fork:
+        yield Observation("speed", "note", "importing the tests starts a thread, so each mutant needs a fresh import")
+
+
+def _about_results(results: list[tuple[Result, str]], seconds: float) -> Iterator[Observation]:
+    counts = Counter(result for result, _ in results)
+    summary = ", ".join(f"{count} {result}" for result, count in counts.items()) or "none"
+    yield Observation("tests", "ok" if counts[Result.PASSED] else "problem", f"{summary} in {seconds:.1f} s")
+    others = Counter(each for each in results if each[0] not in (Result.PASSED, Result.XFAILED))
     for (result, detail), count in others.most_common(5):
         hint = " (if they should run, see `setup`, `env` and `requirements` in gatelab.toml)" * (not result.is_red)
         yield Observation("tests", "note", f"{count} {result}, and so no evidence: {detail}{hint}")
-    if not baseline.collected.can_fork:
-        yield Observation("speed", "note", "importing the tests starts a thread, so each mutant needs a fresh import")

@@ -49,6 +49,12 @@ def inject(
         passed = [v for v in chosen if judge(evidence[v.evidence_id], policy).verdict is Verdict.PASS][-(last or 0) :]
         if not passed:
             raise GatelabError(f"None of the {len(chosen)} replayed tasks passes, so there is nothing to inject into.")
+        by_command = [v for v in passed if (run := evidence[v.evidence_id].run) and not run.python]
+        if not (passed := [verdict for verdict in passed if verdict not in by_command]):
+            raise GatelabError(
+                "`inject` makes its faults in Python code and pytest tests, so it does not apply here: "
+                "every task that passes was measured by a test command."
+            )
         wanted = [(verdict.evidence_id, recipe.fault, recipe.variant) for verdict in passed for recipe in recipes]
         stored = {} if fresh else {_key(trial): trial for trial in store.read(Trial) if trial.seed == seed}
         earlier = [stored[key] for key in wanted if key in stored]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gatelab.execution.interpreter import users_interpreter
 from gatelab.execution.project import Project
+from gatelab.history.command_layout import PYTHON_PROJECT_FILES, CommandLayout, layout_of
 from gatelab.history.git import Git, GitError
 from gatelab.history.layout import Layout, Role
 from gatelab.history.repository import Repository
@@ -20,7 +21,6 @@ from gatelab.workflows.scratch import scratch_folder
 
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _GENERATED_CODE = (".py", ".so", ".dylib")  # other ignored files may be secrets, or huge
-_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt")
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,10 @@ def job_count(jobs: int | None) -> int:
 
 def _only_project(files: Iterable[str]) -> str:
     """The folder of a repository's one Python project, when that is not its top."""
+    if isinstance(layout_of(Settings(), "", files), CommandLayout):
+        return ""
     paths = [path for path in files if not path.startswith((".", "docs/", "examples/", "test"))]
-    folders = {os.path.dirname(path) for path in paths if os.path.basename(path) in _PROJECT_MARKS}
+    folders = {os.path.dirname(path) for path in paths if os.path.basename(path) in PYTHON_PROJECT_FILES}
     outermost = {f for f in folders if not any(f.startswith(f"{other}/") for other in folders)}
     has_top_tests = any(path.startswith("test") for path in files)
     return f"{outermost.pop()}/" if len(outermost) == 1 and "" not in folders and not has_top_tests else ""

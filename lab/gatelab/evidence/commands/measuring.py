@@ -1,0 +1,80 @@
+"""Runs a task's test command at head, on wrong implementations and at base, and joins the results by claim."""
+
+from collections import Counter
+
+from msgspec import structs
+
+from gatelab.evidence.commands.at_base import Base, blames_the_machine
+from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
+from gatelab.evidence.commands.proving import Prover
+from gatelab.evidence.measuring import Measurement, NeedsTheMachine
+from gatelab.evidence.reading import Reading
+from gatelab.execution.commands.runner import CommandRunner
+from gatelab.execution.project import Project
+from gatelab.model.claim import ClaimKind, Owed
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.evidence import ClaimEvidence, SuiteRun, TestResult
+from gatelab.model.outcomes import Obstacle, Result
+from gatelab.model.wording import plural
+
+
+def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Measurement:
+    with CommandRunner(project) as runner:
+        runner.load(reading.task.head)
+        run = runner.run_with_retry(None)
+        if not is_alone and any("EADDRINUSE" in case.detail for case in run.cases.values()):
+            raise NeedsTheMachine
+        head = Reported(project.git, reading.task.head, run)
+        earlier = [head.cited(obligation, reading) for obligation in reading.obligations.proved_earlier]
+        silent = [claim for claim in earlier if not claim.usable]
+        base = Base(project, reading, head, silent)
+        claims = [head.cited(obligation, reading) for obligation in reading.obligations.owed]
+        if reading.needs_inferred_claim:
+            own = head.own(reading.inferred(ClaimKind.BEHAVIOUR), reading, base.new_cases())
+            has_tests = own.results and any(hunk.needs_claim for hunk in reading.diff.hunk_of.values())
+            claims.append(own if has_tests else ClaimCases(reading.inferred(ClaimKind.PRESERVE)))
+        failing = [_with_claim(test, [*claims, *earlier]) for test in base.newly_failing()]
+        if not failing:
+            _require_results(runner, head, claims)
+        prover = Prover(runner, reading, head, claims)
+        proved = prover.prove()
+        counts = Counter(case.result for case in run.cases.values())
+        is_subset = any(not case.title for case in run.cases.values())
+        gaps = not_measured(runner) + prover.gaps
+        suite_run = SuiteRun("", runner.description, dict(counts), is_subset, tuple(failing), gaps)
+        result = Measurement(prover.changes, suite_run, proved)
+    broken = {test.claim for test in failing}
+    result.claims += [
+        ClaimEvidence(claim.obligation.claim, Owed.WEAKENED, tuple(claim.results.values()))
+        for claim in silent
+        if claim.obligation.claim.identity not in broken and base.had_passed(claim)
+    ]
+    if base.run is None and len(run.red()) > len(failing):
+        result.questions.append(f"{run.red()[0].id} fails, and base could not be run to compare.")
+    # With no coverage, any change may be to code that a high-risk claim's tests run.
+    result.touches_high_risk = reading.guards_high_risk and bool(result.changes)
+    return result
+
+
+def not_measured(runner: CommandRunner) -> tuple[str, ...]:
+    others = Counter(runner.packages.not_run.values())
+    return "coverage", "mutants", *(f"{plural(count, 'test file')} for {name}" for name, count in others.items())
+
+
+def _with_claim(test: TestResult, claims: list[ClaimCases]) -> TestResult:
+    holding = (c for c in claims for each in c.results.values() if test.id in (each.id, each.path))
+    return structs.replace(test, claim=next((c.obligation.claim.identity for c in holding), ""))
+
+
+def _require_results(runner: CommandRunner, head: Reported, claims: list[ClaimCases]) -> None:
+    """Where the tests that matter could not run, that is no finding about the task."""
+    log, remarks = head.run.log, "".join(f"; {remark}" for remark in runner.remarks)
+    tests = [test for claim in claims for test in claim.results.values()]
+    for test in (test for claim in claims if not claim.usable for test in claim.results.values()):
+        if test.result.is_red and blames_the_machine(test.detail):
+            raise Unmeasurable(Obstacle.ENVIRONMENT, f"{test.path} can't run here: {test.detail}{remarks}", log)
+    if tests and all(test.path in runner.packages.not_run for test in tests):
+        raise Unmeasurable(Obstacle.TESTS, f"the task's only tests can't be run: {tests[0].path}: {tests[0].detail}")
+    if not tests and not any(case.result is Result.PASSED for case in head.run.cases.values()):
+        details = [f"{case.id}: {case.detail}" for case in head.run.cases.values()]
+        raise Unmeasurable(Obstacle.TESTS, ": ".join(["no test passes", *details[:1]]) + remarks, log)

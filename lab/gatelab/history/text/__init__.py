@@ -1,0 +1,1 @@
+"""Diffs and tests in languages other than Python, for projects that a command tests."""
