@@ -28,6 +28,7 @@ def test_validate_trace_and_the_report_show_the_tree(repo):
     assert "! REQ-2 is PASSED with no result" in whole
     one = repo.json("trace", "req-1")
     assert (one["claim"]["id"], [each["id"] for each in one["trees"][0]["nodes"]]) == ("REQ-1", ["REQ-1"])
+    assert "scenario Renewal" in repo.run("trace", "REQ-1:SCENARIO:001").stdout
     assert "FUNC renew in loans.py" in repo.run("trace", "renew").stdout
     assert "unit test T:002 in test_loans.py: no result" in repo.run("trace", "T:002").stdout
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
+from gatelab.claims.tree import stand_ins
 from gatelab.evidence.graph import Edge, edges_of
 from gatelab.gate.judge import Case, judge_case
 from gatelab.history.git import GitError
@@ -76,6 +78,14 @@ def trace(workspace: Workspace, query: str | None) -> Trace:
     return structs.replace(found, query=query, trees=trees)
 
 
+def _with_those_covering(claim: Claim, contract: Contract) -> list[str]:
+    """In a requirement tree, the evidence may be with a claim's descendants, or with a scenario's node."""
+    names = [claim.name]
+    for name in names:
+        names += [child.name for child in contract.children.get(name, ()) if child.name not in names]
+    return [*dict.fromkeys([*names, *(each.name for each in stand_ins(claim, contract))])]
+
+
 class _Tracer:
     def __init__(self, workspace: Workspace, head: str) -> None:
         self._workspace, self._head, self._store = workspace, head, Store(workspace.store_path)
@@ -83,19 +93,26 @@ class _Tracer:
 
     def forward(self, query: str) -> Trace:
         workspace, claim, cited_by = self._workspace, None, []
-        name = query.partition("@")[0]
+        name, _, revision = query.partition("@")
+        names = [name]
         if not query.startswith(f"{INFERRED}/"):
             contract = contract_in(workspace, self._head)
             claim = contract.find(name)
             layout = workspace.project(workspace.current_files().settings(), self._head, None).layout(self._head)
             links = resolve_links(TestFiles(workspace.git, self._head, layout), contract)
-            name, cited_by = claim.name, [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
-        revision = query.partition("@")[2]
+            cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
+            cited_by += sorted(
+                {link.path + f"::{link.title}" * bool(link.title) for link in links.elsewhere.get(claim.name, ())}
+            )
+            names = [claim.name] if revision else _with_those_covering(claim, contract)
+        found = [each for name in names for each in self._store.evidence_mentioning(name.partition("/")[2])]
         runs = []
-        for case in self._cases(self._store.evidence_mentioning(name.partition("/")[2])):
-            for each in case.evidence.claims:
-                if each.claim.name == name and revision in ("", str(each.claim.revision)):
-                    runs.append(self._run(case, case.attributed[each.claim.identity], [each.claim.identity], ""))
+        for case in self._cases(sorted(found, key=lambda each: each.task.merged_at, reverse=True)):
+            claims = (each.claim for each in case.evidence.claims)
+            if owed := [
+                each.identity for each in claims if each.name in names and revision in ("", str(each.revision))
+            ]:
+                runs.append(self._run(case, set[int]().union(*(case.attributed[each] for each in owed)), owed, ""))
         return Trace(query=query, claim=claim, cited_by=cited_by, runs=runs)
 
     def backward(self, given: str, line: int) -> list[Run]:
@@ -144,7 +161,7 @@ class _Tracer:
     def _run(self, case: Case, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None) -> Run:
         evidence = case.evidence
         hunk_ids = {hunk.id} if hunk else {evidence.changes[index].hunk for index in changes}
-        tests = [test for each in evidence.claims if each.claim.identity in claims for test in each.tests]
+        tests = [*dict.fromkeys(t for each in evidence.claims if each.claim.identity in claims for t in each.tests)]
         names = {*claims, *hunk_ids, *(test.id for test in tests), evidence.bindings.result_digest}
         edges = edges_of(evidence, self._attestations)
         return Run(

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -68,11 +69,12 @@ class Outline(Struct, frozen=True):
         return "; ".join(filter(None, parts))
 
     def about(self, name: str) -> "Outline | None":
-        """The part that bears on a node, an interface or a test. Letter case counts only where it tells two apart."""
+        """The part that bears on a node, scenario, interface or test. Case counts only where it tells two apart."""
         tests = {test.id: test for node in self.nodes for test in node.tests}
-        known = [*(node.id for node in self.nodes), *self.interfaces, *tests]
+        owners = {each.id: node.id for node in self.nodes for each in node.scenarios}
+        known = [*(node.id for node in self.nodes), *self.interfaces, *tests, *owners]
         name = name if name in known else next((each for each in known if each.casefold() == name.casefold()), "")
-        within = {name}
+        within = {name if name in tests else owners.get(name, name)}
         for node in self.nodes:
             if node.parent in within:
                 within.add(node.id)
@@ -124,7 +126,7 @@ def outline_of(
             line=node.line,
             state=store.state(node.id) if store else "",
             dependencies=node.dependencies,
-            scenarios=node.scenarios,
+            scenarios=tuple(replace(each, id=name) for name, each in node.named_scenarios),
             interfaces=declared[node.id],
             tests=store.tests_of[node.id] if store else [],
             commits=commits[node.id],
