@@ -4,7 +4,7 @@ import ast
 from collections.abc import Hashable
 
 from gatelab.history.align import Splice
-from gatelab.history.shape import shape
+from gatelab.history.shape import content_of, shape
 from gatelab.history.source import Function
 from gatelab.history.task_diff import TaskDiff
 
@@ -15,10 +15,10 @@ class PublicRenames:
         self._gone: set[ast.AST] = set()
         for file in diff.sources:
             whole = [splice for splice in file.behavioural if not splice.header_only]
-            added = {_content(n): n.name for splice in whole for n in splice.after if isinstance(n, Function)}
+            added = {content_of(n): n.name for splice in whole for n in splice.after if isinstance(n, Function)}
             for old in (node for splice in whole for node in splice.before if isinstance(node, Function)):
-                if added.get(_content(old), old.name) != old.name:
-                    self._new_names[old.name] = added[_content(old)]
+                if added.get(content_of(old), old.name) != old.name:
+                    self._new_names[old.name] = added[content_of(old)]
                     self._gone.add(old)
 
     def explain(self, part: object, before: ast.AST | None, after: ast.AST | None) -> bool:
@@ -38,7 +38,3 @@ class PublicRenames:
             name = str(parts[-1]).strip("'")
             return *parts[:-1], repr(self._new_names.get(name, name))
         return parts
-
-
-def _content(function: Function) -> Hashable:
-    return shape(function.args), shape(function.body), shape(function.decorator_list)

@@ -28,7 +28,7 @@ _REFLECTION = {"locals", "vars", "eval", "exec", "dir"}
 
 def rename_locals(old: Function, new: Function) -> bool:
     old_names, new_names = _names([old], _NAME_FIELDS), _names([new], _NAME_FIELDS)
-    if _REFLECTION & (old_names | new_names):
+    if _REFLECTION & (old_names | new_names) or old_names <= new_names or new_names <= old_names:
         return False
     gone, fresh = local_variables(old) - new_names, local_variables(new) - old_names
     return rename_variables(old, _guess([old], [new], gone, fresh, _NAME_FIELDS))
@@ -45,9 +45,8 @@ def rename_private_names(
 ) -> dict[str, str]:
     """`unseen` keeps the candidates that occur nowhere in head and base respectively, even in a string."""
     old_names, new_names = _names(olds, _MEMBER_FIELDS), _names(news, _MEMBER_FIELDS)
-    gone = {name for name in _defined(olds) - new_names if _is_private(name)}
-    fresh = {name for name in _defined(news) - old_names if _is_private(name)}
-    if not gone or not fresh:
+    gone, fresh = set(filter(_is_private, old_names - new_names)), set(filter(_is_private, new_names - old_names))
+    if not (gone and fresh and (gone := gone & _defined(olds)) and (fresh := fresh & _defined(news))):
         return {}
     renames = _guess(olds, news, *unseen(gone, fresh), _MEMBER_FIELDS)
     rename_members(olds, renames)

@@ -1,7 +1,7 @@
 """Rewrites that are known to keep behaviour. Two pieces of code are equal if these give them one form."""
 
 import ast
-import copy
+import pickle
 import re
 import string
 from collections.abc import Hashable, Sequence
@@ -24,7 +24,8 @@ def are_equal(before: Sequence[ast.AST], after: Sequence[ast.AST], header_only: 
 
 
 def _canonical(nodes: Sequence[ast.AST], header_only: bool) -> Hashable:
-    rewritten: list[Any] = [_Rewriter().visit(copy.deepcopy(node)) for node in nodes]
+    copies = pickle.loads(pickle.dumps(nodes))  # several times faster than `deepcopy`
+    rewritten: list[Any] = [_Rewriter().visit(node) for node in copies]
     return shape(rewritten[0], header_only=True) if header_only else shape(_flatten(rewritten))
 
 

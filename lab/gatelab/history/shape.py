@@ -95,5 +95,10 @@ def shape(node: object, header_only: bool = False) -> Hashable:
     return type(node).__name__, *(shape(value) for field, value in ast.iter_fields(node) if field not in skipped)
 
 
+def content_of(function: Function) -> Hashable:
+    """Its shape without its name."""
+    return shape(function.args), shape(function.body), shape(function.decorator_list)
+
+
 def _is_inert(node: object) -> bool:
     return isinstance(node, ast.stmt) and ((is_filler(node) and not acts_at_run_time(node)) or is_typing_only(node))
