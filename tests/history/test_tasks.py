@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gatelab.history.phases import design_commit
+from gatelab.history.phases import design_of
 from gatelab.history.tasks import Selection, select_tasks
 from gatelab.model.errors import UsageError
 from support import Repo
@@ -146,7 +146,8 @@ def test_a_nodes_phases_are_one_task_and_its_first_design_is_the_wrong_implement
     assert rebased(shop, *commits) == [1, 5, 1, 1, 1]
     tasks = tasks_of(shop, last=5)
     with shop.workspace() as workspace:
-        assert [design_commit(workspace.git, task) for task in tasks] == [None, tasks[1].commits[1], None, None, None]
+        designs = [design_of(workspace.git, task) for task in tasks]
+    assert [design and design[0] for design in designs] == [None, tasks[1].commits[1], None, None, None]
 
 
 @pytest.mark.parametrize(("tree", "sizes"), [({}, [1, 1]), ({"requirements/requirements.yaml": "id: R"}, [2])])

@@ -6,15 +6,13 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from gatelab.claims.formats.format import citable
+from gatelab.evidence.design import since_design
 from gatelab.evidence.pieces import Pieces
 from gatelab.evidence.reading import Reading
 from gatelab.execution.messages import TestKey
 from gatelab.history.align import Splice
-from gatelab.history.phases import design_of
 from gatelab.history.revert import Part, Reverter
 from gatelab.history.source import Function
-from gatelab.history.task_diff import TaskDiff
 from gatelab.model.claim import Claim
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome
@@ -43,13 +41,9 @@ def try_wrong_implementation(engine: Engine, pieces: Pieces, parts: Collection[P
 
 def try_design(engine: Engine, reading: Reading, claim: Claim, tests: set[TestKey]) -> Detection | None:
     """An ARC node's tests on its design commit. None where that can't stand for a wrong implementation."""
-    diff, pieces = reading.diff, reading.pieces
-    commit, step = design_of(diff.git, reading.task) or (None, None)
-    if not step or not (claim.inferred or citable(step.node) in (claim.id, *claim.parents)):
+    if (since := since_design(reading, claim)) is None:
         return None
-    since = TaskDiff(diff.git, commit, diff.head, diff.layout.settings, diff.layout.prefix)
-    if not any(hunk.needs_claim for hunk in since.hunk_of.values()):
-        return None  # the design already held the behaviour
+    pieces = reading.pieces
     changes = [*(file.change for file in since.sources), *since.data]
     found = engine.judge(Reverter(since).revert(changes), tests)
     new_names = pieces.reverter.names_added_by({piece.part for piece in pieces.all})

@@ -51,14 +51,11 @@ def built_steps(git: Git, head: str) -> list[tuple[str, Step]]:
     return [(commit, step) for commit, title in _titles(git, head) if (step := step_of(title))]
 
 
-def design_commit(git: Git, task: Task) -> str | None:
-    """For a task that designs and implements one node: its skeletons, before any behaviour was written."""
-    design = design_of(git, task)
-    return design[0] if design else None
-
-
 def design_of(git: Git, task: Task) -> tuple[str, Step] | None:
-    """A design that is redone after a failed implementation holds that attempt's code, so the earlier one is taken."""
+    """For a task that designs and implements one node: the commit with its skeletons, before any behaviour.
+
+    A design that is redone after a failed implementation holds that attempt's code, so the earlier one is taken.
+    """
     if len(task.commits) < 2:
         return None
     titles = _titles(git, task.head, *([f"^{task.base}"] if task.base else []))
