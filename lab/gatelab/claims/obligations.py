@@ -12,6 +12,7 @@ from gatelab.claims.links import Links
 from gatelab.claims.renumbering import in_terms_of
 from gatelab.claims.task_links import TaskLinks
 from gatelab.claims.tree import is_covered, stand_ins, where_evidence_is
+from gatelab.history.phases import Phase, step_of
 from gatelab.history.task_diff import TaskDiff
 from gatelab.history.test_changes import TestChanges
 from gatelab.history.test_files import Symbol, TestFiles
@@ -131,7 +132,10 @@ class _Finder:
     def _cited_by_commits(self, owed: set[str]) -> list[str]:
         head, cited = self._head, []
         for commit in self._task.commits:
-            for reference in dict.fromkeys(head.mentioned_in(commit.message)):
+            # ARC's design commit names a node that is not built yet.
+            step = step_of(commit.title, has_tree=False)
+            prose = commit.message.partition("\n")[2] if step and step.phase is Phase.DESIGN else commit.message
+            for reference in dict.fromkeys(head.mentioned_in(prose)):
                 names = [name for name in head.candidates(reference) if name in head.active]
                 if any(head.active[name].format for name in names):
                     names = narrowed(names, head, [lambda claim: claim.name in owed, *self._task.clues])

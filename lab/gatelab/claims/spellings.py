@@ -17,7 +17,8 @@ _ITEM = re.compile(rf"(?:\[ ?(?P<by>[a-z]{{1,30}})[\w~.-]{{0,200}} ?-> ?)?{_STAR
 _CRITERIA_LABEL = re.compile(
     rf"{_START}(?:(?P<validates>validates)[*_: ]{{0,6}})?"
     r"(?(validates)(?:requirements?|reqs?\b\.?)?|(?:requirements?|reqs?\b\.?|acceptance criteri(?:a|on)|criteri(?:a|on)"
-    r"|ac\b|requisitos?|要件|需求|요구사항|требовани[ея]))(?: (?:covered|tested|validated))?[*_: ]{0,6}",
+    r"|ac\b|requisitos?|要件|需求|요구사항|требовани[ея]))"
+    r"(?: (?:covered|tested|validated))?(?P<colon>[*_]{0,2}:)?[*_ ]{0,6}(?:requirements? )?",
     re.IGNORECASE,
 )
 _CRITERION = re.compile(
@@ -87,7 +88,7 @@ def criteria(text: str) -> Iterator[Spelling]:
     while label := _CRITERIA_LABEL.search(text, position):
         position, is_first = label.end(), True
         while found := _CRITERION.match(text, position) or _next_criterion(text, position):
-            if not found["minor"] and not (label["validates"] or label[0].rstrip("*_ ").endswith(":")):
+            if not found["minor"] and not (label["validates"] or label["colon"]):
                 break
             if not found["minor"] and not is_first and "," not in text[position : found.start()]:
                 break

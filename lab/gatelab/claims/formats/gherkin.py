@@ -10,6 +10,7 @@ from typing import Any
 
 from gherkin.errors import CompositeParserException, ParserException
 from gherkin.parser import Parser
+from gherkin.token_scanner import TokenScanner
 
 from gatelab.claims.formats.definitions import ID
 from gatelab.claims.formats.format import Edits, Format, SpecFiles, Specs, citable, derived_claim
@@ -18,6 +19,7 @@ from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
 
 _NOT_BEGUN = {"wip", "todo", "pending", "draft", "future", "manual"}
+_OPENS_WITH_A_SCENARIO = re.compile(r"(Background|Scenario( Outline)?):")
 _MAX_STEPS = 100_000  # with backgrounds and examples written out
 Node = Mapping[str, Any]
 
@@ -88,8 +90,13 @@ def scenarios_in(path: str, data: bytes) -> list[Scenario]:
 
 
 def _parse(path: str, data: bytes) -> Node:
+    text = decode(path, data)
+    scanner = TokenScanner(text)
+    if _OPENS_WITH_A_SCENARIO.match(next((s for line in text.split("\n") if (s := line.strip())[:1] not in "#@"), "")):
+        scanner = TokenScanner(f"Feature:\n{text}")  # pytest-bdd did without one before version 8
+        scanner.line_number = -1
     try:
-        return Parser().parse(decode(path, data))
+        return Parser().parse(scanner)
     except (CompositeParserException, ParserException) as error:
         first = error.errors[0] if isinstance(error, CompositeParserException) else error
         cause = str(first).partition("): ")[2]

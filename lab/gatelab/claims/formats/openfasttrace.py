@@ -15,7 +15,7 @@ from gatelab.model.claim import Claim, Status
 _SPEC = "oft"  # an id is unique in the whole project
 _DEFINITION = re.compile(rf"`?{ITEM_ID}`?(?:\s?<a .*)?")
 _KEYWORD = re.compile(r"(needs|covers|depends|status|tags|rationale|comment|description) ?: ?(.*)", re.IGNORECASE)
-_SWITCH = re.compile(r"oft:(on|off)\b")
+_SWITCH = re.compile(r"<!--\s{0,9}oft:(on|off)\b")
 
 
 @dataclass
@@ -51,30 +51,33 @@ def _claims(path: str, data: bytes) -> list[Claim]:
     return claims
 
 
-def _items(blocks: list[Block]) -> Iterator[_Item]:
+def _items(blocks: list[Block]) -> list[_Item]:
     items: list[_Item] = []
-    title, section, is_on = "", "", True  # no section: outside any item
+    title, section = "", ""  # no section: outside any item
+    for block, number, line in _lines_in_force(blocks):
+        text = plain(line)
+        if block.kind == "heading":
+            title, section = text, ""
+        elif block.kind == "paragraph" and block.level == 0 and (found := _DEFINITION.fullmatch(line.strip())):
+            items.append(_Item(found[1], int(found[2]), number, title))
+            section = "description"
+        elif section and block.kind != "comment":
+            if block.kind != "code" and (keyword := _KEYWORD.match(text)):
+                section, text = keyword[1].lower(), keyword[2]
+            elif section not in ("rationale", "comment") and block.level == 0:
+                section = "description"  # the other keywords take one line, or a list
+            items[-1].sections.setdefault(section, []).extend([text] * bool(text))
+    return items
+
+
+def _lines_in_force(blocks: list[Block]) -> Iterator[tuple[Block, int, str]]:
+    is_on = True
     for block in blocks:
-        if block.kind == "comment":
-            is_on = switches[-1] == "on" if (switches := _SWITCH.findall(block.source)) else is_on
-        elif block.kind == "heading":
-            title, section = block.text, ""
-        elif is_on and block.kind == "code":
-            if section == "description":
-                items[-1].sections.setdefault(section, []).append(block.text)
-        elif is_on:
-            for number, line in enumerate(block.source.split("\n"), block.line):
-                if block.level == 0 and (found := _DEFINITION.fullmatch(line.strip())):
-                    items.append(_Item(found[1], int(found[2]), number, title))
-                    section = "description"
-                elif section:
-                    text = plain(line)
-                    if keyword := _KEYWORD.match(text):
-                        section, text = keyword[1].lower(), keyword[2]
-                    elif section not in ("rationale", "comment") and block.level == 0:
-                        section = "description"  # the other keywords take one line, or a list
-                    items[-1].sections.setdefault(section, []).extend([text] * bool(text))
-    return iter(items)
+        for number, line in enumerate(block.source.split("\n"), block.line):
+            if block.kind != "code" and (switch := _SWITCH.match(line.lstrip())):
+                is_on = switch[1] == "on"
+            elif is_on:
+                yield block, number, line
 
 
 def reword(files: SpecFiles, claim: Claim) -> Edits:

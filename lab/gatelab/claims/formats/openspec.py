@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import structs
 
-from gatelab.claims.formats.definitions import ID
+from gatelab.claims.formats.definitions import ID, joined
 from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable, derived_claim
 from gatelab.claims.formats.markdown import (
     CACHED_FILES,
@@ -84,7 +84,8 @@ def _delta(path: str, data: bytes, spec: str) -> _Delta:
                 delta.removed.append(_id_of(listed))
         elif title:
             section = list(takewhile(lambda other: not _title(other), within(blocks, index)))
-            delta.stated[_id_of(title)] = _requirement(spec, path, title, block, section)
+            earlier = delta.stated.get(_id_of(title), [])
+            delta.stated[_id_of(title)] = joined([*earlier, *_requirement(spec, path, title, block, section)])
     return delta
 
 
