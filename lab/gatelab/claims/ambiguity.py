@@ -1,14 +1,15 @@
 """Settles a bare id that fits claims of several specs. Each clue may narrow the choice, and none may widen it."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract, claims_as_written
+from gatelab.claims.spellings import key_of
 from gatelab.history.commits import read_commits
-from gatelab.history.git import Git, as_text
+from gatelab.history.git import Git
 from gatelab.history.layout import Layout
 from gatelab.history.test_files import TestFiles
 from gatelab.model.claim import Claim
@@ -49,8 +50,9 @@ def change_clues(before: Iterable[Claim], paths: Collection[str], message: str, 
 class FileClues:
     """What the test files of one commit, and their history, say of a citation."""
 
-    def __init__(self, files: TestFiles, contract: Contract) -> None:
-        self._files, self._contract = files, contract
+    def __init__(self, files: TestFiles, contract: Contract, citations: Sequence[Citation]) -> None:
+        self._files, self._contract, self._citations = files, contract, citations
+        self._prose: dict[str, str] = {}
         self._named: dict[str, set[str]] = {}
         self._authors: dict[str, list[str]] = {}
 
@@ -60,9 +62,15 @@ class FileClues:
         beside = {name for other in siblings for name in self._contract.candidates(other.reference)}
         yield lambda claim: any(f"{claim.spec}/{parent}" in beside for parent in claim.parents)
 
-    def whole_file(self, citation: Citation) -> Clue:
+    def in_its_file(self, citation: Citation) -> Iterator[Clue]:
+        """Not in its strings, which are test data as often as not."""
         path = citation.test.path
-        return self._in_specs_of(f"{path}\n{as_text(self._files.contents.get(path, b''))}", citation)
+        if path not in self._prose:
+            own = [each for each in self._citations if each.test.path == path]
+            texts = [path, *(text for each in own for text in (*each.surroundings, str(each.reference)))]
+            self._prose[path] = "\n".join(dict.fromkeys(texts))
+        yield self._in_specs_of(self._prose[path], citation)
+        yield lambda claim: _subject(path) in (_subject(claim.spec), _subject(claim.path))
 
     def when_written(self, citation: Citation) -> Iterator[Clue]:
         git, layout = self._files.git, self._files.layout
@@ -84,6 +92,11 @@ class FileClues:
             )
             self._authors[path] = re.findall(r"^([0-9a-f]{40,64}) \d+ \d+", blame, re.MULTILINE)
         return self._authors[path]
+
+
+def _subject(name: str) -> str:
+    """`tests/test_pin_lockout.py` is about what `specs/pin-lockout.md` and `003-pin-lockout` are."""
+    return key_of(re.sub(r"^(test_|[\d-]+)|(_test)?\.\w+$", "", name.rpartition("/")[2]))
 
 
 @lru_cache(maxsize=64)

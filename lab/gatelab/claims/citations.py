@@ -21,10 +21,9 @@ from gatelab.history.source import (
     names_bound,
 )
 from gatelab.history.spec_files import FormatName
-from gatelab.history.test_files import Symbol, TestFiles, is_test_name
+from gatelab.history.test_files import REQUIREMENT_MARKERS, Symbol, TestFiles, is_requirement_marker, is_test_name
 
 Scope = Definition | ast.Module
-_OTHER_MARKERS = ("req", "requirement", "spec")
 # The keywords of a project's own decorator.
 _SPEC_KEYWORD = re.compile(r"(feature|spec)(_id)?")
 _CLAIM_KEYWORD = re.compile(r"(scenario|req|requirement|criterion)(_id)?")
@@ -116,8 +115,8 @@ class _Scanner:
         calls = (n for node in _marker_holders(scope, self._tables) for n in ast.walk(node) if isinstance(n, ast.Call))
         for call in calls:
             name, keywords = last_name(call.func), {k.arg or "": self._text(k.value) for k in call.keywords}
-            is_marker = name == "claim" or last_name(getattr(call.func, "value", call.func)) == "mark"
-            texts = list(map(self._text, call.args)) if name in ("claim", *_OTHER_MARKERS) else []
+            is_marker = name == "claim" or is_requirement_marker(call)
+            texts = list(map(self._text, call.args)) if name in ("claim", *REQUIREMENT_MARKERS) else []
             spec = next((text for key, text in keywords.items() if _SPEC_KEYWORD.fullmatch(key)), "")
             if spec and not texts:
                 texts, is_marker = (

@@ -11,6 +11,7 @@ from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.formats.format import LedgerLink
 from gatelab.claims.ledger_links import ledger_citations, links_elsewhere
 from gatelab.claims.reference import Reference
+from gatelab.history.command_layout import CommandLayout
 from gatelab.history.commits import read_commits
 from gatelab.history.shape import shape
 from gatelab.history.test_files import Symbol, TestFiles
@@ -50,16 +51,23 @@ class TaskClues:
 
 def resolve_links(files: TestFiles, contract: Contract, task: TaskClues | None = None) -> Links:
     """An ambiguous id of an acceptance claim is an error in a task, and is dropped elsewhere."""
-    links, clues = Links(defaultdict(list), links_elsewhere(files, contract)), FileClues(files, contract)
+    if isinstance(files.layout, CommandLayout):
+        from gatelab.claims.title_citations import title_citations
+
+        citations, elsewhere = list(title_citations(files, contract)), {}
+    else:
+        citations = [*citations_in(files, contract), *ledger_citations(files, contract)]
+        elsewhere = links_elsewhere(files, contract)
+    links, clues = Links(defaultdict(list), elsewhere), FileClues(files, contract, citations)
     by_test: dict[Symbol, list[Citation]] = defaultdict(list)
-    for citation in (*citations_in(files, contract), *ledger_citations(files, contract)):
+    for citation in citations:
         by_test[citation.test].append(citation)
 
     def clues_to(citation: Citation) -> Iterator[Clue]:
         yield from clues.nearby(citation, by_test[citation.test])
         meant = task.meant_at_base(citation) if task else set()
         yield lambda claim: claim.name in meant
-        yield clues.whole_file(citation)
+        yield from clues.in_its_file(citation)
         yield from task.of_change(citation) if task else clues.when_written(citation)
 
     for citation in (citation for group in by_test.values() for citation in group):
@@ -88,6 +96,10 @@ def revision_when_last_changed(files: TestFiles, test: Symbol, name: str, contra
     """The revision of a claim that was in force when a test, or its citations, last changed."""
 
     def state(files: TestFiles, path: str) -> tuple[Hashable, set[Reference]] | None:
+        if isinstance(files.layout, CommandLayout):
+            from gatelab.claims.title_citations import title_state
+
+            return title_state(files, test, contract)
         function = files.functions(path).get(test.name)
         cited = {c.reference for c in citations_in(files, contract, [path]) if c.test.name == test.name}
         return ((shape(function.body), shape(function.decorator_list)), cited) if function else None

@@ -107,7 +107,7 @@ class _Finder:
             if self._changes_source and task.has_changed_test(name):
                 reasons[name] = Owed.CITED_BY_TEST
         if self._changes_source:
-            reasons |= dict.fromkeys(self._cited_by_commits(set(reasons)), Owed.CITED_BY_COMMIT)
+            reasons |= dict.fromkeys(self._cited_by_commits(set(reasons), due), Owed.CITED_BY_COMMIT)
             for name, claim in head.active.items():
                 if name not in due and name not in reasons:
                     continue
@@ -129,9 +129,10 @@ class _Finder:
             due |= {claim.name for claim in claims if claim.is_due and claim.id not in aside}
         return due
 
-    def _cited_by_commits(self, owed: set[str]) -> list[str]:
-        head, cited = self._head, []
+    def _cited_by_commits(self, owed: set[str], due: set[str]) -> list[str]:
+        head, layout, cited = self._head, self._diff.layout, []
         for commit in self._task.commits:
+            has_code = any(layout.is_product(path) or layout.reason(path) == "tests" for path in commit.paths)
             # ARC's design commit names a node that is not built yet.
             step = step_of(commit.title, has_tree=False)
             prose = commit.message.partition("\n")[2] if step and step.phase is Phase.DESIGN else commit.message
@@ -139,6 +140,8 @@ class _Finder:
                 names = [name for name in head.candidates(reference) if name in head.active]
                 if any(head.active[name].format for name in names):
                     names = narrowed(names, head, [lambda claim: claim.name in owed, *self._task.clues])
+                # A commit that writes a spec lists its ids, and does not begin the work.
+                names = [name for name in names if name in due or (has_code and name in self._base.current)]
                 if len(names) == 1:
                     cited += names
                 elif names and owed.isdisjoint(names):

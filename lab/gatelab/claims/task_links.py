@@ -20,6 +20,9 @@ from gatelab.history.test_changes import TestChanges
 from gatelab.history.test_files import Symbol, TestFiles
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
+from gatelab.model.wording import plural
+
+_LISTED = 3
 
 
 class TaskLinks:
@@ -73,11 +76,14 @@ class TaskLinks:
         yield from dict.fromkeys(self._questions)
         unknown = ((c, "is not a declared claim") for c in self.links.unknown)
         unsettled = ((c, f"fits {' and '.join(names)}") for c, names in self.links.unsettled)
-        yield from dict.fromkeys(
-            f"{c.test.path}:{c.line} cites {c.reference}, which {problem}."
-            for c, problem in (*unknown, *unsettled)
-            if self.is_changed(c)
-        )
+        by_file: dict[str, dict[str, None]] = defaultdict(dict)
+        for c, problem in (*unknown, *unsettled):
+            if self.is_changed(c):
+                by_file[c.test.path][f"{c.test.path}:{c.line} cites {c.reference}, which {problem}."] = None
+        for path, questions in by_file.items():
+            yield from list(questions)[:_LISTED]
+            if len(questions) > _LISTED:
+                yield f"{path} has {plural(len(questions) - _LISTED, 'more such citation')}."
 
     def is_changed(self, citation: Citation, name: str = "") -> bool:
         """Whether the task added or edited the test, or added the citation. One that follows a new name is not new."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -9,7 +10,7 @@ from gatelab.history.file_diff import FileDiff
 from gatelab.history.layout import Role
 from gatelab.history.renames import rename_locals
 from gatelab.history.rewrites import are_equal
-from gatelab.history.shape import shape
+from gatelab.history.shape import content_of, shape
 from gatelab.history.source import (
     Definition,
     Function,
@@ -20,7 +21,7 @@ from gatelab.history.source import (
     statements,
 )
 from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import Symbol, TestFiles, functions_in, is_test_name
+from gatelab.history.test_files import Symbol, TestFiles, functions_in, is_requirement_marker, is_test_name
 
 
 @dataclass
@@ -58,7 +59,8 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
                 continue
             if file.path != file.change.old_path:
                 changes.renamed[symbol] = Symbol(file.change.old_path, name)
-            if shape(before[name]) != shape(function) and not are_equal([before[name]], [function]):
+            old, now = _without_requirement_markers(before[name]), _without_requirement_markers(function)
+            if shape(old) != shape(now) and not are_equal([old], [now]):
                 changes.edited.add(symbol) if _is_test(name, function) else changes.helpers.add(function.name)
                 if symbol in changes.edited and _expectations(before[name]) == _expectations(function):
                     changes.retouched.add(symbol)
@@ -74,6 +76,15 @@ def _is_test(name: str, function: Function) -> bool:
     return is_test_name(name) and not any("fixture" in last_name(each) for each in function.decorator_list)
 
 
+def _without_requirement_markers(function: Function) -> Function:
+    """A test whose requirement has a new number checks what it did."""
+    kept = [each for each in function.decorator_list if not is_requirement_marker(each)]
+    if len(kept) < len(function.decorator_list):
+        function = copy(function)
+        function.decorator_list = kept
+    return function
+
+
 def _expectations(function: Function) -> Hashable:
     checks = [
         node
@@ -86,16 +97,14 @@ def _expectations(function: Function) -> Hashable:
 
 def _pair_renamed(gone: dict[Symbol, Function], new: dict[Symbol, Function], changes: TestChanges) -> None:
     """A test that only has a new name or place is neither added nor deleted."""
-
-    def body(function: Function) -> Hashable:
-        return shape(function.args), shape(function.body), shape(function.decorator_list)
-
     for symbol, function in new.items():
         for old in gone.values() if len(gone) * len(new) < 400 else ():
-            if len(old.body) == len(function.body) and body(old) != body(function):
+            if len(old.body) == len(function.body) and content_of(old) != content_of(function):
                 rename_locals(old, function)
-        key = body(function)
-        twins = [s for s, old in gone.items() if is_test_name(s.name) == is_test_name(symbol.name) and body(old) == key]
+        key = content_of(function)
+        twins = [
+            s for s, old in gone.items() if is_test_name(s.name) == is_test_name(symbol.name) and content_of(old) == key
+        ]
         if twins:
             changes.renamed[symbol] = twins[0]
             del gone[twins[0]]

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from gatelab.history.git import Git
 from gatelab.history.layout import Layout, Role
-from gatelab.history.source import Function, SourceFile, block_children
+from gatelab.history.source import Function, SourceFile, block_children, last_name
 from gatelab.model.errors import Unmeasurable
+
+REQUIREMENT_MARKERS = ("req", "requirement", "spec")
 
 
 class Symbol(NamedTuple):
@@ -59,3 +61,10 @@ def functions_in(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Functio
 
 def is_test_name(qualified: str) -> bool:
     return qualified.rpartition(".")[2].startswith("test")
+
+
+def is_requirement_marker(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(owner, name)):
+            return name in REQUIREMENT_MARKERS and last_name(owner) == "mark"
+    return False

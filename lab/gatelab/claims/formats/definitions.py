@@ -13,7 +13,8 @@ ID = (
     r"[A-Z][A-Z0-9]{0,11}(?:-[A-Z][A-Z0-9]{0,15}){0,3}-[A-Z]{0,3}\d{1,6}(?:[.-]\d{1,4}){0,3}(?:-?[a-z]|[A-Z])?(?![\w-])"
 )
 _OPENING = re.compile(rf"(?:\[[ xX]\] )?(\*\*|__|`|\[|)(?:[\w-]{{1,40}}/)?({ID})(\*\*|__|`|\]|)\s?(.?)", re.ASCII)
-_REQUIREMENT_SERIES = ("FR", "REQ", "RF")
+_LABEL = re.compile(r"^ ?[(\[][^:]{1,300}[)\]] ?:")  # a title or a cross-reference, between the id and the text
+REQUIREMENT_SERIES = ("FR", "REQ", "RF")
 
 
 def defined_id(block: Block) -> str:
@@ -21,6 +22,8 @@ def defined_id(block: Block) -> str:
     found = _OPENING.match(block.source) if block.kind in ("heading", "item", "paragraph") else None
     if not found or found[4] in (",", "/", "、", "~", "〜"):
         return ""
+    if found[3] == "]" and found[4] == "(":
+        return ""  # a link to where it is defined
     is_bold = found[1] in ("**", "__")
     is_labelled = block.kind == "item" and (found[4] in tuple(":(—\u2013-") or found[3] == "]")
     return found[2] if is_bold or is_labelled or block.kind == "heading" else ""
@@ -32,7 +35,8 @@ def definitions(blocks: Sequence[Block]) -> Iterator[tuple[str, str, Block]]:
     for index, block in enumerate(blocks):
         if claim_id := defined_id(block):
             nested = takewhile(lambda other: not defined_id(other), within(blocks, index))
-            yield claim_id, text_of([block, *nested]).partition(claim_id)[2].lstrip(" :—\u2013-]"), block
+            text = text_of([block, *nested]).partition(claim_id)[2]
+            yield claim_id, _LABEL.sub("", text).lstrip(" :—\u2013-]"), block
 
 
 def joined(claims: Iterable[Claim]) -> list[Claim]:
@@ -54,13 +58,13 @@ def joined(claims: Iterable[Claim]) -> list[Claim]:
     ]
 
 
-def uncited_series(claims: Sequence[Claim], cited: set[str]) -> set[str]:
+def in_other_series(claims: Sequence[Claim], ids: Iterable[str]) -> set[str]:
     """A spec says the same as requirements, stories and outcomes. Tests answer for the lists that they cite from."""
-    wanted = set(map(_series, cited)) or set(_REQUIREMENT_SERIES) & {_series(claim.id) for claim in claims}
-    return {claim.id for claim in claims if wanted and _series(claim.id) not in wanted}
+    wanted = set(map(series_of, ids))
+    return {claim.id for claim in claims if series_of(claim.id) not in wanted}
 
 
-def _series(claim_id: str) -> str:
+def series_of(claim_id: str) -> str:
     return re.split(r"[\d-]", claim_id)[0]
 
 

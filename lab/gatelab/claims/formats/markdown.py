@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from gatelab.claims.formats.format import Edits, SpecFiles
 from gatelab.claims.spellings import narrow
@@ -20,6 +21,10 @@ _MAX_LINES = 50_000
 # People indent text without meaning code, and rule it off without meaning a heading.
 _PARSER = MarkdownIt("commonmark").disable(["inline", "text_join", "code", "lheading", "reference"])
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_CROSS_REFERENCE = re.compile(
+    r"(?<=[\s.])[(\[_*]{0,3}(?:(?i:see(?: also)?|related|addresses|implements|refs?)[*_:]{0,3} )?"
+    r"(?:\[[\w/]{0,40}[A-Z]-[\w/-]{0,40}\d\w?\]\([^()\s]{0,300}\)[, ]{0,2}){1,20}[)\]_*.]{0,4}$"
+)
 _EMPHASIS = re.compile(r"`|(?<![\s*])\*+|\*{1,3}(?=[^\s*])|(?<!\w)_{1,3}(?=[^\W_])|(?<=[^\s_])_{1,3}(?!\w)")
 _COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*-->", re.DOTALL)
 _CHECKBOX = re.compile(r"\[([ xX~/✓-]?)\](\\?\*(?!\*))?")
@@ -50,7 +55,9 @@ def plain(source: str) -> str:
 
 
 def text_of(blocks: Iterable[Block]) -> str:
-    return " ".join(block.text for block in blocks if block.kind != "comment")
+    """Without cross-references, which say where else to read and promise nothing."""
+    sources = (replace(b, source=_CROSS_REFERENCE.sub("", b.source)) for b in blocks if b.kind != "comment")
+    return " ".join(filter(None, (block.text for block in sources)))
 
 
 def within(blocks: Sequence[Block], index: int) -> list[Block]:
@@ -63,7 +70,7 @@ def blocks_of(path: str, data: bytes) -> list[Block]:
     if text.count("\n") > _MAX_LINES:
         raise UsageError(f"{path}: the file is over the limit of {_MAX_LINES:,} lines.")
     blocks: list[Block] = []
-    tokens, depth = _PARSER.parse(narrow(text)), 0
+    tokens, depth = _tokens(narrow(text)), 0
     for index, token in enumerate(tokens):
         depth += token.nesting * token.type.startswith("list_item")
         line = token.map[0] + 1 if token.map else 0
@@ -79,6 +86,16 @@ def blocks_of(path: str, data: bytes) -> list[Block]:
             is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
             blocks.append(Block("comment" if is_comment else "code", token.content, line, depth))
     return blocks
+
+
+def _tokens(text: str) -> list[Token]:
+    """A fence that is never closed is a slip, and must not hide the rest of the file."""
+    tokens, lines = _PARSER.parse(text), re.split(r"\r\n?|\n", text.rstrip())
+    last = tokens[-1] if tokens and tokens[-1].type == "fence" else None
+    if last and last.map and not lines[-1].lstrip().startswith(last.markup):
+        lines[last.map[0]] = ""
+        return _PARSER.parse("\n".join(lines))
+    return tokens
 
 
 @dataclass(frozen=True)

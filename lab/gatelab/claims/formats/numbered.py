@@ -4,8 +4,18 @@ import re
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from gatelab.claims.formats.definitions import ID, defined_id, definitions, joined, uncited_series
-from gatelab.claims.formats.format import Format, SpecFiles, Specs, derived_claim
+from msgspec import structs
+
+from gatelab.claims.formats.definitions import (
+    ID,
+    REQUIREMENT_SERIES,
+    defined_id,
+    definitions,
+    in_other_series,
+    joined,
+    series_of,
+)
+from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable, derived_claim
 from gatelab.claims.formats.markdown import CACHED_FILES, blocks_of, plain, reword_in_place
 from gatelab.model.claim import Claim
 
@@ -15,7 +25,18 @@ _LATER_FOLDERS = {"future", "drafts", "proposed", "proposals", "archive"}
 
 
 def read(files: SpecFiles) -> Specs:
-    return Specs(joined(claim for path, data in files.contents.items() for claim in _claims(path, data)))
+    claims = [claim for path, data in files.contents.items() for claim in _claims(path, data)]
+    # A list of other documents, as in `- **GOAL-2**: its title`, defines nothing.
+    documents = {claim.spec for claim in claims if series_of(claim.spec) not in REQUIREMENT_SERIES}
+    claims = [claim for claim in claims if claim.id == claim.spec or claim.id not in documents]
+    # A proposal that has borrowed the id of a spec in force goes by its file's name.
+    in_force = {claim.spec for claim in claims if claim.is_due}
+    return Specs(
+        joined(
+            c if c.is_due or c.spec not in in_force else structs.replace(c, spec=citable(PurePosixPath(c.path).stem))
+            for c in claims
+        )
+    )
 
 
 @lru_cache(CACHED_FILES)
@@ -33,10 +54,16 @@ def _claims(path: str, data: bytes) -> list[Claim]:
     for name, text, block in defined:
         fields = {"parents": (title_id,), "is_scenario": True} if title_id and name.startswith("AC-") else {}
         text = f"{block.text.partition(name)[2].lstrip(' :')} {criteria}" if name == title_id and criteria else text
-        if name != title_id or not name.startswith("SPEC-"):
+        if not name.startswith("SPEC-"):
             claims.append(derived_claim(spec, name, text, path, block.line, is_due=is_due, **fields))
     return claims
 
 
 _MARKDOWN = re.compile(r"\.md$")
-FORMAT = Format(read, reads=_MARKDOWN, words_claims=_MARKDOWN, reword=reword_in_place, sets_aside=uncited_series)
+FORMAT = Format(
+    read,
+    reads=_MARKDOWN,
+    words_claims=_MARKDOWN,
+    reword=reword_in_place,
+    sets_aside=lambda claims, cited: in_other_series(claims, cited or REQUIREMENT_SERIES),
+)

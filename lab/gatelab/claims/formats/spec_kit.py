@@ -1,13 +1,20 @@
 """spec-kit: `specs/<number>-<slug>/spec.md`, with requirements by id and scenarios by story and position."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
 from msgspec import structs
 
-from gatelab.claims.formats.definitions import defined_id, definitions, joined, uncited_series
+from gatelab.claims.formats.definitions import (
+    REQUIREMENT_SERIES,
+    defined_id,
+    definitions,
+    in_other_series,
+    joined,
+    series_of,
+)
 from gatelab.claims.formats.format import Format, SpecFiles, Specs, derived_claim
 from gatelab.claims.formats.markdown import (
     CACHED_FILES,
@@ -25,7 +32,8 @@ _STORY = re.compile(r"(?:User Story|Story|US)[ -]?(\d{1,4}[a-z]?)\b", re.IGNOREC
 _RANKED = re.compile(r"\D{1,40}(\d{1,4}[a-z]?)(?![\d.]).*\(.{0,30}P\d")  # a story's heading in any language
 _SCENARIO = re.compile(r"(?:Acceptance )?Scenario (\d{1,4})\b", re.IGNORECASE)
 _SCENARIOS_LABEL = re.compile(r"acceptance scenarios", re.IGNORECASE)
-_GIVEN = re.compile(r"\bgiven\b.{0,2000}\bthen\b|\*\*[^*]{1,20}\*\*[^*]+\*\*[^*]{1,20}\*\*", re.IGNORECASE | re.DOTALL)
+_GIVEN = re.compile(r"^\W{0,4}given\b", re.IGNORECASE)
+_STEPS = re.compile(rf"{_GIVEN.pattern}|^\*\*[^*]{{1,20}}\*\*[^*]+\*\*[^*]{{1,20}}\*\*", re.IGNORECASE)
 
 
 def read(files: SpecFiles) -> Specs:
@@ -85,11 +93,17 @@ def _scenarios(section: list[Block], is_whole_file: bool) -> Iterator[tuple[Bloc
             yield block, text_of(nested) or block.text
         elif block.kind == "item" and block.level == 1 and not defined_id(block):
             source = " ".join(each.source for each in (block, *within(section, index)))
-            # The label may be translated, and then the bold steps of a numbered item tell.
-            if is_listed or (block.number is not None and not is_whole_file and _GIVEN.search(source[:4000])):
+            # The label may be translated or give way to sub-headings, and then the steps of a numbered item tell.
+            steps = _GIVEN if is_whole_file else _STEPS
+            if is_listed or (block.number is not None and steps.search(source[:4000])):
                 yield block, text_of([block, *within(section, index)])
         elif block.kind == "heading" or (block.level == 0 and block.source.startswith("**")):
             is_listed = bool(_SCENARIOS_LABEL.search(block.source))
+
+
+def sets_aside(claims: Sequence[Claim], cited: set[str]) -> set[str]:
+    requirements = [claim.id for claim in claims if series_of(claim.id) in REQUIREMENT_SERIES]
+    return in_other_series(claims, cited or requirements or [claim.id for claim in claims])
 
 
 FORMAT = Format(
@@ -97,5 +111,5 @@ FORMAT = Format(
     reads=re.compile(r"^specs/[^/]+/(spec|tasks)\.md$"),
     words_claims=re.compile(r"^specs/[^/]+/spec\.md$"),
     reword=reword_in_place,
-    sets_aside=uncited_series,
+    sets_aside=sets_aside,
 )
