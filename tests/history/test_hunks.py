@@ -166,3 +166,9 @@ def test_reverting_every_hunk_gives_base_back(diff, before, after):
     variant = Reverter(found).revert(splices) if splices else {"m.py": after}
     files = variant.files() if isinstance(variant, Edit) else variant
     assert shape(ast.parse(files["m.py"])) == shape(ast.parse(before))
+
+
+def test_an_added_handler_with_no_name_is_a_hunk(shop):
+    shop.commit({"shop.py": "def cost(weight):\n    try:\n        return 5\n    except KeyError:\n        return 0\n"})
+    shop.commit({"shop.py": ("    except KeyError:", "    except OSError:\n        raise\n    except KeyError:")})
+    assert [hunk.symbol for hunk in shop.replay_last().evidence.hunks] == ["cost"]

@@ -107,11 +107,17 @@ def establish_baseline(
         except Unmeasurable as error:
             if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
                 raise
+            if lack := _lacking(suite, error.log):
+                raise Unmeasurable(Obstacle.HISTORY, lack, error.log) from error
             error.log += f"\n{environment.build_failure}" if environment else ""
             failure = failure or error
             symptoms = "No module named" if error.obstacle is Obstacle.WRONG_TREE else f"{error}\n{error.log}"
             continue
         troubles = _troubles(baseline, matters)
+        if troubles and (lack := _lacking(suite, "\n".join(troubles))):
+            if session:
+                session.close()
+            raise Unmeasurable(Obstacle.HISTORY, lack, baseline.log)
         if not troubles:
             return baseline, session
         if session:
@@ -124,6 +130,14 @@ def establish_baseline(
         raise failure or Unmeasurable(Obstacle.ENVIRONMENT, "no environment could be made")
     suite.load(commit, best[1])
     return best[2], None
+
+
+def _lacking(suite: Suite, symptoms: str) -> str:
+    """What the tests need and the clone lacks. An import from an absent submodule opens nothing."""
+    missing = suite.slot.missing
+    modules = set(re.findall(r"No module named '(\w+)", symptoms))
+    needed = [path for path in missing if path.endswith("/") and modules.intersection(path.split("/"))]
+    return next((missing[path] for path in (*sorted(suite.slot.missed), *needed)), "")
 
 
 def _troubles(baseline: Baseline, matters: Callable[[TestCase], bool]) -> list[str]:

@@ -4,13 +4,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gatelab.execution.attachments import fill_submodules, large_file_for, pointers_in
 from gatelab.execution.processes import bare_environment, run_or_give_up
 from gatelab.execution.project import Project
 from gatelab.history.git import GitError
-from gatelab.history.source import Files
+from gatelab.history.source import Files, Link
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
 
@@ -32,25 +33,35 @@ class Checkout:
         self._git = project.git.borrower(self.root / "git")
         self._pristine = ""  # the tree as it is after set-up, generated files included
         self.variables: dict[str, str] = {}
+        self.missing: dict[str, str] = {}  # a path that the commit only points to: how to get it
 
     @property
     def project_folder(self) -> Path:
         return self.tree / self.project.prefix
 
     def read(self, names: Iterable[str]) -> Files:
-        return {name: (self.tree / name).read_bytes() if (self.tree / name).is_file() else None for name in names}
+        return {name: _content_of(self.tree / name) for name in names}
 
     def _write(self, name: str, content: bytes | None) -> None:
-        path = self.tree / name
-        if content is None:
-            path.unlink(missing_ok=True)
-        else:
+        path, content = self.tree / name, content and (large_file_for(self._git, content) or content)
+        if not path.parent.resolve().is_relative_to(self.tree):  # a folder on the way has become a link
+            return
+        if content is None or isinstance(content, Link) or path.is_symlink():
+            with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+                path.unlink()
+        if content is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            overwrite(path, content)
+            path.symlink_to(os.fsdecode(content)) if isinstance(content, Link) else overwrite(path, content)
 
     def _start_from(self, commit: str) -> None:
         self._restore(commit)
         overwrite(self.root / "git/HEAD", f"{commit}\n".encode())
+        with self._using_git():
+            self.missing = fill_submodules(self._git, self.tree, self.project.git.submodules(commit))
+            for name, pointer in pointers_in(self._git, self.tree, self.project.git.files(commit)).items():
+                self._write(name, pointer)
+                if not (self.tree / name).is_symlink():
+                    self.missing[name] = f"the Git LFS file {name} is not in this clone; run `git lfs fetch --all`"
 
     def _restore(self, revision: str) -> None:
         self.tree.mkdir(exist_ok=True)
@@ -103,3 +114,9 @@ class Checkout:
             yield
         except GitError as error:
             raise Unmeasurable(Obstacle.HISTORY, f"git could not check the tree out: {error}") from error
+
+
+def _content_of(path: Path) -> bytes | None:
+    if path.is_symlink():
+        return Link(os.readlink(bytes(path)))
+    return path.read_bytes() if path.is_file() else None

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from gatelab.execution.conventions import collection_arguments, django_variables
 from gatelab.history.git import Git, as_text
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
@@ -25,6 +26,8 @@ PYTEST_FILES = (
     "setup.cfg",
 )
 BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt", "meson.build")
+BINARIES = (".so", ".dylib")
 _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 _REQUIREMENTS_FILE = re.compile(
     r"(?:(?P<folder>tests?|requirements|reqs)/)?(?P<name>[\w.-]*)\.(?:txt|pip)", re.IGNORECASE
@@ -50,6 +53,7 @@ class Declared:
     requires_python: str = ""
     name: str = ""
     env: dict[str, str] = field(default_factory=dict)
+    pytest_args: list[str] = field(default_factory=list)
     is_package: bool = False
     sources: list[str] = field(default_factory=list)  # the files that were read
 
@@ -102,6 +106,11 @@ class _Reader:
         configuration = "\n".join(self._pytest_configuration())
         self.declared.add("plugins", (p for option, p in _PLUGIN_BY_OPTION.items() if re.search(option, configuration)))
         self.declared.wanted_groups.add("plugins")
+        if not configuration:
+            self.declared.pytest_args = collection_arguments(git, commit, prefix)
+            if django := django_variables(git, commit, prefix):
+                self.declared.env = django | self.declared.env
+                self.declared.add("plugins", ["pytest-django"])
 
     def _read(self, names: list[str]) -> dict[str, str]:
         contents = self._git.read_files(self._commit, [posixpath.normpath(self._prefix + name) for name in names])

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from gatelab.execution.declared import read_declared
+from gatelab.execution.declared import BINARIES, COMPILED, read_declared
 from gatelab.execution.interpreter import Interpreter, choose_interpreter
 from gatelab.execution.project import Project
+from gatelab.history.source import Files
 from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Obstacle
 
 if TYPE_CHECKING:
     from gatelab.execution.installer import Build
@@ -19,9 +21,20 @@ class Environment:
     interpreter: Interpreter
     description: str
     variables: dict[str, str]
+    pytest_args: tuple[str, ...]
     build: "Build | None" = None
-    requirements: tuple[str, ...] = ()
     build_failure: str = ""
+    requirements: tuple[str, ...] = ()
+    as_of: date | None = None
+
+    def build_with(self, project: Project, commit: str, files: Files) -> "Build | None":
+        """Another build, if the altered files are compiled ones."""
+        if not any(name.endswith(COMPILED) for name in files):
+            return None
+        if self.build is None and _has_binaries(project):
+            raise Unmeasurable(Obstacle.ENVIRONMENT, "the compiled code can't be rebuilt", self.build_failure)
+        altered = project.git.commit_tree(project.git.tree_with(commit, files), [commit], "Altered")
+        return _try_build(project, altered, self.interpreter, self.as_of)[0] if self.build else None
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ def recipes(project: Project, commit: str, committed_on: date) -> list[Recipe]:
     if project.interpreter:
         own = project.interpreter
         return [
-            Recipe(lambda: _users(project, own, commit, with_build=False)),
+            Recipe(lambda: _users(project, own, commit, with_build=_has_binaries(project))),
             Recipe(lambda: _users(project, own, commit, with_build=True), cures_only_missing_modules=True),
         ]
     return [
@@ -45,12 +58,19 @@ def recipes(project: Project, commit: str, committed_on: date) -> list[Recipe]:
     ]
 
 
+def _has_binaries(project: Project) -> bool:
+    """Those in the user's checkout may have been compiled from any version of the source."""
+    return any(name.endswith(BINARIES) for name in project.generated_files)
+
+
 def _users(project: Project, interpreter: Interpreter, commit: str, with_build: bool) -> Environment:
     declared = read_declared(project.git, commit, project.prefix)
     build, failure = (
         _try_build(project, commit, interpreter, None) if with_build and declared.is_package else (None, "")
     )
-    return Environment(interpreter, "the one given with --python", declared.env, build, build_failure=failure)
+    return Environment(
+        interpreter, "the one given with --python", declared.env, tuple(declared.pytest_args), build, failure
+    )
 
 
 def _built(project: Project, commit: str, as_of: date | None, everything: bool) -> Environment:
@@ -67,7 +87,9 @@ def _built(project: Project, commit: str, as_of: date | None, everything: bool) 
     interpreter = shared_environment(python, requirements, pins, as_of, project.settings.setup_timeout)
     description = f"built from {', '.join(declared.sources) or 'no declaration'}"
     description += ", with every extra and group" * everything + f", as of {as_of}" * bool(as_of)
-    return Environment(interpreter, description, declared.env, build, tuple(requirements), failure)
+    return Environment(
+        interpreter, description, declared.env, tuple(declared.pytest_args), build, failure, tuple(requirements), as_of
+    )
 
 
 def _try_build(project: Project, commit: str, python: Interpreter, as_of: date | None) -> tuple["Build | None", str]:

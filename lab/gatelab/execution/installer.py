@@ -9,8 +9,9 @@ from datetime import date, timedelta
 from email.parser import Parser
 from pathlib import Path
 
+from gatelab.execution.attachments import fill_submodules
 from gatelab.execution.cache import cached_folder
-from gatelab.execution.declared import BUILD_FILES
+from gatelab.execution.declared import BINARIES, BUILD_FILES, COMPILED
 from gatelab.execution.interpreter import Interpreter, describe
 from gatelab.execution.processes import bare_environment, run_or_give_up, without_secrets
 from gatelab.execution.project import Project
@@ -20,19 +21,6 @@ from gatelab.model.outcomes import Obstacle
 
 _NETWORK_VARIABLE = re.compile(r"UV_.*|(HTTPS?|ALL|NO)_PROXY|NETRC|SSH_AUTH_SOCK|XDG_.*_HOME", re.IGNORECASE)
 _OVERRIDES_OUR_CHOICE = re.compile(r"UV_(PYTHON|SYSTEM_PYTHON|PROJECT.*|EXCLUDE_NEWER|PUBLISH.*)")
-_COMPILED = (
-    ".c",
-    ".cc",
-    ".cpp",
-    ".h",
-    ".hpp",
-    ".pyx",
-    ".pxd",
-    ".rs",
-    "Cargo.toml",
-    "CMakeLists.txt",
-    "meson.build",
-)
 _SLOT_MARK = b"@GATELAB_SLOT@"
 
 
@@ -52,9 +40,11 @@ class Build:
         fields = Parser().parsestr(as_text(path.read_bytes()) if path else "", headersonly=True)
         return fields.get("Name", ""), fields.get_all("Requires-Dist", [])
 
-    def copy_to(self, slot: Path) -> None:
+    def copy_to(self, slot: Path, binaries_only: bool = False) -> None:
         for path in (path for path in self.folder.glob("files/**/*") if path.is_file()):
             target = slot / path.relative_to(self.folder / "files")
+            if binaries_only and path.name.endswith(BINARIES):
+                target.unlink(missing_ok=True)  # a running process may have it mapped
             if not target.exists():
                 _copy_replacing(path, target, _SLOT_MARK, os.fsencode(slot))
 
@@ -90,7 +80,7 @@ def editable_build(project: Project, commit: str, python: Interpreter, as_of: da
         path: blob
         for path, blob in files.items()
         if path.removeprefix(project.prefix) in BUILD_FILES
-        or path.endswith(_COMPILED)
+        or path.endswith(COMPILED)
         or re.search(r"(^|/)(VERSION|version\.txt|req[^/]*(/[^/]*)?\.(txt|in)|hatch_build\.py|build\.py)$", path)
     }
     versions = project.git.grep(commit, r"^(__version__|VERSION)\b.*=")
@@ -100,7 +90,15 @@ def editable_build(project: Project, commit: str, python: Interpreter, as_of: da
         with tempfile.TemporaryDirectory(dir=project.scratch) as name:
             _build(project, commit, python, as_of, Path(name), folder)
 
-    key = project.prefix, inputs, versions, packages, python.base, python.version, as_of
+    key = (
+        project.prefix,
+        {**inputs, **project.git.submodules(commit)},
+        versions,
+        packages,
+        python.base,
+        python.version,
+        as_of,
+    )
     return Build(cached_folder("builds", key, fill))
 
 
@@ -109,6 +107,7 @@ def _build(project: Project, commit: str, python: Interpreter, as_of: date | Non
     tree.mkdir()
     git = project.git.borrower(tree / ".git")
     git.run("checkout", "--quiet", "--detach", commit, tree=tree)
+    fill_submodules(git, tree, project.git.submodules(commit))
     network = _network_environment()
     cache = _uv(["cache", "dir"], slot, {**network, "HOME": str(Path.home())}, timeout, "finding uv's cache").strip()
     # Build hooks are the project's code, so they see no credential.

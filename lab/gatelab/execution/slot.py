@@ -30,6 +30,8 @@ class Slot(Checkout):
         self._strict = self._uses_network = False
         self._plan: ProbePlan | None = None
         self.written_outside: set[str] = set()  # by unaltered code
+        self.missed: set[str] = set()  # of `missing`, what tests tried to read
+        self._loaded: tuple[str, Environment] | None = None
         self.roots: list[str] = []
         self.set_probes(NO_PROBES)
 
@@ -43,6 +45,7 @@ class Slot(Checkout):
         layout = project.layout(commit)
         os.truncate(self._notes, 0)
         self._start_from(commit)
+        self._loaded, self.missed = (commit, environment), set()
         # An editable install in the user's environment shows where else their packages are.
         installed = [Path(entry) for entry in environment.interpreter.path if entry]
         editable = [p for p in installed if p.is_relative_to(project.checkout) and "site-packages" not in p.parts]
@@ -56,7 +59,7 @@ class Slot(Checkout):
             f"{path}/" for path in (environment.interpreter.prefix, Path(environment.interpreter.base).parents[1])
         )
         importable = [layout.importable_path(path) for path in layout.with_role(Role.SOURCE)]
-        self._save("origins", (importable, f"{project.checkout}/", own_folders))
+        self._save("origins", (importable, f"{project.checkout}/", own_folders, tuple(self.missing)))
         self._save_guard()
         self._use(environment)
         if environment.build:
@@ -100,12 +103,27 @@ class Slot(Checkout):
                 self._set_up([name for name, content in files.items() if content and needs_compiling(name)])
             if hold:
                 self._remember_tree()
-            yield
+            with self._rebuilt(files):
+                yield
         finally:
             self._pristine = pristine
             self._is_dirty |= hold
             for name, content in originals.items():
                 self._write(name, content)
+
+    @contextmanager
+    def _rebuilt(self, files: Files) -> Iterator[None]:
+        """Altered sources that do not compile leave the binaries as they were, and so prove nothing."""
+        assert self._loaded
+        commit, environment = self._loaded
+        build = environment.build_with(self.project, commit, files)
+        if build:
+            build.copy_to(self.root, binaries_only=True)
+        try:
+            yield
+        finally:
+            if build and environment.build:
+                environment.build.copy_to(self.root, binaries_only=True)
 
     def forget_bytecode(self, path: str) -> None:
         _forget_bytecode(self.tree / path)
@@ -119,6 +137,7 @@ class Slot(Checkout):
         self._is_dirty |= any(kind == "dirty" for kind, _, _ in notes)
         self._uses_network |= any(kind == "network" for kind, _, _ in notes)
         self.written_outside |= {path for kind, _, path in notes if kind == "outside"}
+        self.missed |= {path for kind, _, path in notes if kind == "missing"}
         if foreign := [path for kind, _, path in notes if kind == "foreign"]:
             raise Unmeasurable(
                 Obstacle.WRONG_TREE,

@@ -148,6 +148,11 @@ class Suite:
             self._started.send("preload", modules=[name for name in modules if name.partition(".")[0] in safe])
 
     @property
+    def pytest_args(self) -> tuple[str, ...]:
+        assert self.loaded
+        return *self.loaded[1].pytest_args, *self.project.settings.pytest_args
+
+    @property
     def log(self) -> str:
         return tail(self._log).replace(f"{self.slot.tree}/", "")
 
@@ -192,7 +197,7 @@ class Suite:
             f"cache_dir={root}/tmp/cache",
             f"--rootdir={self.slot.project_folder}",
         ]
-        return WorkerProcess.spawn(self.slot, [*self.project.settings.pytest_args, *fixed], self._log)
+        return WorkerProcess.spawn(self.slot, [*self.pytest_args, *fixed], self._log)
 
     def _stop(self) -> None:
         self.forget_paused()

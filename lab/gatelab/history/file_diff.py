@@ -107,8 +107,8 @@ class FileDiff:
 
     def symbol_of(self, splice: Splice) -> str:
         subject = (splice.after or splice.before)[0]
-        is_named = isinstance(subject, Definition) and not self.functions_of(splice)
-        return ".".join(filter(None, [self.after.symbol(splice.owner), getattr(subject, "name", "") * is_named]))
+        name = subject.name if isinstance(subject, Definition) and not self.functions_of(splice) else ""
+        return ".".join(filter(None, [self.after.symbol(splice.owner), name]))
 
     def functions_of(self, splice: Splice) -> list[Function]:
         """Those whose bodies hold the splice, innermost first."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from gatelab.model.errors import GatelabError
 
 REGULAR_MODES = ("100644", "100755")
+LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 _IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -69,14 +70,16 @@ class Git:
 
     @classmethod
     def create(cls, folder: Path, borrow_from: Path | None = None, object_format: str = "sha1") -> "Git":
-        for name in ("objects/info", "refs"):
+        for name in ("objects/info", "refs", "info"):
             (folder / name).mkdir(parents=True)
         (folder / "HEAD").write_text("ref: refs/heads/main\n")
         (folder / "config").write_text(
             "[core]\nrepositoryformatversion = 1\nbare = false\nexcludesFile = /dev/null\n"
             f"attributesFile = /dev/null\n[gc]\nauto = 0\n[extensions]\nobjectformat = {object_format}\n"
         )
+        (folder / "info/attributes").write_text("*.py -text -ident\n")  # markers are placed by the blob's bytes
         if borrow_from:
+            (folder / "lfs").symlink_to(borrow_from / "lfs")
             (folder / "objects/info/alternates").write_bytes(os.fsencode(borrow_from / "objects") + b"\n")
             if (borrow_from / "shallow").exists():
                 shutil.copy(borrow_from / "shallow", folder)
@@ -109,7 +112,11 @@ class Git:
 
     def files(self, commit: str | None) -> Mapping[str, str]:
         """Each regular file's blob, by path."""
-        return _list_files(self, commit) if commit else {}
+        return _list_tree(self, commit)[0] if commit else {}
+
+    def submodules(self, commit: str) -> Mapping[str, str]:
+        """Each one's commit, by path."""
+        return _list_tree(self, commit)[1]
 
     def read(self, blobs: list[str]) -> list[bytes]:
         if not blobs:
@@ -175,6 +182,10 @@ class Git:
 
 
 @lru_cache(maxsize=8)
-def _list_files(git: Git, commit: str) -> Mapping[str, str]:
-    rows = (row.partition("\t") for row in as_text(git.run("ls-tree", "-r", "-z", commit)).split("\0") if row)
-    return {path: entry.rpartition(" ")[2] for entry, _, path in rows if entry.startswith(REGULAR_MODES)}
+def _list_tree(git: Git, commit: str) -> tuple[Mapping[str, str], Mapping[str, str]]:
+    rows = [row.partition("\t") for row in as_text(git.run("ls-tree", "-r", "-z", commit)).split("\0") if row]
+    files, submodules = (
+        {path: entry.rpartition(" ")[2] for entry, _, path in rows if entry.startswith(modes)}
+        for modes in (REGULAR_MODES, SUBMODULE_MODE)
+    )
+    return files, submodules

@@ -1,7 +1,9 @@
 """The user's repository, which is only ever read."""
 
+import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +77,20 @@ class Repository:
         if self.git_dir:  # versions are derived from tags
             tags = run_git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
             (folder / "packed-refs").write_bytes(tags)
+            with (folder / "objects/info/alternates").open("ab") as alternates:
+                alternates.writelines(bytes(objects) + b"\n" for objects in self._submodule_objects())
         return git
+
+    def _submodule_objects(self) -> Iterator[Path]:
+        """Of every submodule that the clone has fetched, at any time."""
+        for home in {self.git_dir, self.common_dir}:
+            for parent, folders, _ in os.walk(f"{home}/modules"):
+                if "objects" in folders and "refs" in folders:
+                    yield Path(parent, "objects")
+                    folders[:] = {"modules"}.intersection(folders)
+        if self.top and (self.top / ".gitmodules").is_file():  # one that was added in place has its own `.git`
+            paths = re.findall(r"^\s*path\s*=\s*(.*\S)", as_text((self.top / ".gitmodules").read_bytes()), re.M)
+            yield from filter(Path.is_dir, (self.top / path / ".git/objects" for path in paths))
 
     def snapshot(self, git: Git, leave_out: Iterable[Path] = ()) -> str:
         """The tree that `git add --all` would stage. Its objects go to the scratch directory."""
@@ -85,7 +100,6 @@ class Repository:
         index.unlink(missing_ok=True)
         env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(git.folder / "objects")}
         if self.git_dir is None:
-            (git.folder / "info").mkdir(exist_ok=True)
             (git.folder / "info/exclude").write_text("\n".join(_NOT_PROJECT_FILES))
             git.run("add", "--all", tree=self.top, env=env)
             return git.line("write-tree", env=env)

@@ -4,15 +4,16 @@ import ast
 import copy
 import textwrap
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gatelab.history.align import Splice
 from gatelab.history.file_diff import FileDiff
-from gatelab.history.git import FileChange
+from gatelab.history.git import LINK_MODE, SUBMODULE_MODE, FileChange, GitError
 from gatelab.history.source import (
     BLOCK_FIELDS,
     Edit,
     Function,
+    Link,
     Variant,
     entry_of,
     is_filler,
@@ -66,11 +67,22 @@ class Reverter:
         for file in {self.file_of[splice] for splice in splices}:
             with _undone([splice for splice in splices if self.file_of[splice] is file], file, keep_new_names):
                 contents[file.path] = ast.unparse(file.after.tree).encode()
-        for change in (part for part in parts if isinstance(part, FileChange) and part.is_regular):
-            contents[change.path] = None
-            if change.old_blob:
-                contents[change.old_path] = self._diff.git.read([change.old_blob])[0]
+        for change in (part for part in parts if isinstance(part, FileChange)):
+            contents |= self._before(change)
         return contents
+
+    def _before(self, change: FileChange, prefix: str = "") -> dict[str, bytes | None]:
+        git, path = self._diff.git, prefix + change.path
+        if SUBMODULE_MODE in (change.mode, change.old_mode):
+            sides = ((change.old_blob, change.old_mode), (change.blob, change.mode))
+            old, new = (commit if mode == SUBMODULE_MODE else git.tree_of(None) for commit, mode in sides)
+            with suppress(GitError):  # not fetched, so no test can depend on it
+                return {n: c for each in git.changes(old, new or "") for n, c in self._before(each, f"{path}/").items()}
+            return {}
+        if not change.old_blob:
+            return {path: None}
+        (content,) = git.read([change.old_blob])
+        return {path: None, prefix + change.old_path: Link(content) if change.old_mode == LINK_MODE else content}
 
     def can_see(self, user: Splice, definer: Splice) -> bool:
         """Whether a name that one splice binds could be the one that another reads."""

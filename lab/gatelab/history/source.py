@@ -25,6 +25,10 @@ NO_FILES: Files = {}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
+class Link(bytes):
+    """Among `Files`, the target of a symbolic link."""
+
+
 class Site(NamedTuple):
     """A statement or branch whose execution can be observed."""
 
@@ -47,7 +51,8 @@ class SourceFile:
             version = "{}.{}".format(*sys.version_info)
             place = f"{path}:{getattr(error, 'lineno', None) or 1}"
             cause = getattr(error, "msg", error)
-            raise Unmeasurable(Obstacle.PARSE, f"{place} does not parse as Python {version}: {cause}") from error
+            hint = " (if the syntax is newer, install gatelab on a newer Python)" * isinstance(error, SyntaxError)
+            raise Unmeasurable(Obstacle.PARSE, f"{place} does not parse as Python {version}: {cause}{hint}") from error
 
     @cached_property
     def lines(self) -> list[str]:

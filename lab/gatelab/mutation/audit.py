@@ -14,7 +14,7 @@ class Auditor:
         self._suite = suite
         unused = baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY)
         self._arguments = [
-            *suite.project.settings.pytest_args,
+            *suite.pytest_args,
             *(f"--deselect={baseline.tests[key].id}" for key in unused),
             *(f"--ignore={suite.slot.tree / problem.path}" for problem in baseline.collected.problems),
             *("-x", "-q", "--tb=no", f"--rootdir={suite.slot.project_folder}"),

@@ -1,6 +1,7 @@
 """The mutation engine alone, on the working tree."""
 
 import ast
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from gatelab.execution.probe_plan import ProbePlan
 from gatelab.execution.project import Project
 from gatelab.execution.session import EVERYTHING, Scope
 from gatelab.execution.suite import Suite
+from gatelab.history.command_layout import CommandLayout
 from gatelab.history.layout import Layout, Role
-from gatelab.history.source import Function, SourceFile, entry_of, names_read, runs, statements
+from gatelab.history.source import Function, SourceFile, entry_of, runs, statements
 from gatelab.history.task_diff import TaskDiff
 from gatelab.history.test_files import TestFiles
 from gatelab.model.errors import UsageError
@@ -88,7 +90,12 @@ def _nearest_tests(project: Project, head: str, targets: _Targets) -> Scope | No
     names = {name for name in names if name and not name.startswith("__")}
     files = TestFiles(project.git, head, project.layout(head))
     paths = {path for name in names for path in files.holding(name)}
-    near = [(path, f.name) for path in paths for f in files.functions(path).values() if names & names_read(ast.walk(f))]
+    near = [
+        (source.path, function.name)
+        for source in filter(None, map(files.source, paths))
+        for function in files.functions(source.path).values()
+        if names.intersection(re.findall(r"\w+", source.text[slice(*source.line_span(function))]))
+    ]
     return Scope(frozenset(path for path, _ in near), frozenset(name for _, name in near)) if near else None
 
 
@@ -126,6 +133,8 @@ def _plan(targets: _Targets) -> ProbePlan:
 
 def _targets(workspace: Workspace, project: Project, head: str, paths: Sequence[Path], diff: str | None) -> _Targets:
     layout = project.layout(head)
+    if isinstance(layout, CommandLayout):
+        raise UsageError("`mutate` needs Python and pytest. For this project, `replay` and `check` undo hunks instead.")
     sources = layout.with_role(Role.SOURCE)
     chosen = [name for path in paths for name in _sources_under(workspace, layout, path)] if paths else sources
     if not chosen:

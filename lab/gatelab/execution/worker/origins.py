@@ -1,4 +1,4 @@
-"""Notices project code that comes from anywhere but the scratch tree."""
+"""Notices project code that comes from anywhere but the scratch tree, and reads of what the clone lacks."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _importable: frozenset[str] = frozenset()  # source files, relative to their import root
 _checkout = ""
 _environment: tuple[str, ...] = ()
+_missing: tuple[str, ...] = ()  # submodules, ending in a slash, and large files
 
 
 def reload() -> None:
-    global _importable, _checkout, _environment
-    importable, _checkout, _environment = slot.load("origins")
+    global _importable, _checkout, _environment, _missing
+    importable, _checkout, _environment, _missing = slot.load("origins")
     _importable = frozenset(importable)
 
 
@@ -28,3 +29,11 @@ def check(path: str) -> None:
         for entry in map(str, sys.path)
     ):
         slot.note("foreign", path)
+
+
+def check_read(given: object) -> None:
+    if _missing and isinstance(given, (str, os.PathLike)):
+        path = os.path.abspath(given)[len(slot.TREE) :]
+        for name in _missing:
+            if f"{path}/".startswith(name) or path == name:
+                slot.note("missing", name)

@@ -54,7 +54,7 @@ def take() -> list[int]:
 
 def saw_module_run(code: CodeType) -> None:
     """A script, or a module under another loader, runs without markers: any of its lines may have run."""
-    path = os.path.abspath(code.co_filename)
+    path = _real(code.co_filename)
     if path.startswith(slot.TREE):
         imported.add(path)
     if path in _plan and modules.get(path) is not code:
@@ -66,6 +66,11 @@ def saw_foreign_python() -> None:
         marks[unmarked] = 1
 
 
+def _real(given: str) -> str:
+    path = os.path.abspath(given)
+    return os.path.realpath(path) if path.startswith(slot.TREE) else path
+
+
 def _mark_if(mark: int, value: object) -> object:
     if value is True:
         marks[mark] = 1
@@ -74,13 +79,15 @@ def _mark_if(mark: int, value: object) -> object:
 
 def _get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
     given = loader.get_filename(name)
-    path = os.path.abspath(given)
+    path = _real(given)
     if path not in _plan:
-        return _plain_get_code(loader, name)
+        # Bytecode kept under a link's name would outlive a mutant of its target.
+        is_linked = os.path.basename(path) != os.path.basename(given)
+        return loader.source_to_code(loader.get_data(path), given) if is_linked else _plain_get_code(loader, name)
     from .instrument import instrument
 
     checksum, _, sites = _plan[path]
-    source = loader.get_data(given)
+    source = loader.get_data(path)
     # Another checksum means that a mutant is on disk.
     tree = instrument(source, given, sites) if crc32(source) == checksum else source
     code: CodeType = compile(tree, given, "exec", dont_inherit=True)

@@ -10,7 +10,7 @@ from typing import Any, Callable
 from . import guard, origins, probes, slot
 
 _OWN_PROGRAMS = os.path.join(slot.ROOT, "venv", "bin")
-_EVENTS = guard.EVENTS | {"exec", "subprocess.Popen"}
+_EVENTS = guard.EVENTS | {"exec", "subprocess.Popen", "os.listdir"}
 _started = False
 _waiting: list[tuple[str, Callable[[bool], None]]] = []
 
@@ -48,6 +48,8 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         return
     if _waiting and event == "open" and str(args[0]).endswith(_waiting[0][0]):
         reached_reading()
+    if event in ("open", "os.listdir"):
+        origins.check_read(args[0])
     if event == "exec":
         if getattr(args[0], "co_name", "") == "<module>":
             origins.check(args[0].co_filename)
@@ -57,7 +59,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
             reached_reading(can_fork=False)  # a fork would share the new process's pipes
         if _is_foreign_python(os.fsdecode(args[0] or ""), args[1]):
             probes.saw_foreign_python()
-    else:
+    elif event != "os.listdir":
         guard.check(event, args)
 
 
