@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from gatelab.history.source import Function, SourceFile, last_name
+from gatelab.history.shape import content_of
+from gatelab.history.source import Function, SourceFile, last_name, names_read, parameters
 from gatelab.history.spec_files import FormatName
 from gatelab.history.test_changes import TestChanges
 from gatelab.history.test_files import Symbol, TestFiles
@@ -80,6 +81,9 @@ class ScenarioTests:
         own = [function for function, scenario in self.of_function.items() if scenario == test]
         return [*own, *dict.fromkeys(s for s, words in self._steps if any(_fits(words, step) for step in steps))]
 
+    def code_of(self, test: Symbol) -> list[Function]:
+        return [self._files.functions(path)[name] for path, name in self.functions_of(test)]
+
     def runs(self, test: Symbol) -> bool:
         """As far as the files show: it is bound, and each step has a function."""
         steps = self.scenarios[test].steps
@@ -125,7 +129,6 @@ def add_scenario_changes(changes: TestChanges, base_files: TestFiles, head_files
     """A scenario is added when it first can run, edited with its text, and helped by its step functions."""
     before, after = scenario_tests(base_files), scenario_tests(head_files)
     gone = {scenario.text: test for test, scenario in before.scenarios.items() if test not in after.scenarios}
-    touched = changes.edited | changes.helped
     # What these sets hold so far is about the module that names a feature file, and not about one scenario.
     for group in (changes.added, changes.edited, changes.helped):
         group -= after.of_function.keys()
@@ -144,13 +147,15 @@ def add_scenario_changes(changes: TestChanges, base_files: TestFiles, head_files
         elif (
             not after.runs(test)
             or before.scenarios[was].notes != scenario.notes
-            or any(
-                f in touched or f.name in changes.helpers
-                for f in (*before.functions_of(was), *after.functions_of(test))
-            )
+            or _differs(before.code_of(was), after.code_of(test), changes.helpers)
         ):
             changes.helped.add(test)
     changes.deleted |= {test for test in gone.values() if before.runs(test)}
+
+
+def _differs(before: list[Function], after: list[Function], changed_helpers: set[str]) -> bool:
+    used = {name for f in after for name in (*names_read(ast.walk(f)), *(each.arg for each in parameters(f)))}
+    return set(map(content_of, before)) != set(map(content_of, after)) or bool(used & changed_helpers)
 
 
 def _texts(node: ast.expr, source: SourceFile) -> list[str]:

@@ -115,7 +115,8 @@ def titles(text: str) -> Iterator[Spelling]:
     while found := _TITLE.search(text, position):
         position, title = found.start(1), found[1].rstrip()
         for end in [len(title), *reversed([stop.start() for stop in re.finditer(r"[.,;:()\"/>]| [-\u2013—] ", title)])]:
-            yield Spelling(position, position + len(title[:end].rstrip("\"'*")), (title[:end],))
+            stretch = title[:end].rstrip("\"'* ")
+            yield Spelling(position, position + len(stretch), (stretch,))
 
 
 def qualified_ids(text: str) -> Iterator[Spelling]:
