@@ -19,11 +19,12 @@ from gatelab.model.outcomes import Result
 _MACHINE_LACKS = re.compile(
     r"Cannot find (module|package) '(?![./@#~]/|\.\.|\w+/(src|lib)/)[@\w]|No such built-in module|No module named '\w+'"
     r"|ERR_UNKNOWN_FILE_EXTENSION|Could not locate the bindings|NODE_MODULE_VERSION|\.node\b|ERR_DLOPEN_FAILED"
+    r"|(Cannot find module|Failed to resolve import) .{0,200}/(dist|build)\b|Failed to resolve entry for package"
 )
 
 
 def blames_the_machine(detail: str) -> bool:
-    """A missing package or native module, which no change to the source would bring."""
+    """A missing package, native module or build, which no change to the source would bring."""
     return bool(_MACHINE_LACKS.search(detail))
 
 

@@ -41,7 +41,9 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
         counts = Counter(case.result for case in run.cases.values())
         is_subset = any(not case.title for case in run.cases.values())
         gaps = not_measured(runner) + prover.gaps
-        suite_run = SuiteRun("", runner.description, dict(counts), is_subset, tuple(failing), gaps)
+        suite_run = SuiteRun(
+            "", "; ".join([runner.description, *runner.remarks]), dict(counts), is_subset, tuple(failing), gaps
+        )
         result = Measurement(prover.changes, suite_run, proved)
     broken = {test.claim for test in failing}
     result.claims += [
@@ -58,7 +60,8 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
 
 def not_measured(runner: CommandRunner) -> tuple[str, ...]:
     others = Counter(runner.packages.not_run.values())
-    return "coverage", "mutants", *(f"{plural(count, 'test file')} for {name}" for name, count in others.items())
+    files = (f"{plural(count, 'test file')} for {name}" for name, count in others.items())
+    return "coverage", "mutants", *files, *(f"behaviour on Node.js {each}" for each in runner.newer_engines)
 
 
 def _with_claim(test: TestResult, claims: list[ClaimCases]) -> TestResult:
@@ -72,7 +75,8 @@ def _require_results(runner: CommandRunner, head: Reported, claims: list[ClaimCa
     tests = [test for claim in claims for test in claim.results.values()]
     for test in (test for claim in claims if not claim.usable for test in claim.results.values()):
         if test.result.is_red and blames_the_machine(test.detail):
-            raise Unmeasurable(Obstacle.ENVIRONMENT, f"{test.path} can't run here: {test.detail}{remarks}", log)
+            hint = remarks or "; if it needs a build, name that under `setup` in gatelab.toml"
+            raise Unmeasurable(Obstacle.ENVIRONMENT, f"{test.path} can't run here: {test.detail}{hint}", log)
     if tests and all(test.path in runner.packages.not_run for test in tests):
         raise Unmeasurable(Obstacle.TESTS, f"the task's only tests can't be run: {tests[0].path}: {tests[0].detail}")
     if not tests and not any(case.result is Result.PASSED for case in head.run.cases.values()):

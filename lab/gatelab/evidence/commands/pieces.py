@@ -9,6 +9,7 @@ from gatelab.history.source import Files
 from gatelab.history.task_diff import TaskDiff
 from gatelab.history.text.hunks import Cut, TextFile, TextHunk, with_cuts
 from gatelab.history.text.outline import words_in
+from gatelab.history.text.statements import emptied, only_callee, only_defines, whole_nodes
 from gatelab.history.text.syntax import (
     FUNCTIONS,
     Node,
@@ -23,8 +24,6 @@ from gatelab.history.text.syntax import (
 from gatelab.model.change import Change, ChangeKind, Hunk
 
 _MOST_JOINED = 8
-_DEFINITIONS = {*FUNCTIONS, "class_declaration", "import_statement"}
-_BLOCK_OF = {"if_statement": "consequence", "catch_clause": "body", **dict.fromkeys(FUNCTIONS, "body")}
 
 
 @dataclass(eq=False)
@@ -111,16 +110,19 @@ def _joined(file: TextFile) -> Iterator[list[TextHunk]]:
     hunks = [hunk for hunk in file.hunks if not hunk.harmless]
     is_sound = file.tree is not None and not file.tree.has_error
     while hunks:
-        sizes = range(1, _MOST_JOINED + 1) if is_sound and len(hunks) > 1 else ()
+        sizes = range(1, _MOST_JOINED + 1) if is_sound and file.may_parse_each_hunk else ()
         size = next((size for size in sizes if parses(hunks[:size])), 1)
         yield hunks[:size]
         hunks = hunks[size:]
 
 
 def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) -> Piece:
-    statements = _whole_nodes(file, hunk.cut)
-    is_new_file = not file.change.old_blob
-    defines = len(group) == 1 and not hunk.before and all(map(_only_defines, statements))
+    statements = whole_nodes(file, hunk.cut)
+    is_new_file, callee, old = not file.change.old_blob, only_callee(statements), parse(file.path, hunk.cut.replacement)
+    # A call to a logger is only that if it does not stand in the place of other code.
+    old_callee = only_callee(code_in(old)) if old and code_in(old) else callee
+    is_same_kind = len(group) == 1 and old_callee.rpartition(".")[0] == callee.rpartition(".")[0]
+    defines = len(group) == 1 and not hunk.before and all(map(only_defines, statements))
     return Piece(
         record,
         hunk.line,
@@ -131,7 +133,7 @@ def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) 
         tuple(each.cut for each in group),
         "".join(each.before for each in group),
         "".join(each.after for each in group),
-        callee=_only_callee(statements) if hunk.before.count("\n") <= hunk.after.count("\n") else "",
+        callee=callee if is_same_kind else "",
         defined=frozenset(name for statement in statements if defines for name in names_bound(statement)),
     )
 
@@ -139,13 +141,13 @@ def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) 
 def _inner(file: TextFile, outer: Piece, hunk: TextHunk, removed: str) -> list[Piece]:
     """New functions, branches and calls, each emptied by itself, so that none can hide in a hunk that tests need."""
     found: list[tuple[Node, Piece]] = []
-    for node in (node for top in _whole_nodes(file, hunk.cut) for node in walk(top)):
-        emptied = _emptied(node, hunk.cut.start)
-        if emptied and _squeezed(text_of(node)) not in removed:
-            cut, statements = emptied
+    for node in (node for top in whole_nodes(file, hunk.cut) for node in walk(top)):
+        removal = emptied(node, hunk.cut.start)
+        if removal and _squeezed(text_of(node)) not in removed:
+            cut, statements = removal
             text, symbol = text_of(node), file.symbol_at(node.start_byte)
             place = line_of(node), last_line_of(node), symbol
-            piece = Piece(outer.hunk, *place, _first_line(text), file, (cut,), "", text, _only_callee(statements))
+            piece = Piece(outer.hunk, *place, _first_line(text), file, (cut,), "", text, only_callee(statements))
             piece.is_body = node.type in FUNCTIONS
             found.append((node, piece))
     around: list[tuple[Node, Piece]] = []
@@ -158,68 +160,6 @@ def _inner(file: TextFile, outer: Piece, hunk: TextHunk, removed: str) -> list[P
     if found and not file.change.old_blob:
         outer.defined = frozenset([PurePosixPath(file.path).stem])
     return [piece for _, piece in reversed(found)]
-
-
-def _emptied(node: Node, start: int) -> tuple[Cut, list[Node]] | None:
-    """How to take away what a statement or clause does, and the statements that do it."""
-    if node.type in ("switch_case", "switch_default"):
-        body = [each for each in node.children_by_field_name("body") if each.type != "break_statement"]
-        return (Cut(body[0].start_byte, body[-1].end_byte, b"break;"), body) if body else None
-    if _callee(node):
-        block = node.parent if node.parent and node.parent.type == "statement_block" else node
-        is_alone = block == node or len(code_in(block)) == 1
-        is_covered = is_alone and block.parent is not None and block.parent.type in (*_BLOCK_OF, "else_clause")
-        is_new_holder = block.parent is not None and block.parent.start_byte >= start
-        return None if is_covered and is_new_holder else (Cut(node.start_byte, node.end_byte, b";"), [node])
-    if node.type == "else_clause":
-        part = next((each for each in code_in(node) if each.type != "if_statement"), None)
-    else:
-        part = node.child_by_field_name(_BLOCK_OF[node.type]) if node.type in _BLOCK_OF else None
-    if part is None:
-        return None
-    statements = code_in(part) if part.type == "statement_block" else [part]
-    is_callback = part.type != "statement_block" and node.parent is not None and node.parent.type == "arguments"
-    if not statements or is_callback or text_of(statements[0]).startswith("super("):
-        return None
-    return Cut(part.start_byte, part.end_byte, b"{}"), statements
-
-
-def _whole_nodes(file: TextFile, cut: Cut) -> list[Node]:
-    """The largest nodes that lie within a hunk."""
-    found, pending = [], list(reversed(file.tree.children if file.tree else []))
-    while pending:
-        node = pending.pop()
-        if node.end_byte <= cut.start or node.start_byte >= cut.end or node.type in ("comment", ",", ";"):
-            continue
-        if cut.start <= node.start_byte and node.end_byte <= cut.end:
-            found.append(node)
-        else:
-            pending += reversed(node.children)
-    return found
-
-
-def _only_defines(node: Node) -> bool:
-    if node.type in ("export_statement", "lexical_declaration", "variable_declaration"):
-        return bool(code_in(node)) and all(map(_only_defines, code_in(node)))
-    if node.type == "variable_declarator":
-        value = node.child_by_field_name("value")
-        return value is not None and (value.type in FUNCTIONS or text_of(value).startswith("require("))
-    return node.type in _DEFINITIONS and (node.type != "import_statement" or len(code_in(node)) > 1)
-
-
-def _callee(statement: Node) -> str:
-    """Of a statement that is only a call."""
-    node = statement
-    while node.type in ("expression_statement", "await_expression") and code_in(node):
-        node = code_in(node)[0]
-    is_call = statement.type == "expression_statement" and node.type == "call_expression"
-    name = text_of(node.children[0])[:100].replace("?.", ".") if is_call else ""
-    return "" if name == "super" else name
-
-
-def _only_callee(statements: list[Node]) -> str:
-    callees = set(map(_callee, statements))
-    return callees.pop() if len(callees) == 1 else ""
 
 
 def _first_line(text: str) -> str:

@@ -141,6 +141,8 @@ class Prover:
         for test in claim.results.values():
             if test.path in not_run and test.result is Result.NOT_RUN:
                 return f"{subject} has tests that were not run: {test.path} needs {not_run[test.path]}."
+        if owed.claim.kind is ClaimKind.REMOVAL and not claim.usable and self._reading.test_changes.deleted:
+            return f"{subject} is a removal, and deleted tests are evidence only under pytest."
         if trials and (unsteady := sorted(claim.usable - trials.cases.keys())):
             return f"{unsteady[0]} passed in the whole suite, and not when its file was run again."
         if claim.usable and owed.was_proved and self._loses_checks(claim):

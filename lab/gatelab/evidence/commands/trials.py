@@ -19,7 +19,7 @@ _MISSING_NAME = re.compile(
 )
 _NOT_FINISHED = re.compile(r"^Timeout|timed out|was cancelled|EADDRINUSE|heap out of memory")
 _UNDEFINED_VALUE = re.compile(r"Cannot (read properties of|destructure)|is not iterable")
-_ASSERTION = re.compile(r"assert|expect", re.IGNORECASE)
+_ASSERTION = re.compile(r"assert|\bexpect", re.IGNORECASE)
 _LEAST_SECONDS = 20
 
 

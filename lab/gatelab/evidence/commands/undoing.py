@@ -21,7 +21,7 @@ class Undoing:
     def __init__(self, project: Project, head: str, pieces: Sequence[Piece]) -> None:
         self._project, self._head, self.pieces = project, head, pieces
         self.trials: dict[Piece, Trial] = {}
-        self.left_out: list[Piece] = []
+        self.left_out: set[Piece] = set()
 
     def run(self, trials: Trials, unproved: Collection[set[str]]) -> None:
         """`unproved` has the cases of each claim that no wrong implementation has failed yet."""
@@ -35,7 +35,7 @@ class Undoing:
                 continue
             key = piece.file, piece.cuts
             if key not in made and (len(made) >= settings.max_reverts or time.monotonic() > deadline):
-                self.left_out.append(piece)
+                self.left_out.add(piece)
                 continue
             if key not in made:
                 stem = PurePosixPath(piece.hunk.path).stem.encode()
@@ -58,7 +58,8 @@ class Undoing:
                 users.setdefault(word, []).append(piece)
         changes = []
         for piece in self.pieces:
-            served = {*piece.inner, *(user for name in self._names_from(piece) for user in users.get(name, ()))}
+            served = {user for name in self._names_from(piece) for user in users.get(name, ())}
+            served |= set(filter(self._is_needed, piece.inner))
             doubt = self._doubt(piece) or general_doubt
             changes.append(piece.as_change((index[each] for each in served - {piece}), doubt))
         return changes

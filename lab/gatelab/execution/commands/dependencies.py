@@ -21,7 +21,10 @@ _LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json")
 _INSTALL_FIELDS = ("name", "version", "workspaces", "overrides", "bin", "peerDependencies", "peerDependenciesMeta")
 _NETWORK_VARIABLE = re.compile(r"NPM_CONFIG_.*|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS", re.IGNORECASE)
 # The rest of a project's .npmrc could name a program to run with the user's home, or spend their token.
-_RESOLUTION_SETTING = re.compile(r"^[ \t]*(?:legacy-peer-deps|install-strategy|install-links)[ \t]*=.*", re.MULTILINE)
+_RESOLUTION_SETTING = re.compile(
+    r"^(?:legacy-peer-deps|install-strategy|install-links|(?:@[\w.-]+:)?registry)[ \t]*=[^$\n]*$", re.MULTILINE
+)
+_REGISTRY_ADDRESS = re.compile(r'"resolved": "https?://[^"]{1,500}/-/[^"/]{1,200}\.tgz",(?=\s{1,99}"integrity")')
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Installation:
 
 def _link_entries(source: Path, target: Path) -> None:
     """npm's own links are relative, so a copy of one leads to the workspace in the tree under test."""
+    if target.is_symlink():
+        target.unlink()
     target.mkdir(parents=True, exist_ok=True)
     for entry in source.iterdir():
         link = target / entry.name
@@ -78,7 +83,8 @@ def install(project: Project, packages: Packages, root: str, search_path: str) -
     files = {f"{each.folder}package.json": _for_npm(each) for each in (packages.under("") if is_linked else [top])}
     read = project.git.read_files(packages.commit, [root + name for name in (*_LOCK_FILES, ".npmrc")])
     files[f"{root}.npmrc"] = "\n".join(_RESOLUTION_SETTING.findall(as_text(read.pop(f"{root}.npmrc", b""))))
-    files |= {path: as_text(data) for path, data in read.items()}
+    # A lock file records its author's mirror. Without that, npm asks the configured registry for the same checksum.
+    files |= {path: _REGISTRY_ADDRESS.sub("", as_text(data)) for path, data in read.items()}
 
     def fill(folder: Path) -> None:
         for path, text in files.items():

@@ -49,6 +49,12 @@ class Package:
     def dependencies(self) -> set[str]:
         return {name for field in DEPENDENCY_FIELDS for name in self.table(field)}
 
+    def newer_engine(self, node_version: str) -> str:
+        """The Node.js versions that it asks for, if all are later than this one."""
+        wanted = str(self.table("engines").get("node", ""))[:50]
+        majors = [int(major) for major in re.findall(r"(?:^|\|\|)[ >=^~v]*(\d+)", wanted)]
+        return wanted if majors and min(majors) > int(node_version.lstrip("v").partition(".")[0]) else ""
+
     def script_with(self, word: str) -> list[str]:
         """The words of the first simple command that holds this one, `test` scripts first."""
         scripts = sorted(self.table("scripts").items(), key=lambda item: (not item[0].startswith("test"), len(item[0])))

@@ -47,6 +47,13 @@ class CommandRunner(Checkout):
         for installation in installations:
             installation.link_into(self.tree)
         self.remarks = [remark for installation in installations for remark in installation.remarks]
+        engines = (
+            each.newer_engine(self.node)
+            for root in folders
+            if self.node
+            for each in packages.around(f"{root}package.json")
+        )
+        self.newer_engines = sorted(set(filter(None, engines)))
         # Before set-up, which is repeated for each run: what it builds from the source must never be stale.
         self._remember_tree()
 
@@ -57,14 +64,16 @@ class CommandRunner(Checkout):
         return tools + f", on Node.js {self.node}" * bool(self.node)
 
     def run(self, paths: Collection[str] | None, altered: Files | None = None, limit: float | None = None) -> Run:
-        """Of these test files, or of all, on a clean tree. `limit` is in seconds, for each file."""
+        """Of these test files, or of all, on a clean tree. `limit` is the seconds that a command gets."""
         run, started, settings = Run(), time.monotonic(), self.project.settings
         self._restore(self._pristine)
         self._empty("tmp")
         for name, content in (altered or {}).items():
+            path = self.tree / name
+            if path.is_dir() or not path.resolve().is_relative_to(self.tree.resolve()):
+                raise Unmeasurable(Obstacle.HISTORY, f"{name} can't be put back, as a folder or link is in its way")
             self._write(name, content)
         self._run_set_up()
-        limit = min(limit or settings.test_timeout, settings.test_timeout)
         if settings.test_command:
             self._run_custom(run, paths, limit)
         for launch in dict.fromkeys(self.packages.launches.values()):
@@ -99,29 +108,38 @@ class CommandRunner(Checkout):
     def _report(self) -> Path:
         return self.root / "state/junit.xml"
 
-    def _run_custom(self, run: Run, paths: Collection[str] | None, limit: float) -> None:
+    def _run_custom(self, run: Run, paths: Collection[str] | None, limit: float | None) -> None:
         settings, prefix = self.project.settings, self.project.prefix
         chosen = sorted(self._test_files if paths is None or "" in paths else self._test_files.keys() & paths)
         # With no files, a command runs all that it would find by itself, and none of the helpers.
         files = [] if paths is None or "" in paths else [f"./{path.removeprefix(prefix)}" for path in chosen]
         script = settings.test_command.replace("{junit}", shlex.quote(str(self._report))).replace("{files}", '"$@"')
-        seconds = limit * max(len(chosen), 1) if files and "{files}" in settings.test_command else None
         command = ["/bin/sh", "-c", script, "sh", *files]
-        run.add(self._execute(run, "the test command", command, prefix, {}, seconds or limit * 8))
+        run.add(
+            self._execute(
+                run,
+                "the test command",
+                command,
+                prefix,
+                {},
+                limit or settings.test_timeout * max(len(self._test_files), 1),
+            )
+        )
 
-    def _run_detected(self, run: Run, launch: Launch, files: list[str], limit: float) -> None:
+    def _run_detected(self, run: Run, launch: Launch, files: list[str], limit: float | None) -> None:
         relative = [f"./{path.removeprefix(launch.folder)}" for path in files]
+        for_each = limit or self.project.settings.test_timeout
         if launch.tool == "Vitest":
             reporting = ["--reporter=junit", f"--outputFile.junit={self._report}", "--coverage.enabled=false"]
             command = ["vitest", "run", *launch.options, *reporting, "--passWithNoTests", *relative]
         else:
             reporting = [f"--test-reporter={_NODE_REPORTER.as_uri()}", f"--test-reporter-destination={self._report}"]
-            limits = ["--test-concurrency=1", f"--test-timeout={int(limit * 1000)}"]
+            limits = ["--test-concurrency=1", f"--test-timeout={int(for_each * 1000)}"]
             command = ["node", *launch.options, "--test", *limits, *reporting, *relative]
         programs = [str(self.tree / each.folder / "node_modules/.bin") for each in self.packages.around(files[0])]
         variables = {**dict(launch.variables), "PATH": ":".join([*programs, self.variables["PATH"]])}
         what = f"{launch.tool} in {launch.folder or './'}"
-        cases = self._execute(run, what, command, launch.folder, variables, limit * len(files) + 5)
+        cases = self._execute(run, what, command, launch.folder, variables, (limit or for_each * len(files)) + 5)
         run.add(cases)
         silent = sorted(set(files) - {case.path for case in cases})
         run.add(Case(path, "", Result.NOT_RUN, f"{launch.tool} reported no test case in it") for path in silent)

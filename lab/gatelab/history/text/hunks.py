@@ -11,7 +11,7 @@ from gatelab.history.text.syntax import FUNCTIONS, Node, parse, text_of
 from gatelab.model.change import Harmless
 
 _HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_MOST_CLASSED = 200  # hunks of one file; each takes a parse
+_MOST_PARSED_BYTES = 10 << 20  # of one file, which is parsed again for each hunk
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ class TextFile:
         old_starts, starts = _line_starts(self.before), _line_starts(self.after)
         ranges = self._ranges(git, len(old_starts) - 1, len(starts) - 1)
         whole = harmless_class(self.path, self.before, self.after)
+        self.may_parse_each_hunk = len(ranges) > 1 and len(ranges) * len(self.after) <= _MOST_PARSED_BYTES
         self.hunks = []
         for old_first, old_count, first, count in ranges:
             old = self.before[old_starts[old_first] : old_starts[old_first + old_count]]
             cut = Cut(starts[first], starts[first + count], old)
             harmless = whole
-            if not whole and 1 < len(ranges) <= _MOST_CLASSED:
+            if not whole and self.may_parse_each_hunk:
                 harmless = harmless_class(self.path, with_cuts(self.after, [cut]), self.after)
             line, new = max(first + bool(count), 1), self.after[cut.start : cut.end]
             texts, symbol = (as_text(old), as_text(new)), self.symbol_at(cut.end - len(new.lstrip()))

@@ -57,7 +57,12 @@ class Outline:
         def fit(test: Declared) -> tuple[bool, bool, int, bool]:
             whole = SEPARATOR.join(test.titles)
             is_there = test.line <= line <= test.end_line
-            return is_there, _fits(whole, title), len(whole.replace(VARIES, "")), test.repeat == repeat
+            return (
+                is_there,
+                _fits(whole, title) or title.startswith(whole + SEPARATOR),
+                len(whole.replace(VARIES, "")),
+                test.repeat == repeat,
+            )
 
         ranked = sorted((test for test in self.tests.values() if is_part_of(test.titles[-1], title)), key=fit)
         return None if not ranked or (ranked[:-1] and fit(ranked[-2]) == fit(ranked[-1])) else ranked[-1]

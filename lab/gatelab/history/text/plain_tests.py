@@ -28,7 +28,7 @@ def outline_of_text(text: str) -> Outline:
         block = [*reversed(above), *lines[position:end]]
         code = _code([line.replace(title, "") for line in block])
         comments = [found[0] for line in block if (found := _COMMENT.search(line.strip()))]
-        checks, prose = frozenset(map(short_digest, code)), "\n".join([title, *comments])
+        checks, prose = frozenset(map(short_digest, code)), "\n".join([title, *above, *comments])
         words = words_in("\n".join(block))
         tests.append(Declared((title,), position + 1, end, short_digest(code), checks, True, words, prose))
         position = end

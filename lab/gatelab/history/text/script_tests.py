@@ -21,7 +21,7 @@ from gatelab.model.digest import short_digest
 _TEST = re.compile(r"(?:[xf]?it|x?test|specify)(?:\.(?!describe|step|extend|use|before|after)\w+)*")
 _GROUP = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)(?:\.\w+)*")
 _HOOK = re.compile(r"(?:test\.)?(?:before|after)(?:Each|All)?|(?:vi|jest)\.mock")
-_CHECK = re.compile(r"assert|expect|should|snapshot|verify|(?:get|find)(?:all)?by", re.IGNORECASE)
+_CHECK = re.compile(r"(?i:assert|expect)|\.should\b|(?:get|find)(?:All)?By(?:Role|Text|Label|TestId)")
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$[\w.]+")
 _ESCAPED = {"n": "\n", "t": "\t"}
 
@@ -45,7 +45,7 @@ def outline_of_script(root: Node) -> Outline:
 class _Reader:
     def __init__(self, root: Node) -> None:
         self.support: dict[str, Support] = {}
-        # A call to one of these may assert: the file's helpers that do, and whatever comes from elsewhere in the tests.
+        # A call to one of these may assert: the file's helpers that do, and those that it imports.
         self._asserting: set[str] = set()
         helpers = [node for node in walk(root) if node.type != "lexical_declaration" and names_bound(node)]
         for _ in range(3):  # helpers of helpers
@@ -95,7 +95,10 @@ class _Reader:
 
     def _may_assert(self, node: Node) -> bool:
         if source := _imported_from(node):
-            return bool(re.search(r"assert|chai|expect|helper|support|util", source)) or source.startswith("./")
+            return (
+                bool(re.search(r"assert|chai|expect|helper|support|harness|test-?util", source))
+                and "src/" not in source
+            )
         return any(
             each.type == "throw_statement"
             or (each.type == "call_expression" and self._is_check(text_of(each.children[0])[:300]))
