@@ -7,6 +7,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
+import kills  # noqa: E402
 from benchmarks import harness, histories, large_store, modules, small_diff  # noqa: E402
 
 BENCHMARKS = {
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "trials": histories.trials,
     "scale": histories.scale,
     "store": large_store.speed,
+    "kills": lambda work, _: print("Kills survived:", kills.survive_kills(Path(tempfile.mkdtemp(dir=work)), 51)),
 }
 NEED_A_REPO = ("replay", "script", "workers", "trials")
 

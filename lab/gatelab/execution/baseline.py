@@ -13,6 +13,7 @@ from gatelab.execution.environment import Environment, recipes
 from gatelab.execution.messages import Collected, TestCase, TestKey, TestRun
 from gatelab.execution.probe_plan import NO_PROBES, ProbePlan, unmarked
 from gatelab.execution.reuse import RunMemory
+from gatelab.execution.room import require_room
 from gatelab.execution.session import EVERYTHING, Scope, Session
 from gatelab.execution.suite import Suite
 from gatelab.history.source import Site
@@ -107,6 +108,7 @@ def establish_baseline(
         except Unmeasurable as error:
             if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
                 raise
+            require_room(suite.project.scratch, f"{error} {error.log}")
             if lack := _lacking(suite, error.log):
                 raise Unmeasurable(Obstacle.HISTORY, lack, error.log) from error
             error.log += f"\n{environment.build_failure}" if environment else ""
@@ -174,6 +176,9 @@ def trace(
                     _record(baseline, runs, memory)
                     _find_lasting_sites(suite, baseline, runner)
                     break
+        require_room(
+            suite.slot.root, " ".join([*baseline.errors, *(run.detail for run in runs.values() if run.result.is_red)])
+        )
         _retry_failures(suite, baseline)
         suite.slot.take_notes()
     except BaseException:

@@ -15,6 +15,7 @@ from gatelab.execution.declared import BINARIES, BUILD_FILES, COMPILED
 from gatelab.execution.interpreter import Interpreter, describe
 from gatelab.execution.processes import bare_environment, run_or_give_up, without_secrets
 from gatelab.execution.project import Project
+from gatelab.execution.room import require_room
 from gatelab.history.git import GitError, as_text
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
@@ -125,6 +126,7 @@ def _build(project: Project, commit: str, python: Interpreter, as_of: date | Non
     except Unmeasurable as error:
         if "build backend returned an error" not in error.log.lower():
             raise  # the network may be back next time, so don't remember this
+        require_room(slot, error.log)
         (result / "failure").write_text(f"{error}\n{error.log}")
         return
     generated = [tree / name for name in as_text(git.run("ls-files", "--others", "-z", tree=tree)).split("\0")]

@@ -15,6 +15,7 @@ from itertools import accumulate, takewhile
 
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import CallOutcome, RecordedCall, TestKey, TestRun
+from gatelab.execution.room import require_room
 from gatelab.execution.session import Leftovers, Limit, Runs, Scope, Session
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.history.source import Edit, Files, Site, Variant, entry_of, first_line
@@ -310,6 +311,7 @@ class Engine:
             return _SURVIVED
         if blocked:
             return Detection(MutantOutcome.ERROR, detail=f"it tried to reach {blocked[0]}, outside the scratch folders")
+        require_room(self.suite.slot.root, runs.failure[1].detail)
         ran = list(runs.by_test)
         prefix = [key for key in ran[: ran.index(runs.failure[0]) + 1] if key in self._order]
         known = self._controls[path, self._may_group]

@@ -1,6 +1,5 @@
 """Opens the store for a moment. In DuckDB a reader blocks the writer, so no connection is kept."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,22 +43,26 @@ def exists(path: Path) -> bool:
 
 
 def _create(path: Path) -> None:
-    """Made aside and linked into place, so that a crash or a rival leaves no half-made store."""
+    """Made aside and moved into place, so that a crash or a rival leaves no half-made store."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"--store: {path.parent} can't be made: {error.strerror}.") from error
-    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
-    draft.unlink(missing_ok=True)
-    with duckdb.connect(draft, config=_CONFIG) as connection:
-        connection.begin()
-        connection.execute(Path(__file__).with_name("schema.sql").read_text())
-        connection.execute("INSERT INTO store_format VALUES (?, ?)", [FORMAT, __version__])
-        connection.commit()
     from filelock import FileLock
 
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        draft.unlink() if exists(path) else draft.replace(path)
+    draft, lock = (path.with_name(f".{path.name}.{suffix}") for suffix in ("new", "lock"))
+    with FileLock(lock):
+        if not exists(path):
+            for leftover in (draft, Path(f"{draft}.wal")):
+                leftover.unlink(missing_ok=True)
+            with duckdb.connect(draft, config=_CONFIG) as connection:
+                connection.begin()
+                connection.execute(Path(__file__).with_name("schema.sql").read_text())
+                connection.execute("INSERT INTO store_format VALUES (?, ?)", [FORMAT, __version__])
+                connection.commit()
+                connection.execute("CHECKPOINT")  # closing would pass over a full disk in silence
+            draft.replace(path)
+        lock.unlink(missing_ok=True)  # whoever takes it next finds the store
 
 
 def _open(path: Path, write: bool) -> Connection:

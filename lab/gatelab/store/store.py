@@ -34,6 +34,8 @@ TABLES: dict[type, str] = {
     RolloutStep: "rollout_steps",
 }
 _EVIDENCE_DECODER = msgspec.json.Decoder(Evidence)
+# Work left to do, and no record: it is made when first needed, and is not exported.
+_UNSEARCHED = "CREATE TABLE IF NOT EXISTS unsearched (head VARCHAR PRIMARY KEY)"
 _AMONG = "IN (SELECT unnest(CAST(CAST(? AS JSON) AS VARCHAR[])))"  # binding a list imports numpy, and is slow
 
 
@@ -54,8 +56,8 @@ class Store:
             finally:
                 self._shared = None
 
-    def add(self, records: Iterable[msgspec.Struct]) -> None:
-        """All or none."""
+    def add(self, records: Iterable[msgspec.Struct], unsearched: str = "") -> None:
+        """All or none. `unsearched` is the head of a task that awaits the search for regressions."""
         now = datetime.now(UTC)
         by_table: dict[str, list[dict[str, object]]] = {}
         for position, record in enumerate(records):
@@ -69,6 +71,16 @@ class Store:
                 typed = f"SELECT unnest(from_json(?, '{structure}'), max_depth := 2)"
                 connection.execute(f"INSERT OR IGNORE INTO {table} BY NAME {typed}", [_json(rows)])
             require_one_policy_a_version(connection)
+            if unsearched:
+                connection.execute(f"{_UNSEARCHED}; INSERT OR IGNORE INTO unsearched VALUES (?)", [unsearched])
+
+    def unsearched(self) -> set[str]:
+        has_table = self._query("SELECT 1 FROM duckdb_tables() WHERE table_name = 'unsearched'")
+        return {head for (head,) in self._query("FROM unsearched")} if has_table else set()
+
+    def mark_searched(self, heads: Collection[str]) -> None:
+        with connect(self.path, write=True) as connection:
+            connection.execute(f"DELETE FROM unsearched WHERE head {_AMONG}", [_json(list(heads))])
 
     def read(self, kind: type[Row], view: str = "") -> list[Row]:
         """Oldest first."""

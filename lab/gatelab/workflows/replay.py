@@ -57,6 +57,7 @@ def replay(
         store.check_policy(policy)
         known = {} if fresh else store.reusable_evidence(keys.values())
         found = {label.commit: label for label in store.read(Label) if label.source == "history"}
+        unsearched = store.unsearched()
         attestations, newest = store.read(Attestation), set(store.replayed_tasks())
     done: dict[Request, Judged] = {}
 
@@ -73,14 +74,15 @@ def replay(
     workforce = Workforce(project, jobs, cluster, (tip,))
     progress("Replaying", 0, len(pending))
     for request, evidence in workforce.run(_gather, pending):
-        store.add([policy, *waivers, evidence, settle(request, evidence)])
+        store.add([policy, *waivers, evidence, settle(request, evidence)], unsearched=request.task.head)
         progress("Replaying", len(done) - len(reusable), len(pending))
     tasks = [done[request] for request in requests]
-    if search_history and pending:
-        new = {request.task.head for request in pending}
+    new = {r.task.head for r in requests if r not in reusable or r.task.head in unsearched}
+    if search_history and new:
         for label in labels_from_history(workforce, [each.evidence for each in tasks], new, progress):
             if found.setdefault(label.commit, label) is label:
                 store.add([label])
+        store.mark_searched(new)
     labels = (found.get(request.task.head) for request in requests)
     return Replay(
         policy, tasks, len(reusable), [label for label in labels if label and label.label is LabelValue.CRITICAL]

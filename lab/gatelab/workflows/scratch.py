@@ -9,38 +9,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_PREFIX = "gatelab-scratch-"
+_PREFIX = "gatelab-run-"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     parent = Path(tempfile.gettempdir()).resolve()
-    _remove_abandoned(parent)
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    for other in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError), _locked(other, fcntl.LOCK_NB):
+            if other.lstat().st_uid == os.getuid():
+                _remove(other)
+    while True:  # another run may take a new folder for abandoned before it is locked
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        with _locked(folder) as exists:
+            if exists:
+                try:
+                    # pytest looks upwards for its configuration, and must not find a stranger's.
+                    (folder / "pytest.ini").touch()
+                    yield folder
+                    return
+                finally:
+                    _remove(folder)
+
+
+@contextmanager
+def _locked(folder: Path, flags: int = 0) -> Iterator[bool]:
+    """Yields whether the folder is still there."""
     try:
-        with (folder / "lock.new").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            (folder / "lock.new").rename(folder / "lock")
-            # pytest looks upwards for its configuration, and must not find a stranger's.
-            (folder / "pytest.ini").touch()
-            yield folder
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        yield False
+        return
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
+        yield folder.exists()
     finally:
-        _remove(folder)
-
-
-def _remove_abandoned(parent: Path) -> None:
-    for path in parent.glob(f"{_PREFIX}*/lock"):
-        with suppress(OSError), path.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if path.stat().st_uid == os.getuid():
-                _remove(path.parent)
+        os.close(descriptor)
 
 
 def _remove(folder: Path) -> None:
-    for entry in folder.glob("*/"):  # the lock goes last, so that an interrupted removal is finished later
-        shutil.rmtree(entry, ignore_errors=True)
-        for parent, names, _ in os.walk(entry):  # what is left, a test has made read-only
-            for path in (Path(parent, name) for name in names if not Path(parent, name).is_symlink()):
-                with suppress(OSError):
-                    path.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, names, _ in os.walk(folder):  # what is left, a test has made read-only
+        for path in (Path(parent, name) for name in names if not Path(parent, name).is_symlink()):
+            with suppress(OSError):
+                path.chmod(stat.S_IRWXU)
     shutil.rmtree(folder, ignore_errors=True)
