@@ -26,7 +26,9 @@ def results_at(suite: Suite, commit: str, paths: Collection[str] | None) -> list
 
         with CommandRunner(project) as runner:
             runner.load(commit)
-            return [case.as_result() for case in runner.run_with_retry(paths).cases.values()]
+            run = runner.run_unaltered(paths)
+            runner.retry(run, run.red())
+        return [case.as_result() for case in run.cases.values()]
     baseline, session = establish_baseline(
         suite, commit, date.today(), NO_PROBES, lambda _: True, Scope.of_files(paths)
     )

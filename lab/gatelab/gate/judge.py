@@ -45,7 +45,7 @@ def _decide(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
     if evidence.failure:
         return structs.replace(blank, reason=evidence.failure.reason, obstacle=evidence.failure.obstacle)
     findings = tuple(_findings(evidence, case.signals(), waivers))
-    questions = tuple(case.questions())
+    questions = tuple(dict.fromkeys(case.questions()))
     judgement = structs.replace(blank, findings=findings, questions=questions, kills=task_kills(case.scores))
     if findings:
         return structs.replace(judgement, verdict=Verdict.FLAG, reason=findings[0].message)

@@ -66,7 +66,7 @@ def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
             runner.load(head)
             yield Observation("environment", "ok", runner.description)
             yield from (Observation("environment", "note", remark) for remark in runner.remarks)
-            run = runner.run_with_retry(None)
+            run = runner.run_unaltered(None)
         except Unmeasurable as error:
             yield Observation(error.obstacle, "problem", str(error), error.log)
             return

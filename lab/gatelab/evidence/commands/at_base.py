@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from msgspec import structs
-
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.reading import Reading
 from gatelab.execution.commands.cases import Case, Run
@@ -13,7 +11,6 @@ from gatelab.execution.commands.runner import CommandRunner
 from gatelab.execution.project import Project
 from gatelab.history.layout import Role
 from gatelab.model.errors import Unmeasurable
-from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
 
 _MACHINE_LACKS = re.compile(
@@ -48,16 +45,15 @@ class Base:
         with CommandRunner(self._project) as runner:
             try:
                 runner.load(self._reading.task.base)
-                run = runner.run(self._paths)
+                return runner.run_unaltered(self._paths)
             except Unmeasurable:
                 return None
-        return None if run.troubles else run
 
     def new_cases(self) -> list[Case]:
         """Of those whose declarations were not found."""
         return [case for case in self._unplaced if self.run is not None and self._before(case) is None]
 
-    def newly_failing(self) -> list[TestResult]:
+    def newly_failing(self) -> list[Case]:
         added = {each.id for symbol in self._reading.test_changes.added for each in self._head.results_of(symbol)}
         failing = []
         for case in self._head.run.red():
@@ -65,7 +61,7 @@ class Base:
             is_new_file = bool(case.path) and self._old_path(case) not in self._paths
             is_new = case.id in added or is_new_file or (self.run is not None and before is None)
             if (before and before.result is Result.PASSED) or (is_new and not blames_the_machine(case.detail)):
-                failing.append(structs.replace(case.as_result(), line=self._head.line_of(case)))
+                failing.append(case)
         return failing
 
     def had_passed(self, claim: ClaimCases) -> bool:

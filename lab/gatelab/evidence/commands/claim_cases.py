@@ -36,11 +36,11 @@ class Reported:
 
     def __init__(self, git: Git, commit: str, run: Run) -> None:
         self._git, self._commit, self.run = git, commit, run
-        self._by_symbol: dict[Symbol, list[Case]] = defaultdict(list)
+        self._by_symbol: dict[Symbol, list[str]] = defaultdict(list)  # ids
         self.undeclared: list[Case] = []
         for case in (case for case in run.cases.values() if case.title):
             if test := outline_at(git, commit, case.path).declaring(case.title, case.line, case.repeat):
-                self._by_symbol[Symbol(case.path, test.name)].append(case)
+                self._by_symbol[Symbol(case.path, test.name)].append(case.id)
             else:
                 self.undeclared.append(case)
 
@@ -53,7 +53,7 @@ class Reported:
 
     def results_of(self, symbol: Symbol) -> list[TestResult]:
         """One that says why, if the run has no case of it."""
-        test, cases = self.declared(symbol), self._by_symbol.get(symbol, [])
+        test, cases = self.declared(symbol), [self.run.cases[id_] for id_ in self._by_symbol.get(symbol, ())]
         if test is None:
             in_file = (case for case in self.run.cases.values() if case.path == symbol.path and case.title)
             cases = [case for case in in_file if symbol.name == WHOLE_FILE or holds_phrase(case.title, symbol.name)]

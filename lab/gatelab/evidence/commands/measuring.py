@@ -9,6 +9,7 @@ from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.commands.proving import Prover
 from gatelab.evidence.measuring import Measurement, NeedsTheMachine
 from gatelab.evidence.reading import Reading
+from gatelab.execution.commands.cases import Case
 from gatelab.execution.commands.runner import CommandRunner
 from gatelab.execution.project import Project
 from gatelab.model.claim import ClaimKind, Owed
@@ -21,23 +22,24 @@ from gatelab.model.wording import plural
 def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Measurement:
     with CommandRunner(project) as runner:
         runner.load(reading.task.head)
-        run = runner.run_with_retry(None)
+        run = runner.run_unaltered(None)
         if not is_alone and any("EADDRINUSE" in case.detail for case in run.cases.values()):
             raise NeedsTheMachine
         head = Reported(project.git, reading.task.head, run)
         earlier = [head.cited(obligation, reading) for obligation in reading.obligations.proved_earlier]
         silent = [claim for claim in earlier if not claim.usable]
         base = Base(project, reading, head, silent)
+        runner.retry(run, base.newly_failing())
         claims = [head.cited(obligation, reading) for obligation in reading.obligations.owed]
         if reading.needs_inferred_claim:
             own = head.own(reading.inferred(ClaimKind.BEHAVIOUR), reading, base.new_cases())
             has_tests = own.results and any(hunk.needs_claim for hunk in reading.diff.hunk_of.values())
             claims.append(own if has_tests else ClaimCases(reading.inferred(ClaimKind.PRESERVE)))
-        failing = [_with_claim(test, [*claims, *earlier]) for test in base.newly_failing()]
+        failing = [_failure(case, head, [*claims, *earlier]) for case in base.newly_failing()]
         if not failing:
             _require_results(runner, head, claims)
         prover = Prover(runner, reading, head, claims)
-        proved = prover.prove()
+        proved = prover.prove(is_red=bool(failing))
         counts = Counter(case.result for case in run.cases.values())
         is_subset = any(not case.title for case in run.cases.values())
         gaps = not_measured(runner) + prover.gaps
@@ -47,7 +49,9 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
         result = Measurement(prover.changes, suite_run, proved)
     broken = {test.claim for test in failing}
     result.claims += [
-        ClaimEvidence(claim.obligation.claim, Owed.WEAKENED, tuple(claim.results.values()))
+        ClaimEvidence(
+            claim.obligation.claim, Owed.WEAKENED, tuple(head.cited(claim.obligation, reading).results.values())
+        )
         for claim in silent
         if claim.obligation.claim.identity not in broken and base.had_passed(claim)
     ]
@@ -64,9 +68,10 @@ def not_measured(runner: CommandRunner) -> tuple[str, ...]:
     return "coverage", "mutants", *files, *(f"behaviour on Node.js {each}" for each in runner.newer_engines)
 
 
-def _with_claim(test: TestResult, claims: list[ClaimCases]) -> TestResult:
-    holding = (c for c in claims for each in c.results.values() if test.id in (each.id, each.path))
-    return structs.replace(test, claim=next((c.obligation.claim.identity for c in holding), ""))
+def _failure(case: Case, head: Reported, claims: list[ClaimCases]) -> TestResult:
+    holding = (c for c in claims for each in c.results.values() if case.id in (each.id, each.path))
+    claim = next((each.obligation.claim.identity for each in holding), "")
+    return structs.replace(case.as_result(), line=head.line_of(case), claim=claim)
 
 
 def _require_results(runner: CommandRunner, head: Reported, claims: list[ClaimCases]) -> None:

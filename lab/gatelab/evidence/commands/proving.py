@@ -20,6 +20,7 @@ from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.model.wording import plural
 
 _MOST_NAMED = 10
+_RED = "No wrong implementation was tried, as tests fail at head."
 
 
 class Prover:
@@ -29,8 +30,9 @@ class Prover:
         self.changes: list[Change] = []
         self.gaps: tuple[str, ...] = ()
 
-    def prove(self) -> list[ClaimEvidence]:
-        undoing, proving = self._undoing, [claim for claim in self._claims if self._has_to_tell_apart(claim)]
+    def prove(self, is_red: bool) -> list[ClaimEvidence]:
+        """With tests failing at head there is a finding already, and nothing is undone."""
+        undoing, proving = self._undoing, [c for c in self._claims if self._has_to_tell_apart(c) and not is_red]
         trials, wholes = None, {}
         if proving and undoing.pieces:
             ids = set[str]().union(*(claim.usable for claim in proving))
@@ -40,6 +42,12 @@ class Prover:
         general = "some of the tests that might need it showed nothing" if any(doubts) else ""
         self.changes = undoing.changes(general)
         self.gaps = (undoing.sample,) * bool(undoing.left_out)
+        if is_red and undoing.pieces:
+            self.gaps = ("which hunks the tests need (they must pass first)",)
+            doubts = [
+                doubt or _RED * self._has_to_tell_apart(claim)
+                for claim, doubt in zip(self._claims, doubts, strict=True)
+            ]
         found = []
         for claim, doubt in zip(self._claims, doubts, strict=True):
             owed = claim.obligation

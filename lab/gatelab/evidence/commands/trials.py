@@ -57,6 +57,7 @@ class Trials:
         control = runner.run({case.path for case in self.cases.values()})
         passed = {case.id for case in control.cases.values() if case.result is Result.PASSED}
         self.cases = {id_: case for id_, case in self.cases.items() if id_ in passed}
+        self.files_run = 0
         self._limit = _LEAST_SECONDS + 5 * control.seconds
 
     @property
@@ -68,6 +69,7 @@ class Trials:
         cases, trial = [case for case in self.cases.values() if case.path in paths], Trial()
         if not cases:
             return trial
+        self.files_run += len(paths)
         try:
             run = self._runner.run(paths, files, self._limit)
         except Unmeasurable as error:  # set-up builds from the source, which may no longer compile

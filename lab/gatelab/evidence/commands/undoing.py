@@ -1,5 +1,6 @@
 """Undoes each piece of a task in turn, within a budget of runs, to see which cases need it."""
 
+import re
 import time
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ from gatelab.model.change import Change
 from gatelab.model.policy import DEFAULT_POLICY
 from gatelab.model.wording import plural
 
+_FILES_PER_REVERT = 3  # on average, so that a task with many test files gets fewer reverts
 _COMMON_WORDS = words_in("Cannot find module package is not defined a function constructor from import js ts src Error")
 
 
@@ -28,19 +30,22 @@ class Undoing:
         settings = self._project.settings
         tests = self._project.git.read_files(self._head, sorted(trials.paths))
         deadline, made = time.monotonic() + settings.setup_timeout, dict[object, Trial]()
+        most_files = trials.files_run + settings.max_reverts * _FILES_PER_REVERT
         # A failure without an inner piece speaks for all that hold it, so those go first.
         for piece in sorted(Random(0).sample(self.pieces, len(self.pieces)), key=lambda piece: len(piece.inner)):
             is_logging = piece.callee and DEFAULT_POLICY.rules.is_logging(piece.callee)
             if not piece.file or piece.defined or is_logging or any(map(self._is_needed, piece.inner)):
                 continue
             key = piece.file, piece.cuts
-            if key not in made and (len(made) >= settings.max_reverts or time.monotonic() > deadline):
+            is_spent = len(made) >= settings.max_reverts or trials.files_run >= most_files
+            if key not in made and (is_spent or time.monotonic() > deadline):
                 self.left_out.add(piece)
                 continue
             if key not in made:
-                stem = PurePosixPath(piece.hunk.path).stem.encode()
-                first = {path for path, text in tests.items() if stem in text}
-                first |= {trials.cases[id_].path for ids in unproved for id_ in ids}
+                name = re.compile(rf"/{re.escape(PurePosixPath(piece.hunk.path).stem)}['\".]".encode())
+                first = {path for path, text in tests.items() if name.search(text)}
+                waiting = {trials.cases[id_].path for ids in unproved for id_ in ids}
+                first |= waiting if len(waiting) <= _FILES_PER_REVERT else set()
                 made[key] = self._undo(trials, piece, first)
                 unproved = [ids for ids in unproved if ids.isdisjoint(made[key].failed)]
             self.trials[piece] = made[key]
@@ -70,6 +75,8 @@ class Undoing:
         return f"{len(self.left_out)} of {plural(tried + len(self.left_out), 'piece')} of the diff (`max_reverts`)"
 
     def _undo(self, trials: Trials, piece: Piece, first: set[str]) -> Trial:
+        """The other test files are run only if these first ones notice nothing."""
+
         def attempt(pieces: list[Piece]) -> Trial:
             trial = trials.attempt(without(pieces), first)
             return trial if trial.failed else trial | trials.attempt(without(pieces), trials.paths - first)

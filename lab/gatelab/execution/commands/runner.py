@@ -88,21 +88,21 @@ class CommandRunner(Checkout):
         run.seconds = time.monotonic() - started
         return run
 
-    def run_with_retry(self, paths: Collection[str] | None) -> Run:
-        """A failure that a second run does not repeat is no evidence either way."""
+    def run_unaltered(self, paths: Collection[str] | None) -> Run:
+        """Raises Unmeasurable unless every command gave results."""
         run = self.run(paths)
         if run.troubles:
             raise Unmeasurable(Obstacle.TESTS, run.troubles[0], run.log)
-        failing = {case.path for case in run.red() if not case.detail.startswith("Timeout")}
-        if 0 < len(failing) <= _MOST_RETRIED_FILES:
-            again = self.run(failing)
-            for case in run.red():
-                retried = [
-                    c for c in again.cases.values() if c.id == case.id or (not case.title and c.path == case.path)
-                ]
-                if retried and all(each.result is Result.PASSED for each in retried):
-                    run.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
         return run
+
+    def retry(self, run: Run, failing: Collection[Case]) -> None:
+        """A failure that a second run does not repeat is no evidence either way."""
+        paths = {case.path for case in failing if not case.detail.startswith("Timeout")}
+        again = self.run(paths).cases.values() if 0 < len(paths) <= _MOST_RETRIED_FILES else []
+        for case in failing:
+            retried = [each for each in again if case.id in (each.id, each.path)]
+            if retried and all(each.result is Result.PASSED for each in retried):
+                run.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
 
     @property
     def _report(self) -> Path:
@@ -130,8 +130,16 @@ class CommandRunner(Checkout):
         relative = [f"./{path.removeprefix(launch.folder)}" for path in files]
         for_each = limit or self.project.settings.test_timeout
         if launch.tool == "Vitest":
-            reporting = ["--reporter=junit", f"--outputFile.junit={self._report}", "--coverage.enabled=false"]
-            command = ["vitest", "run", *launch.options, *reporting, "--passWithNoTests", *relative]
+            reporting = ["--reporter=dot", "--reporter=junit", f"--outputFile.junit={self._report}"]
+            command = [
+                "vitest",
+                "run",
+                *launch.options,
+                *reporting,
+                "--coverage.enabled=false",
+                "--passWithNoTests",
+                *relative,
+            ]
         else:
             reporting = [f"--test-reporter={_NODE_REPORTER.as_uri()}", f"--test-reporter-destination={self._report}"]
             limits = ["--test-concurrency=1", f"--test-timeout={int(for_each * 1000)}"]
