@@ -31,7 +31,7 @@ tasks:
   - title: Lock the keypad
     verdict: pass
     reason: 2 tests support 1 claim
-    inject: [drop-link/no-citation, old-tree/source, strip-assertion/every-assertion, unclaimed-branch/branch,
+    inject: [drop-link/no-citation, old-tree/source, strip-assertion/every-assertion, strip-assertion/truthiness, unclaimed-branch/branch,
              old-revision/receipt, pass-on-wrong/swallowed-failure]
     append:
       features/keypad.feature: |2

@@ -74,7 +74,8 @@ class FileClues:
 
     def when_written(self, citation: Citation) -> Iterator[Clue]:
         git, layout = self._files.git, self._files.layout
-        commit = self._commits_by_line(citation.test.path)[(citation.written_at or citation.line) - 1]
+        # Python also ends a line at a lone carriage return, and git does not.
+        commit = self._commits_by_line(citation.test.path)[: citation.written_at or citation.line][-1]
         with suppress(UsageError):
             existing, before, paths, message = _circumstances(git, commit, layout)
             yield lambda claim: claim.name in existing

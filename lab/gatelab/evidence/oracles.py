@@ -16,6 +16,7 @@ from gatelab.history.source import (
     last_name,
     names_bound,
     names_read,
+    parameters,
     statements,
 )
 from gatelab.history.test_files import Symbol, TestFiles
@@ -57,7 +58,20 @@ class Oracles:
                 break
             if not isinstance(statement, ast.Return):
                 return self._use(source, statement, set())
+            if fixture := _target_fixture(source.functions_around(statement)):
+                return self._use_by_steps(fixture)
         return Use.CHECKED
+
+    def _use_by_steps(self, fixture: str) -> Use:
+        """A Gherkin step hands its value to the later steps that ask for it."""
+        uses = (
+            self._later_use(source, function, {fixture}, set())
+            for path in self._files.holding(fixture)
+            if (source := self._files.source(path))
+            for function in self._files.functions(path).values()
+            if any(argument.arg == fixture for argument in parameters(function))
+        )
+        return max(uses, default=Use.CHECKED)
 
     def _use(self, source: SourceFile, statement: ast.AST, seen: set[ast.AST]) -> Use:
         seen.add(statement)
@@ -80,7 +94,8 @@ class Oracles:
         return Use.CHECKED
 
     def _later_use(self, source: SourceFile, statement: ast.stmt, names: set[str], seen: set[ast.AST]) -> Use:
-        scope = next(iter(source.functions_around(statement)), source.tree)
+        around = [statement] if isinstance(statement, Function) else source.functions_around(statement)
+        scope = next(iter(around), source.tree)
         later = (node for node in statements(scope) if node not in seen and node is not scope)
         readers = [n for n in later if first_line(n) > statement.lineno and names & names_read(header_nodes(n))]
         return max((self._use(source, reader, seen) for reader in readers), default=Use.DROPPED)
@@ -134,6 +149,12 @@ class Oracles:
             if found := [f for f in self._files.functions(other).values() if f.name == name]:
                 yield from found
                 return
+
+
+def _target_fixture(functions: list[Function]) -> str:
+    calls = (each for function in functions[:1] for each in function.decorator_list if isinstance(each, ast.Call))
+    names = (keyword.value for call in calls for keyword in call.keywords if keyword.arg == "target_fixture")
+    return next((str(name.value) for name in names if isinstance(name, ast.Constant)), "")
 
 
 def _has_teardown(fixture: Function) -> bool:
