@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from arc_support import TREE, as_yaml, json_store, node, tables
 from support import claim, summary
 
 HEADING = (
@@ -131,6 +132,25 @@ def test_only_a_test_that_passed_at_base_is_newly_failing(web):
     assert (finding.code, finding.evidence) == ("FAILING_TEST", (f"{TEST}::light: AssertionError: 6 == 5",))
 
 
+def test_hunks_that_need_each_other_are_undone_together(web):
+    web.commit(
+        {
+            "shop.js": (
+                "function cost(weight) {\n  return 5;",
+                "const FLAT = 5;\nfunction cost(weight) {\n  return FLAT;",
+            )
+        }
+    )
+    web.write({"shop.js": ("const FLAT = 5;\n", "")})
+    assert judged(web, {"shop.js": ("FLAT", "Math.max(weight - 9, 5)")}).verdict == "pass"
+
+
+def test_older_tests_may_not_fall_silent(web):
+    web.commit({"start.js": "", "test/start.test.js": f"{HEADING}require('../start');\n{case('starts', '')}"})
+    judgement = judged(web, {**HEAVY, "start.js": "process.exit(0);\n"})
+    assert "The tests in test/start.test.js passed at base, and no longer run." in judgement.questions
+
+
 def test_a_sample_is_stated_and_does_not_pass(web):
     web.commit({"gatelab.toml": "max_reverts = 1\n"})
     web.write(HEAVY)
@@ -174,6 +194,30 @@ def test_a_high_risk_claim_must_kill_its_counterexamples(web, body, outcome):
 def test_a_frozen_claim_may_not_change(declared):
     files = {**HEAVY, "claims/shop.yaml": ("it works", "it mostly works")}
     assert summary(judged(declared, files, "heavy AC-7")) == "flag UNAPPROVED_CONTRACT_CHANGE"
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [("assert.equal(shop.tax(200), 20);", "pass"), ("assert.equal(shop.tax(0), 0);", "flag NON_DISCRIMINATING_TEST")],
+)
+def test_a_ledger_links_a_file_and_the_design_is_the_wrong_implementation(web, body, outcome):
+    root, linked = node("ROOT", node("REQ-1")), "test/tax.test.js"
+    start = web.commit({TREE: as_yaml(root)})
+    store = json_store(tables(root, tests={"REQ-1": {"file_path": linked, "first_line": ""}}))
+    skeleton = ("module.exports = { cost }", "function tax(sum) {\n  return 0;\n}\n\nmodule.exports = { cost, tax }")
+    web.commit({**store, "shop.js": skeleton, linked: HEADING + case("tax", body)}, "REQ-1 (design): Tax")
+    web.commit({"shop.js": ("return 0", "return sum / 10")}, "REQ-1 (implement): Tax")
+    (task,) = web.replay(range=f"{start}..HEAD")
+    assert [each.claim.id for each in task.evidence.claims] == ["REQ-1"]
+    assert summary(task.judgement) == outcome
+
+
+def test_a_test_that_passes_only_on_a_retry_is_no_evidence(web, tmp_path):
+    mark = json.dumps(str(tmp_path / "ran"))
+    body = f"const fs = require('fs'), again = fs.existsSync({mark}); fs.writeFileSync({mark}, ''); assert.ok(again);"
+    judgement = judged(web, HEAVY, body=body)
+    assert summary(judgement) == "flag UNCOVERED_CLAIM"
+    assert "flaky" in judgement.reason
 
 
 def test_a_task_with_only_browser_tests_is_unmeasured(web):

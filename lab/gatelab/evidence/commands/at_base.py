@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.reading import Reading
-from gatelab.execution.commands.cases import Case, Run
+from gatelab.execution.commands.cases import NO_CASE, Case, Run
 from gatelab.execution.commands.runner import CommandRunner
 from gatelab.execution.project import Project
 from gatelab.history.layout import Role
@@ -33,7 +33,9 @@ class Base:
         changed = {change.path for change in diff.changes if diff.layout.role(change.path) is Role.TEST_DATA}
         self._unplaced = [case for case in head.undeclared if case.path in changed or (changed and not case.path)]
         self._old_paths = {change.path: change.old_path for change in diff.changes}
-        self._paths = {self._old_path(case) for case in (*head.run.red(), *self._unplaced)}
+        wholes = (case for case in head.run.cases.values() if not case.title and case.result is Result.NOT_RUN)
+        self._silent = [case for case in wholes if case.path not in changed and case.detail == NO_CASE]
+        self._paths = {self._old_path(case) for case in (*head.run.red(), *self._unplaced, *self._silent)}
         self._paths |= {test.path for claim in silent for test in claim.obligation.tests_at_base}
         self._paths &= {"", *diff.git.files(diff.base)}
 
@@ -63,6 +65,10 @@ class Base:
             if (before and before.result is Result.PASSED) or (is_new and not blames_the_machine(case.detail)):
                 failing.append(case)
         return failing
+
+    def fallen_silent(self) -> list[str]:
+        """Unchanged files whose tests passed, and now report nothing, as when the code ends the process."""
+        return [case.path for case in self._silent if (old := self._before(case)) and old.result is Result.PASSED]
 
     def had_passed(self, claim: ClaimCases) -> bool:
         task = self._reading.task

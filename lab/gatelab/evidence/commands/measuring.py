@@ -55,6 +55,7 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
         for claim in silent
         if claim.obligation.claim.identity not in broken and base.had_passed(claim)
     ]
+    result.questions += [f"The tests in {path} passed at base, and no longer run." for path in base.fallen_silent()]
     if base.run is None and len(run.red()) > len(failing):
         result.questions.append(f"{run.red()[0].id} fails, and base could not be run to compare.")
     # With no coverage, any change may be to code that a high-risk claim's tests run.

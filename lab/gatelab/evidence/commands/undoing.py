@@ -34,7 +34,7 @@ class Undoing:
         # A failure without an inner piece speaks for all that hold it, so those go first.
         for piece in sorted(Random(0).sample(self.pieces, len(self.pieces)), key=lambda piece: len(piece.inner)):
             is_logging = piece.callee and DEFAULT_POLICY.rules.is_logging(piece.callee)
-            if not piece.file or piece.defined or is_logging or any(map(self._is_needed, piece.inner)):
+            if not piece.file or piece.defined or is_logging or any(map(self._is_needed, (piece, *piece.inner))):
                 continue
             key = piece.file, piece.cuts
             is_spent = len(made) >= settings.max_reverts or trials.files_run >= most_files
@@ -85,7 +85,11 @@ class Undoing:
         # The old code may need a name that another hunk took away.
         lost = (words_in(trial.missing) & words_in(piece.before)) - words_in(piece.after) - _COMMON_WORDS
         partners = [p for p in self.pieces if p is not piece and lost & (words_in(p.before) - words_in(p.after))]
-        return attempt([piece, *partners]) if partners and not trial.failed else trial
+        if not partners or trial.failed:
+            return trial
+        trial = attempt([piece, *partners])
+        self.trials |= {partner: trial for partner in partners if trial.failed and not partner.after}
+        return trial
 
     def _is_needed(self, piece: Piece) -> bool:
         return piece in self.trials and bool(self.trials[piece].failed)

@@ -11,6 +11,8 @@ from gatelab.execution.commands.junit import Reported
 from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
 
+NO_CASE = "no test case was reported for it"
+
 
 @dataclass(frozen=True)
 class Case:
@@ -68,7 +70,7 @@ class Locator:
         name, detail = self._roots.sub("", reported.name), self._roots.sub("", reported.detail)
         if "." in name and (whole := self._file(name)) and whole.endswith(name):
             is_red = reported.result.is_red
-            return Case(whole, "", Result.ERROR if is_red else Result.NOT_RUN, detail or "it holds no test case")
+            return Case(whole, "", Result.ERROR if is_red else Result.NOT_RUN, detail or NO_CASE)
         path = next(filter(None, map(self._file, reported.places)), "") or self._holding(name)
         groups = [suite for suite in reported.suites if suite and not self._file(suite) and not name.startswith(suite)]
         return Case(path, " > ".join([*groups, name]), reported.result, detail, reported.line)

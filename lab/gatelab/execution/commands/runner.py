@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gatelab.execution.checkout import Checkout
-from gatelab.execution.commands.cases import Case, Locator, Run
+from gatelab.execution.commands.cases import NO_CASE, Case, Locator, Run
 from gatelab.execution.commands.dependencies import install, installation_roots, node_version
 from gatelab.execution.commands.junit import read_junit
 from gatelab.execution.commands.packages import Launch, Packages
@@ -61,7 +61,7 @@ class CommandRunner(Checkout):
     def description(self) -> str:
         launches = {f"{each.tool} in {each.folder or './'}" for each in self.packages.launches.values()}
         tools = ", ".join(sorted(launches)) or f"`{self.project.settings.test_command}`"
-        return tools + f", on Node.js {self.node}" * bool(self.node)
+        return f"Node.js {self.node} ({tools})" if self.node else tools
 
     def run(self, paths: Collection[str] | None, altered: Files | None = None, limit: float | None = None) -> Run:
         """Of these test files, or of all, on a clean tree. `limit` is the seconds that a command gets."""
@@ -150,7 +150,7 @@ class CommandRunner(Checkout):
         cases = self._execute(run, what, command, launch.folder, variables, (limit or for_each * len(files)) + 5)
         run.add(cases)
         silent = sorted(set(files) - {case.path for case in cases})
-        run.add(Case(path, "", Result.NOT_RUN, f"{launch.tool} reported no test case in it") for path in silent)
+        run.add(Case(path, "", Result.NOT_RUN, NO_CASE) for path in silent)
 
     def _execute(
         self, run: Run, what: str, command: Sequence[str], folder: str, variables: dict[str, str], seconds: float
