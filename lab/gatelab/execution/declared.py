@@ -94,7 +94,7 @@ class _Reader:
             if name in self._texts:
                 try:
                     reader(self._texts[name])
-                except (ValueError, TypeError, AttributeError, KeyError, configparser.Error) as error:
+                except (ValueError, TypeError, AttributeError, KeyError, RecursionError, configparser.Error) as error:
                     raise Unmeasurable(Obstacle.ENVIRONMENT, f"{prefix}{name} can't be read: {error}") from error
                 self.declared.sources.append(name)
         for match in lists:

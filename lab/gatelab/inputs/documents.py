@@ -17,6 +17,9 @@ from gatelab.model.errors import UsageError
 Record = TypeVar("Record")
 Place = Sequence[str | int]
 MAX_BYTES = 5 << 20
+MAX_DEPTH = 40
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:[\w\"' \t-]++\.){{{MAX_DEPTH}}}", re.MULTILINE)
+_LONGEST_QUOTE = 200
 
 
 def read_file(path: Path) -> bytes:
@@ -39,15 +42,19 @@ def decode(name: str, data: bytes) -> str:
 
 def from_toml(name: str, data: bytes, kind: type[Record]) -> Record:
     text = decode(name, data)
+    if deep := _DEEP_KEY.search(text):  # the parser's time grows with the square of a key's parts
+        raise UsageError(
+            f"{name}:{text.count(chr(10), 0, deep.end()) + 1}: over the limit of {MAX_DEPTH} levels of nesting."
+        )
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{name}: not valid TOML: {error}.") from error
 
     def line_of(place: Place) -> int:
         position = 0
         for key in (part for part in place if isinstance(part, str)):
-            pattern = re.compile(rf"^[ \t\[\w.]*?\b{re.escape(key)}\b\"?\s*[=\].]", re.MULTILINE)
+            pattern = re.compile(rf"^[ \t\[\w.]*?\b{re.escape(key[:_LONGEST_QUOTE])}\b\"?\s*[=\].]", re.MULTILINE)
             position = found.start() if (found := pattern.search(text, position)) else position
         return text.count("\n", 0, position) + 1
 
@@ -56,8 +63,8 @@ def from_toml(name: str, data: bytes, kind: type[Record]) -> Record:
 
 def convert(name: str, document: object, kind: type[Record], line_of: Callable[[Place], int]) -> Record:
     def fail(place: Place, cause: str) -> UsageError:
-        field = ".".join(str(part) for part in place if isinstance(part, str))
-        return UsageError(f"{name}:{line_of(place)}: {f'`{field}`: ' if field else ''}{cause}.")
+        field = ".".join(str(part) for part in place if isinstance(part, str))[:_LONGEST_QUOTE]
+        return UsageError(f"{name}:{line_of(place)}: {f'`{field}`: ' if field else ''}{cause[: 5 * _LONGEST_QUOTE]}.")
 
     spelling: dict[str, str] = {}
     tidied = _tidy(document, inspect.type_info(kind), (), fail, spelling)
@@ -90,9 +97,9 @@ def _tidy(
 ) -> Any:
     def choose(given: object, choices: Sequence[str], what: str, at: Place) -> str:
         by_fold = {fold(choice): choice for choice in choices}
-        if fold(given) in by_fold:
-            return by_fold[fold(given)]
-        close = get_close_matches(fold(given), by_fold, n=1)
+        if (folded := fold(str(given)[:_LONGEST_QUOTE])) in by_fold:
+            return by_fold[folded]
+        close = get_close_matches(folded, by_fold, n=1)
         hint = f"did you mean {by_fold[close[0]]}" if close else f"expected one of {', '.join(choices)}"
         raise fail(at, f"unknown {what} ({hint})")
 
@@ -122,6 +129,7 @@ def _tidy(
                 moment = datetime.fromisoformat(str(value))
             except ValueError:
                 raise fail(place, f"{value!r} is not a date such as 2027-01-31") from None
+            moment = moment.replace(year=min(max(moment.year, 4), 9996))  # leaves room for arithmetic
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
         case inspect.StrType() if type(value) is int:
             return str(value)

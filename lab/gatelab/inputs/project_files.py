@@ -75,7 +75,11 @@ class ProjectFiles:
 
     def waivers(self) -> tuple[Waiver, ...]:
         data = self._read(WAIVERS_FILE)
-        return from_toml(self._label(WAIVERS_FILE), data, _Waivers).waiver if data else ()
+        waivers = from_toml(self._label(WAIVERS_FILE), data, _Waivers).waiver if data else ()
+        for number, waiver in enumerate(waivers, 1):
+            if not (waiver.owner.strip() and waiver.reason.strip()):
+                raise UsageError(f"{self._label(WAIVERS_FILE)}: waiver {number} needs an `owner` and a `reason`.")
+        return waivers
 
     def approvals(self) -> tuple[Approval, ...]:
         data = self._read(APPROVALS_FILE)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from gatelab.inputs.documents import Place, decode
+from gatelab.inputs.documents import MAX_DEPTH, Place, decode
 from gatelab.model.errors import UsageError
 
 MAX_VALUES = 200_000  # counted with aliases expanded
-MAX_DEPTH = 40
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from gatelab.inputs.yaml_documents import MAX_DEPTH
+from gatelab.inputs.documents import MAX_DEPTH
 from gatelab.ledgers.arc.fields import items, names, text
 from gatelab.ledgers.arc.tables import Row, Tables, parse_json
 from gatelab.ledgers.arc.tree import Node, Tree, scenario_of

@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import closing, suppress
 
-from gatelab.inputs.documents import decode
-from gatelab.inputs.yaml_documents import MAX_DEPTH
+from gatelab.inputs.documents import MAX_DEPTH, decode
 from gatelab.model.errors import UsageError
 
 Row = Mapping[str, object]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from gatelab.inputs.documents import Place
-from gatelab.inputs.yaml_documents import MAX_DEPTH, yaml_documents
+from gatelab.inputs.documents import MAX_DEPTH, Place
+from gatelab.inputs.yaml_documents import yaml_documents
 from gatelab.ledgers.arc.fields import items, keys_of, names, text
 from gatelab.model.errors import UsageError
 
