@@ -90,7 +90,7 @@ def scenarios_in(path: str, data: bytes) -> list[Scenario]:
 
 
 def _parse(path: str, data: bytes) -> Node:
-    text = decode(path, data)
+    text = re.sub(r"\r\n?", "\n", decode(path, data))
     scanner = TokenScanner(text)
     if _OPENS_WITH_A_SCENARIO.match(next((s for line in text.split("\n") if (s := line.strip())[:1] not in "#@"), "")):
         scanner = TokenScanner(f"Feature:\n{text}")  # pytest-bdd did without one before version 8
