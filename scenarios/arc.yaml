@@ -61,6 +61,7 @@ tasks:
       - drop-link/no-citation
       - old-tree/source
       - strip-assertion/every-assertion
+      - strip-assertion/truthiness
       - unclaimed-branch/branch
       - old-revision/receipt
       - pass-on-wrong/swallowed-failure

@@ -113,7 +113,12 @@ def test_names(name, expected):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_file_as_people_save_it_reads_the_same(name):
     clean = textwrap.dedent(SAMPLES[name]).lstrip()
-    saved = ["\ufeff" + clean, *(clean.replace("\n", end) for end in ("\r\n", "\r")), clean.replace("\n", "  \n"), clean.replace("\n", "\n\n")]
+    saved = [
+        "\ufeff" + clean,
+        *(clean.replace("\n", end) for end in ("\r\n", "\r")),
+        clean.replace("\n", "  \n"),
+        clean.replace("\n", "\n\n"),
+    ]
     saved += (
         []
         if name == "gherkin"

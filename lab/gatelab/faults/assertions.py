@@ -23,6 +23,11 @@ def is_assertion(node: ast.AST) -> bool:
     return isinstance(node, ast.Assert) or name.startswith("assert") or name in ("raises", "fail")
 
 
+def is_truth_test(node: ast.stmt) -> bool:
+    is_call = isinstance(node, ast.Expr) and last_name(node.value) in ("assertTrue", "assertFalse")
+    return is_call or (isinstance(node, ast.Assert) and not isinstance(node.test, ast.Compare))
+
+
 def stripped(source: SourceFile, node: ast.stmt) -> Replacement:
     """The same calls, and no check."""
     if isinstance(node, ast.With) and (item := _expectation(node)):

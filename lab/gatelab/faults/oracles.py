@@ -43,10 +43,22 @@ def weaken_to_truthiness(task: WrittenOut, chance: random.Random) -> Draft:
 
 def _weakened(task: WrittenOut, target: Target, weakening: Weakening) -> Draft:
     files, remaining = _weaken_what_fails(task, target, weakening)
-    # An emptied function returns None, which even a truth test notices.
-    if any(run.cause == "assertion" for run in remaining.values()) and not task.subject.wrong_implementation[1]:
-        raise Inapplicable("a truth test still fails without the change")
+    if any(run.cause == "assertion" for run in remaining.values()):
+        if not task.subject.wrong_implementation[1]:
+            raise Inapplicable("a truth test still fails without the change")
+        # An emptied function returns None, which even a truth test notices, and that hides the later assertions.
+        files = {**files, **_all_weakened(task, target, weakening)}
     return Draft("the key assertions test only for truth", task.subject.require_green(files, target.tests))
+
+
+def _all_weakened(task: WrittenOut, target: Target, weakening: Weakening) -> Files:
+    files = {}
+    for source, nodes in _assertions_of(task, target, {}):
+        weaker = {node: weakening(source, node) for node in nodes}
+        if any(new is None and not assertions.is_truth_test(node) for node, new in weaker.items()):
+            raise Inapplicable("an assertion of its tests has no weaker form")
+        files[source.path] = source.edited(filter(None, weaker.values()))
+    return files
 
 
 def drop_failing_cases(task: WrittenOut, chance: random.Random) -> Draft:
