@@ -1,12 +1,13 @@
 """Establishes which changes a claim's tests exercise: by seeing them run, or by undoing them."""
 
 import ast
+from functools import partial
 
 from gatelab.evidence.pieces import Piece, Pieces
+from gatelab.evidence.screening import Screen
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import TestKey
 from gatelab.execution.probe_plan import ProbePlan, unmarked
-from gatelab.history.revert import Part
 from gatelab.history.source import (
     Edit,
     Site,
@@ -19,7 +20,7 @@ from gatelab.history.source import (
 )
 from gatelab.history.task_diff import TaskDiff
 from gatelab.model.change import ChangeKind
-from gatelab.model.evidence import Detection, Exercise, Means
+from gatelab.model.evidence import Exercise, Means
 from gatelab.mutation.engine import Engine
 
 _TESTS_NAMED = 10
@@ -56,21 +57,19 @@ def _readers_of_changed_names(diff: TaskDiff) -> dict[SourceFile, set[Site]]:
     return sites
 
 
-def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> list[Exercise]:
+def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey], screen: Screen) -> list[Exercise]:
     baseline = engine.baseline
     ran = _sites_run(engine, pieces, tests)
     found: dict[tuple[Piece, Means], list[str]] = {}
-    reverted: dict[Part, Detection] = {}
     for piece in pieces.all:
         if piece.site is None:
             continue
         if keys := ran.get(piece.site):
             found[piece, Means.EXECUTED] = [baseline.tests[key].id for key in keys[:_TESTS_NAMED]]
         elif piece.site in baseline.at_import:  # no test is seen to run it, though all may depend on it
-            if piece.part not in reverted:
-                reverted[piece.part] = engine.judge(pieces.undo_hunks([piece.part]), tests)
-            if reverted[piece.part].outcome.is_detected:
-                found[piece, Means.EXECUTED] = [reverted[piece.part].test]
+            detection = screen.judge(piece.part, partial(pieces.undo_hunks, [piece.part]), tests)
+            if detection.outcome.is_detected:
+                found[piece, Means.EXECUTED] = [detection.test]
         elif unmarked(piece.site.path) in ran.keys() | baseline.at_import:
             tripwire = _tripwire(piece)
             if tripwire and (detection := engine.judge(tripwire, tests)).outcome.is_detected:
@@ -79,7 +78,7 @@ def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> list[Ex
         attributed = {known for known, means in found if known.kind is not ChangeKind.CALL or means is Means.REVERTED}
         is_unreached = piece.kind is ChangeKind.CALL and (piece, Means.EXECUTED) not in found
         if piece.undo and not is_unreached and not _serves_any(piece, attributed):
-            detection = engine.judge(piece.undo(), tests)
+            detection = screen.judge(piece, piece.undo, tests)
             if detection.outcome.is_detected:
                 found[piece, Means.REVERTED] = [detection.test]
     return [Exercise(pieces.index[piece], means, tuple(ids)) for (piece, means), ids in found.items()]

@@ -27,7 +27,9 @@ class Scope(NamedTuple):
 
     @classmethod
     def of_files(cls, files: Iterable[str] | None) -> "Scope":
-        return cls(None if files is None else frozenset(files))
+        """Any module may bind a feature file's scenarios."""
+        paths = None if files is None else frozenset(files)
+        return cls(None if paths and any(path.endswith(".feature") for path in paths) else paths)
 
 
 EVERYTHING = Scope()

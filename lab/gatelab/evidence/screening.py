@@ -1,0 +1,48 @@
+"""Spares a task with many claims from trying each undone change once for every claim."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+from gatelab.execution.messages import TestKey
+from gatelab.history.source import Variant
+from gatelab.model.evidence import Detection
+from gatelab.model.outcomes import MutantOutcome
+from gatelab.mutation.engine import Engine
+
+_CROWDED = 3  # claims with tests in one file
+
+
+class Screen:
+    """What no claim's test in a file notices, no one claim's tests there do."""
+
+    def __init__(self, engine: Engine, tests_of_claims: Iterable[set[TestKey]]) -> None:
+        self._engine, self._tests = engine, engine.baseline.tests
+        self._in_file: dict[str, set[TestKey]] = defaultdict(set)
+        self._claims = Counter[str]()
+        for tests in tests_of_claims:
+            self._claims.update({self._tests[key].path for key in tests})
+            for key in tests:
+                self._in_file[self._tests[key].path].add(key)
+        self._variants: dict[Hashable, Variant] = {}
+        self._known: dict[tuple[Hashable, frozenset[TestKey]], Detection] = {}
+
+    def judge(self, name: Hashable, make: Callable[[], Variant], tests: set[TestKey]) -> Detection:
+        """`name` stands for the variant, which is made only if it has to be run."""
+        ids, left = {self._tests[key].id for key in tests}, set(tests)
+        for path in sorted({self._tests[key].path for key in tests}):
+            if self._claims[path] >= _CROWDED:
+                found = self._once(name, make, self._in_file[path])
+                # A file that can no longer be imported fails every test in it.
+                if found.outcome.is_detected and found.test in (*ids, "collection"):
+                    return found
+                if found.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED):
+                    left -= self._in_file[path]
+        return self._once(name, make, left) if left else Detection(MutantOutcome.SURVIVED)
+
+    def _once(self, name: Hashable, make: Callable[[], Variant], tests: set[TestKey]) -> Detection:
+        key = name, frozenset(tests)
+        if key not in self._known:
+            if name not in self._variants:
+                self._variants[name] = make()
+            self._known[key] = self._engine.judge(self._variants[name], tests)
+        return self._known[key]
