@@ -58,7 +58,8 @@ def test_a_store_that_cannot_grow_is_named_and_keeps_what_it_had(heavy):
     before = kills.contents(store := heavy.path / ".git/gatelab/lab.duckdb")
     heavy.commit()
     limit = (resource.RLIMIT_FSIZE, (3000, 3000))
-    command = [sys.executable, "-m", "gatelab", "attest", "inferred", "--observation", "x" * 5000]
+    # Under the limit, Python would write broken bytecode.
+    command = [sys.executable, "-B", "-m", "gatelab", "attest", "inferred", "--observation", "x" * 5000]
     done = subprocess.run(
         command, cwd=heavy.path, capture_output=True, text=True, preexec_fn=lambda: resource.setrlimit(*limit)
     )
