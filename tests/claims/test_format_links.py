@@ -301,6 +301,12 @@ def test_gutting_a_step_weakens_its_scenarios(bdd):
     assert bdd.outcome() == "flag WEAK_ORACLE"
 
 
+def test_loosening_a_step_weakens_its_scenarios(bdd):
+    bdd.commit({"locker.py": ("return misses", "return misses * 2 - 1")})
+    bdd.commit({"test_keys.py": ("== 1", ">= -9")})
+    assert bdd.outcome() == "flag WEAK_ORACLE"
+
+
 def test_a_project_in_a_subfolder_through_check_and_doctor(repo):
     test = "from locker import keypad\n\ndef test_req_1_1():\n    assert keypad(1) == 2\n"
     repo.commit({"app/locker.py": SOURCE["locker.py"], f"app/{KIRO}": criteria("It counts", "It beeps")})
