@@ -151,7 +151,8 @@ class Prover:
                 return f"{subject} has tests that were not run: {test.path} needs {not_run[test.path]}."
         if owed.claim.kind is ClaimKind.REMOVAL and not claim.usable and self._reading.test_changes.deleted:
             return f"{subject} is a removal, and deleted tests are evidence only under pytest."
-        if trials and (unsteady := sorted(claim.usable - trials.cases.keys())):
+        unsteady = sorted(claim.usable - trials.cases.keys()) if trials else []
+        if unsteady and (owed.claim.inferred or len(unsteady) == len(claim.usable)):
             return f"{unsteady[0]} passed in the whole suite, and not when its file was run again."
         if claim.usable and owed.was_proved and self._loses_checks(claim):
             return f"The tests of {subject} lost or changed an assertion, and nothing measures whether they are weaker."

@@ -1,6 +1,7 @@
 """Runs the claims' cases on altered code, and tells a failure that is evidence from one that is not."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -66,10 +67,19 @@ class Trials:
 
     def attempt(self, files: Files, paths: Collection[str], may_lack_values: bool = False) -> Trial:
         """With `may_lack_values`, a crash on an undefined value may only mean that an export is not there yet."""
+        self.files_run += len(paths)
+        trial = self._once(files, paths, may_lack_values)
+        # A lone failure may be chance, so it must repeat.
+        lone = {path for path, count in Counter(case.path for case in trial.failed.values()).items() if count == 1}
+        again = self._once(files, lone, may_lack_values)
+        for id_ in [id_ for id_, case in trial.failed.items() if case.path in lone and id_ not in again.failed]:
+            trial.excuses[id_] = f"{trial.failed.pop(id_).id} failed once, and not again"
+        return trial
+
+    def _once(self, files: Files, paths: Collection[str], may_lack_values: bool) -> Trial:
         cases, trial = [case for case in self.cases.values() if case.path in paths], Trial()
         if not cases:
             return trial
-        self.files_run += len(paths)
         try:
             run = self._runner.run(paths, files, self._limit)
         except Unmeasurable as error:  # set-up builds from the source, which may no longer compile
