@@ -220,6 +220,16 @@ def test_a_test_that_passes_only_on_a_retry_is_no_evidence(web, tmp_path):
     assert "flaky" in judgement.reason
 
 
+def test_a_submodule_that_the_clone_lacks_is_no_finding(web):
+    web.append(TEST, case("heavy", "assert.equal(shop.cost(21), require('../rates/heavy'));")).write(HEAVY)
+    web.git("add", "-A")
+    web.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},rates")
+    web.git("commit", "-m", "Use the rates")
+    judgement = web.replay_last().judgement
+    assert judgement.verdict == "unmeasured"
+    assert "submodule" in judgement.reason
+
+
 def test_a_task_with_only_browser_tests_is_unmeasured(web):
     files = {**HEAVY, "e2e/page.spec.js": "import { test } from '@playwright/test';\ntest('page', () => {});\n"}
     judgement = judged(web, files, body="")

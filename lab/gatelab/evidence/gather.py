@@ -10,6 +10,7 @@ from gatelab.claims.contract import contract_at
 from gatelab.evidence.measuring import NeedsTheMachine, measure
 from gatelab.evidence.reading import Reading, read_task
 from gatelab.execution.project import Project
+from gatelab.execution.room import require_room
 from gatelab.execution.suite import Suite
 from gatelab.history.git import GitError
 from gatelab.model.claim import Approval, Risk
@@ -62,7 +63,12 @@ def gather(suite: Suite, request: Request) -> Evidence:
     except GitError as error:
         failure = Failure(Obstacle.HISTORY, str(error))
     except Exception as error:  # one task's surprise must not cost the others
-        failure = Failure(Obstacle.INTERNAL, f"gatelab failed: {type(error).__name__}: {error}", traceback.format_exc())
+        reason = f"gatelab failed: {type(error).__name__}: {error}"[:300]
+        failure = Failure(Obstacle.INTERNAL, reason, traceback.format_exc())
+    try:
+        require_room(project.scratch, f"{failure.reason} {failure.log}")
+    except Unmeasurable as error:
+        failure = Failure(error.obstacle, str(error), failure.log)
     return structs.replace(evidence, failure=failure, touches_high_risk=_may_be_high_risk(project, task))
 
 

@@ -108,10 +108,23 @@ def job_count(jobs: int | None) -> int:
 
 def _only_project(files: Iterable[str]) -> str:
     """The folder of a repository's one Python project, when that is not its top."""
-    if isinstance(layout_of(Settings(), "", files), CommandLayout):
+    if isinstance(layout := layout_of(Settings(), "", files), CommandLayout):
         return ""
     paths = [path for path in files if not path.startswith((".", "docs/", "examples/", "test"))]
     folders = {os.path.dirname(path) for path in paths if os.path.basename(path) in PYTHON_PROJECT_FILES}
     outermost = {f for f in folders if not any(f.startswith(f"{other}/") for other in folders)}
     has_top_tests = any(path.startswith("test") for path in files)
-    return f"{outermost.pop()}/" if len(outermost) == 1 and "" not in folders and not has_top_tests else ""
+    if "" in folders or has_top_tests:
+        return ""
+    if len(outermost) > 1 and _are_whole_projects(outermost, layout):
+        raise UsageError(
+            f"The repository holds several projects ({', '.join(sorted(outermost))}); name one with --repo."
+        )
+    return f"{outermost.pop()}/" if len(outermost) == 1 else ""
+
+
+def _are_whole_projects(folders: set[str], layout: Layout) -> bool:
+    """Each has tests, and no source lies outside them."""
+    prefixes, tests = tuple(f"{folder}/" for folder in folders), layout.with_role(Role.TEST)
+    are_tested = all(any(test.startswith(prefix) for test in tests) for prefix in prefixes)
+    return are_tested and all(path.startswith(prefixes) for path in layout.with_role(Role.SOURCE))

@@ -1,6 +1,7 @@
 """Runs a task's test command at head, on wrong implementations and at base, and joins the results by claim."""
 
 from collections import Counter
+from pathlib import PurePosixPath
 
 from msgspec import structs
 
@@ -36,6 +37,7 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
             has_tests = own.results and any(hunk.needs_claim for hunk in reading.diff.hunk_of.values())
             claims.append(own if has_tests else ClaimCases(reading.inferred(ClaimKind.PRESERVE)))
         failing = [_failure(case, head, [*claims, *earlier]) for case in base.newly_failing()]
+        _require_whole_clone(runner, [*failing, *(test for claim in claims for test in claim.results.values())])
         if not failing:
             _require_results(runner, head, claims)
         prover = Prover(runner, reading, head, claims)
@@ -73,6 +75,14 @@ def _failure(case: Case, head: Reported, claims: list[ClaimCases]) -> TestResult
     holding = (c for c in claims for each in c.results.values() if case.id in (each.id, each.path))
     claim = next((each.obligation.claim.identity for each in holding), "")
     return structs.replace(case.as_result(), line=head.line_of(case), claim=claim)
+
+
+def _require_whole_clone(runner: CommandRunner, tests: list[TestResult]) -> None:
+    details = "\n".join(test.detail for test in tests if test.result.is_red)
+    for path, how_to_get_it in runner.missing.items():
+        # Nothing names an LFS file when its pointer is read in its place.
+        if details and (not path.endswith("/") or PurePosixPath(path).name in details):
+            raise Unmeasurable(Obstacle.HISTORY, how_to_get_it)
 
 
 def _require_results(runner: CommandRunner, head: Reported, claims: list[ClaimCases]) -> None:

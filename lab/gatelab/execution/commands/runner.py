@@ -13,6 +13,7 @@ from gatelab.execution.commands.dependencies import install, installation_roots,
 from gatelab.execution.commands.junit import read_junit
 from gatelab.execution.commands.packages import Launch, Packages
 from gatelab.execution.processes import gist, run_logged
+from gatelab.execution.room import require_room
 from gatelab.history.command_layout import CommandLayout
 from gatelab.history.source import Files
 from gatelab.model.errors import Unmeasurable
@@ -85,6 +86,7 @@ class CommandRunner(Checkout):
             for path, runner in self.packages.not_run.items()
             if paths is None or path in paths
         )
+        require_room(self.root, " ".join(case.detail for case in run.red()))
         run.seconds = time.monotonic() - started
         return run
 
