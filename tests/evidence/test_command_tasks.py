@@ -230,6 +230,14 @@ def test_a_submodule_that_the_clone_lacks_is_no_finding(web):
     assert "submodule" in judgement.reason
 
 
+@pytest.mark.parametrize(("body", "verdict"), [("assert.equal(shop.cost(21), 12);", "review"), ("", "unmeasured")])
+def test_a_new_test_that_lacks_a_build_neither_fails_nor_passes_the_task(web, body, verdict):
+    files = {**HEAVY, "test/built.test.js": f"{HEADING}require('../dist/shop');\n{case('built', '')}"}
+    judgement = judged(web, files, body=body)
+    assert judgement.verdict == verdict
+    assert "can't run here" in judgement.reason
+
+
 def test_a_task_with_only_browser_tests_is_unmeasured(web):
     files = {**HEAVY, "e2e/page.spec.js": "import { test } from '@playwright/test';\ntest('page', () => {});\n"}
     judgement = judged(web, files, body="")

@@ -2,6 +2,7 @@
 
 from msgspec import structs
 
+from gatelab.evidence.commands.at_base import blames_the_machine
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.commands.counterexamples import try_counterexamples
 from gatelab.evidence.commands.pieces import pieces_of
@@ -149,6 +150,8 @@ class Prover:
         for test in claim.results.values():
             if test.path in not_run and test.result is Result.NOT_RUN:
                 return f"{subject} has tests that were not run: {test.path} needs {not_run[test.path]}."
+            if test.result.is_red and claim.usable and blames_the_machine(test.detail):
+                return f"{subject} has tests that can't run here: {test.id}: {test.detail.rstrip('.')}."
         if owed.claim.kind is ClaimKind.REMOVAL and not claim.usable and self._reading.test_changes.deleted:
             return f"{subject} is a removal, and deleted tests are evidence only under pytest."
         unsteady = sorted(claim.usable - trials.cases.keys()) if trials else []
