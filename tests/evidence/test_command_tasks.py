@@ -182,6 +182,13 @@ def test_a_task_answers_for_a_claim_whose_test_it_weakens(declared, edit, outcom
     assert declared.outcome() == outcome
 
 
+def test_removing_a_test_that_never_passed_weakens_no_claim(declared):
+    dead = case("AC-7", "assert.fail('old');")
+    declared.append(TEST, dead).commit()
+    declared.commit({TEST: (dead, "")})
+    assert declared.outcome() == "skip"
+
+
 @pytest.mark.parametrize(
     ("body", "outcome"),
     [("assert.equal(shop.cost(21), 12);", "pass"), ("assert.notEqual(shop.cost(21), 5);", "flag WEAK_ORACLE")],

@@ -29,9 +29,14 @@ def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Me
         head = Reported(project.git, reading.task.head, run)
         earlier = [head.cited(obligation, reading) for obligation in reading.obligations.proved_earlier]
         silent = [claim for claim in earlier if not claim.usable]
-        base = Base(project, reading, head, silent)
+        owed = reading.obligations.owed
+        weakened = (head.cited(each, reading) for each in owed if each.why is Owed.WEAKENED and each.tests_at_base)
+        lost = [claim for claim in weakened if not claim.usable]
+        base = Base(project, reading, head, [*silent, *lost])
         runner.retry(run, base.newly_failing())
-        claims = [head.cited(obligation, reading) for obligation in reading.obligations.owed]
+        # A task can't weaken a claim whose links already led to no passing test.
+        dead = [claim.obligation for claim in lost if not base.had_passed(claim)]
+        claims = [head.cited(obligation, reading) for obligation in owed if obligation not in dead]
         if reading.needs_inferred_claim:
             own = head.own(reading.inferred(ClaimKind.BEHAVIOUR), reading, base.new_cases())
             has_tests = own.results and any(hunk.needs_claim for hunk in reading.diff.hunk_of.values())

@@ -162,14 +162,10 @@ class Prover:
         return ""
 
     def _loses_checks(self, claim: ClaimCases) -> bool:
-        diff = self._reading.diff
-        before = (
-            outline_at(diff.git, diff.base, path).tests.get(name) for path, name in claim.obligation.tests_at_base
-        )
-        running = (s for s in claim.symbols if any(each.id in claim.usable for each in self._head.results_of(s)))
-        kept = frozenset[str]().union(*(test.checks for test in map(self._head.declared, running) if test))
-        changes = self._reading.test_changes
-        is_touched = claim.symbols & changes.edited or not claim.obligation.tests_at_base <= {
-            *map(changes.at_base, claim.symbols)
-        }
-        return bool(is_touched) and any(test and not test.checks <= kept for test in before)
+        """Whether an assertion of a test that the task edited or unlinked is now in none of the claim's tests."""
+        diff, changes, head = self._reading.diff, self._reading.test_changes, self._head
+        touched = claim.obligation.tests_at_base - {*map(changes.at_base, claim.symbols - changes.edited)}
+        before = (outline_at(diff.git, diff.base, path).tests.get(name) for path, name in touched)
+        running = (s for s in claim.symbols if any(r.result.is_red or r.id in claim.usable for r in head.results_of(s)))
+        kept = frozenset[str]().union(*(test.checks for test in map(head.declared, running) if test and touched))
+        return any(test and not test.checks <= kept for test in before)
