@@ -27,8 +27,8 @@ def title_citations(files: TestFiles, contract: Contract) -> Iterator[Citation]:
     for path in files.layout.with_role(Role.TEST_DATA):
         for test in outline_at(files.git, files.commit, path).tests.values():
             for reference in _mentioned_by(test, contract):
-                symbol = Symbol(path, test.name)
-                yield Citation(symbol, reference, test.line, scope=test.name, surroundings=(test.prose,))
+                symbol, scope = Symbol(path, test.name), test.name.rpartition(".")[2]  # as a Python test's is
+                yield Citation(symbol, reference, test.line, scope=scope, surroundings=(test.prose,))
 
 
 def title_state(files: TestFiles, test: Symbol, contract: Contract) -> tuple[Hashable, set[Reference]] | None:
