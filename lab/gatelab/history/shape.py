@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Hashable
+from functools import cache
 
 from gatelab.history.source import (
     BLOCK_FIELDS,
@@ -81,18 +82,25 @@ def is_typing_only(node: ast.AST) -> bool:
 
 def shape(node: object, header_only: bool = False) -> Hashable:
     if isinstance(node, list):
-        return tuple(shape(child) for child in node if not _is_inert(child))
+        return tuple([shape(child) for child in node if not (isinstance(child, ast.stmt) and _is_inert(child))])
     if not isinstance(node, ast.AST):
         return repr(node)  # keeps 1, 1.0 and True apart
-    skipped = {"ctx", "kind", "type_comment", *(BLOCK_FIELDS if header_only else ())}
-    if not acts_at_run_time(node):
-        if isinstance(node, ast.AnnAssign):
-            return "Assign", (shape(node.target),), shape(node.value)
-        if isinstance(node, Definition | ast.arg):
-            skipped |= {"annotation", "returns", "type_params"}
-    if isinstance(node, ast.Call) and dotted(node.func) in ("cast", "typing.cast") and len(node.args) == 2:
+    is_live = acts_at_run_time(node)
+    if isinstance(node, ast.AnnAssign) and not is_live:
+        return "Assign", (shape(node.target),), shape(node.value)
+    if isinstance(node, ast.Call) and len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
         return shape(node.args[1])
-    return type(node).__name__, *(shape(value) for field, value in ast.iter_fields(node) if field not in skipped)
+    kind: type = type(node)
+    fields = _telling_fields(kind, header_only, is_live)
+    return kind.__name__, *[shape(getattr(node, field, None)) for field in fields]
+
+
+@cache
+def _telling_fields(kind: type[ast.AST], header_only: bool, is_live: bool) -> list[str]:
+    skipped = {"ctx", "kind", "type_comment", *(BLOCK_FIELDS if header_only else ())}
+    if issubclass(kind, Definition | ast.arg) and not is_live:
+        skipped |= {"annotation", "returns", "type_params"}
+    return [field for field in kind._fields if field not in skipped]
 
 
 def content_of(function: Function) -> Hashable:
@@ -100,5 +108,5 @@ def content_of(function: Function) -> Hashable:
     return shape(function.args), shape(function.body), shape(function.decorator_list)
 
 
-def _is_inert(node: object) -> bool:
-    return isinstance(node, ast.stmt) and ((is_filler(node) and not acts_at_run_time(node)) or is_typing_only(node))
+def _is_inert(node: ast.stmt) -> bool:
+    return (is_filler(node) and not acts_at_run_time(node)) or is_typing_only(node)
