@@ -61,6 +61,8 @@ class Baseline:
 
     def may_see(self, places: set[str]) -> set[TestKey]:
         """Tests that could pass or fail on state left there. What a test file holds is seen by its own tests."""
+        if not places:
+            return set()
         if any(not place.startswith("::") for place in places - {test.path for test in self.tests.values()}):
             return set(self.tests)
         return {

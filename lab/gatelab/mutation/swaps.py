@@ -5,8 +5,10 @@ from pathlib import Path
 
 from gatelab.history.source import Edit, Function, first_line
 
+Swap = dict[str, object]
 
-def swap_request(edit: Edit, function: Function, tree: Path) -> dict[str, object]:
+
+def swap_request(edit: Edit, function: Function, tree: Path) -> Swap:
     source = edit.source
     return {
         "path": str(tree / source.path),
