@@ -6,6 +6,7 @@ import re
 import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.contract import Contract
@@ -21,7 +22,14 @@ from gatelab.history.source import (
     names_bound,
 )
 from gatelab.history.spec_files import FormatName
-from gatelab.history.test_files import REQUIREMENT_MARKERS, Symbol, TestFiles, is_requirement_marker, is_test_name
+from gatelab.history.test_files import (
+    REQUIREMENT_MARKERS,
+    Symbol,
+    TestFiles,
+    functions_in,
+    is_requirement_marker,
+    is_test_name,
+)
 
 Scope = Definition | ast.Module
 # The keywords of a project's own decorator.
@@ -49,7 +57,7 @@ def citations_in(files: TestFiles, contract: Contract, paths: list[str] | None =
         citation
         for path in (files.contents if paths is None else paths)
         if (source := files.source(path))
-        for citation in _Scanner(source, contract).citations(files.functions(path))
+        for citation in _citations_of(source, contract)
     ]
     if FormatName.GHERKIN not in contract.formats:
         return citations
@@ -61,6 +69,11 @@ def citations_in(files: TestFiles, contract: Contract, paths: list[str] | None =
         else c
         for c in citations
     ] + own
+
+
+@lru_cache(maxsize=128)
+def _citations_of(source: SourceFile, contract: Contract) -> list[Citation]:
+    return list(_Scanner(source, contract).citations(dict(functions_in(source.tree))))
 
 
 def _in_scenarios(files: TestFiles, contract: Contract) -> Iterator[Citation]:

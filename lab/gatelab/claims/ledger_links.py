@@ -14,6 +14,7 @@ from gatelab.history.source import Function, first_line, last_line
 from gatelab.history.task_diff import TaskDiff
 from gatelab.history.test_files import Symbol, TestFiles, is_test_name
 
+WHOLE_FILE = "(any test)"  # the name of a linked test where neither the ledger nor the file gives one
 _OTHER_LANGUAGE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|rb|cs)$")
 
 
@@ -22,7 +23,7 @@ def ledger_citations(files: TestFiles, contract: Contract) -> Iterator[Citation]
         if link.path.endswith(".py") and (claim := contract.current.get(link.claim)):
             tests = {name: each for name, each in files.functions(link.path).items() if is_test_name(name)}
             # A test that does not exist is still named, so that it is reported as absent.
-            for name in _linked_tests(link, tests) or [link.title.replace("::", ".") or "(any test)"]:
+            for name in _linked_tests(link, tests) or [link.title.replace("::", ".") or WHOLE_FILE]:
                 line = tests[name].lineno if name in tests else 1
                 reference = Reference(claim.spec, claim.id)
                 yield Citation(Symbol(link.path, name), reference, line, kind=link.kind)

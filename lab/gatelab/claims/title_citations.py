@@ -4,13 +4,12 @@ from collections.abc import Hashable, Iterator
 
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract
+from gatelab.claims.ledger_links import WHOLE_FILE
 from gatelab.claims.reference import Reference
 from gatelab.history.layout import Role
 from gatelab.history.test_files import Symbol, TestFiles
 from gatelab.history.text.outline import Declared
 from gatelab.history.text.test_changes import outline_at
-
-WHOLE_FILE = "(any test)"  # the name of a linked test where neither the ledger nor the file gives one
 
 
 def title_citations(files: TestFiles, contract: Contract) -> Iterator[Citation]:

@@ -6,7 +6,7 @@ from gatelab.evidence import at_base
 from gatelab.evidence.claim_tests import ClaimTests, cited_tests, symbol_of
 from gatelab.evidence.measurement import Measurement, suite_run
 from gatelab.evidence.reading import Reading
-from gatelab.evidence.weakening import mutants_once_killed
+from gatelab.evidence.weakening import Versions, mutants_once_killed
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.model.claim import ClaimKind, Owed
@@ -28,9 +28,7 @@ class BaseComparison:
     def add(self) -> None:
         reading, baseline, suite = self._reading, self._baseline, self._suite
         missed = [suite.slot.missing[path] for path in sorted(suite.slot.missed)]
-        for index, tests in enumerate(self._tests):
-            if self._may_be_weaker(tests):
-                self._result.claims[index] = self._with_lost_kills(tests, self._result.claims[index])
+        self._add_lost_kills()
         wants_removal = any(c.claim.inferred or c.claim.kind is ClaimKind.REMOVAL for c in self._result.claims)
         deleted = reading.test_changes.deleted if wants_removal and reading.pieces.all else set()
         deleted_at_head = at_base.run_deleted_tests(suite, reading.diff, deleted) if deleted else {}
@@ -64,23 +62,34 @@ class BaseComparison:
             and not obligation.tests_at_base <= {*map(changes.at_base, now)}
         )
 
-    def _with_lost_kills(self, tests: ClaimTests, evidence: ClaimEvidence) -> ClaimEvidence:
-        paths = {self._baseline.tests[key].path for key in tests.usable}
+    def _add_lost_kills(self) -> None:
+        claims = self._result.claims
+        weaker = {
+            index: Versions(tests.obligation.tests_at_base, frozenset(tests.usable))
+            for index, tests in enumerate(self._tests)
+            if self._may_be_weaker(tests)
+        }
+        paths = {self._baseline.tests[key].path for each in weaker.values() for key in each.at_head}
         try:
-            old_tests = tests.obligation.tests_at_base
-            mutants, untried = mutants_once_killed(self._suite, self._reading.diff, old_tests, tests.usable, paths)
-        except CouldNotCollect:
-            self._result.questions.append(
-                f"The tests of {evidence.claim.identity} changed, and the old ones no longer run."
+            found = (
+                mutants_once_killed(self._suite, self._reading.diff, dict.fromkeys(weaker.values()), paths)
+                if weaker
+                else {}
             )
-            return evidence
-        known = {(mutant.path, mutant.line, mutant.after) for mutant in evidence.mutants}
-        mutants = [mutant for mutant in mutants if (mutant.path, mutant.line, mutant.after) not in known]
-        return structs.replace(
-            evidence,
-            mutants=(*evidence.mutants, *mutants),
-            mutants_not_sampled=evidence.mutants_not_sampled + untried,
-        )
+        except CouldNotCollect:
+            self._result.questions += [
+                f"The tests of {claims[index].claim.identity} changed, and the old ones no longer run."
+                for index in weaker
+            ]
+            return
+        for index, versions in weaker.items():
+            evidence, (mutants, untried) = claims[index], found[versions]
+            known = {(mutant.path, mutant.line, mutant.after) for mutant in evidence.mutants}
+            claims[index] = structs.replace(
+                evidence,
+                mutants=(*evidence.mutants, *(m for m in mutants if (m.path, m.line, m.after) not in known)),
+                mutants_not_sampled=evidence.mutants_not_sampled + untried,
+            )
 
     def _add_failures(self, base: Baseline | None) -> None:
         reading, baseline = self._reading, self._baseline

@@ -1,7 +1,6 @@
 """Establishes which changes a claim's tests exercise: by seeing them run, or by undoing them."""
 
 import ast
-from functools import partial
 
 from gatelab.evidence.pieces import Piece, Pieces
 from gatelab.evidence.screening import Screen
@@ -67,20 +66,22 @@ def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey], screen: Sc
         if keys := ran.get(piece.site):
             found[piece, Means.EXECUTED] = [baseline.tests[key].id for key in keys[:_TESTS_NAMED]]
         elif piece.site in baseline.at_import:  # no test is seen to run it, though all may depend on it
-            detection = screen.judge(piece.part, partial(pieces.undo_hunks, [piece.part]), tests)
+            detection = screen.without_hunk(piece, tests)
             if detection.outcome.is_detected:
                 found[piece, Means.EXECUTED] = [detection.test]
         elif unmarked(piece.site.path) in ran.keys() | baseline.at_import:
             tripwire = _tripwire(piece)
             if tripwire and (detection := engine.judge(tripwire, tests)).outcome.is_detected:
                 found[piece, Means.EXECUTED] = [detection.test]
+    attributed = {piece for piece, _ in found if piece.kind is not ChangeKind.CALL}
     for piece in sorted(pieces.all, key=lambda piece: bool(piece.serves)):
-        attributed = {known for known, means in found if known.kind is not ChangeKind.CALL or means is Means.REVERTED}
         is_unreached = piece.kind is ChangeKind.CALL and (piece, Means.EXECUTED) not in found
         if piece.undo and not is_unreached and not _serves_any(piece, attributed):
-            detection = screen.judge(piece, piece.undo, tests)
+            is_alone = piece.kind in (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY)
+            detection = screen.judge(piece, piece.undo, tests) if is_alone else screen.without_hunk(piece, tests)
             if detection.outcome.is_detected:
                 found[piece, Means.REVERTED] = [detection.test]
+                attributed.add(piece)
     return [Exercise(pieces.index[piece], means, tuple(ids)) for (piece, means), ids in found.items()]
 
 
@@ -90,10 +91,11 @@ def is_run_by_suite(baseline: Baseline, piece: Piece) -> bool:
 
 
 def _serves_any(piece: Piece, attributed: set[Piece]) -> bool:
-    reached = list(piece.serves)
-    for other in reached:
-        reached += [further for further in other.serves if further not in reached]
-    return not attributed.isdisjoint(reached)
+    seen, reached = set[Piece](), set(piece.serves)
+    while reached and attributed.isdisjoint(reached):
+        seen |= reached
+        reached = {further for other in reached for further in other.serves} - seen
+    return bool(reached)
 
 
 def _sites_run(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> dict[Site, list[TestKey]]:

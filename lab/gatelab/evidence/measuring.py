@@ -74,7 +74,7 @@ class _Measurer:
 
     def at_head(self, jobs: int) -> None:
         pieces = self._reading.pieces
-        screen = Screen(self._engine, (tests.usable for tests in self.tests))
+        screen = Screen(self._engine, pieces, (tests.usable for tests in self.tests))
         claims = [self._exercised(tests, screen) for tests in self.tests]
         plans = []
         for tests, evidence in zip(self.tests, claims, strict=True):

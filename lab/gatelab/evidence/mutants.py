@@ -14,7 +14,7 @@ from gatelab.model.change import ChangeKind
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, mutations_in, seeded_sample
+from gatelab.mutation.generate import Mutation, mutations_in, seeded_sample, share_of
 from gatelab.mutation.pool import judge_all
 
 WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, str]]
@@ -40,11 +40,12 @@ def run_mutants(
     """A statement that several claims share faces all their tests, since each may own one outcome of it."""
     mutations = {piece: _mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
     chosen: dict[Mutation, tuple[Piece, list[MutantPlan]]] = {}
+    limit = share_of(engine.suite.project.settings.max_mutants, sum(bool(plan.pieces) for plan in plans))
     for plan in plans:
         candidates = [(piece, m) for piece in pieces.all if piece in plan.pieces for m in mutations[piece]]
         counted = [pair for pair in candidates if not pair[1].is_noise]
         required = [pair for pair in counted if plan.is_high_risk and pair[1].is_counterexample]
-        sample = seeded_sample([p for p in counted if p not in required], engine.suite.project.settings.max_mutants)
+        sample = seeded_sample([p for p in counted if p not in required], limit)
         plan.left_out, plan.not_sampled = (
             len(candidates) - len(counted),
             len(counted) - len(required) - len(sample),
@@ -76,8 +77,14 @@ def as_record(mutation: Mutation, own: Detection, older: Detection | None, chang
         return structs.replace(detection, detail="") if detection.outcome.is_detected else detection
 
     edit = mutation.edit
+    before, after = changed_line(edit)
     return Mutant(
-        *(edit.source.path, edit.position(), mutation.operator, edit.text[:500], *changed_line(edit)),
+        path=edit.source.path,
+        position=edit.position(),
+        operator=mutation.operator,
+        replacement=edit.text[:500],
+        before=before,
+        after=after,
         own=brief(own),
         older=older and brief(older),
         change=change,

@@ -1,22 +1,32 @@
-"""Spares a task with many claims from trying each undone change once for every claim."""
+"""Spares a large task from trying each undone change by itself, and once for every claim."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 
+from gatelab.evidence.pieces import Piece, Pieces
 from gatelab.execution.messages import TestKey
+from gatelab.history.file_diff import FileDiff
+from gatelab.history.revert import Part
 from gatelab.history.source import Variant
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.mutation.engine import Engine
 
+_UNNOTICED = (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
 _CROWDED = 3  # claims with tests in one file
+_MANY = 6  # hunks in one file
 
 
 class Screen:
     """What no claim's test in a file notices, no one claim's tests there do."""
 
-    def __init__(self, engine: Engine, tests_of_claims: Iterable[set[TestKey]]) -> None:
+    def __init__(self, engine: Engine, pieces: Pieces, tests_of_claims: Iterable[set[TestKey]]) -> None:
         self._engine, self._tests = engine, engine.baseline.tests
+        self._pieces = pieces
+        self._parts_of: dict[FileDiff | None, set[Part]] = defaultdict(set)
+        for piece in pieces.all:
+            self._parts_of[piece.file].add(piece.part)
         self._in_file: dict[str, set[TestKey]] = defaultdict(set)
         self._claims = Counter[str]()
         for tests in tests_of_claims:
@@ -25,6 +35,13 @@ class Screen:
                 self._in_file[self._tests[key].path].add(key)
         self._variants: dict[Hashable, Variant] = {}
         self._known: dict[tuple[Hashable, frozenset[TestKey]], Detection] = {}
+
+    def without_hunk(self, piece: Piece, tests: set[TestKey]) -> Detection:
+        """Tests that pass without any of a file's hunks need none of them."""
+        undo, parts = self._pieces.undo_hunks, self._parts_of[piece.file]
+        if len(parts) >= _MANY and (found := self.judge(piece.file, partial(undo, parts), tests)).outcome in _UNNOTICED:
+            return found
+        return self.judge(piece.part, partial(undo, [piece.part]), tests)
 
     def judge(self, name: Hashable, make: Callable[[], Variant], tests: set[TestKey]) -> Detection:
         """`name` stands for the variant, which is made only if it has to be run."""
@@ -35,7 +52,7 @@ class Screen:
                 # A file that can no longer be imported fails every test in it.
                 if found.outcome.is_detected and found.test in (*ids, "collection"):
                     return found
-                if found.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED):
+                if found.outcome in _UNNOTICED:
                     left -= self._in_file[path]
         return self._once(name, make, left) if left else Detection(MutantOutcome.SURVIVED)
 

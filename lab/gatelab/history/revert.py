@@ -36,6 +36,7 @@ class Reverter:
         self.added = {splice: _binds(splice, splice.after) - _binds(splice, splice.before) for splice in self.file_of}
         self.lost = {splice: _binds(splice, splice.before) - _binds(splice, splice.after) for splice in self.file_of}
         self._reads_now = {splice: names_read(splice.walk(splice.after)) for splice in self.file_of}
+        self._setting_attributes = {splice for splice in self.file_of if _sets_an_attribute(splice)}
         self.read_before = {splice: names_read(splice.walk(splice.before)) for splice in self.file_of}
 
     def with_dependants(self, parts: Collection[Part]) -> set[Part]:
@@ -45,8 +46,8 @@ class Reverter:
         while pending:
             splice = pending.pop()
             for other in self._revertible:
-                needs_old_name = self.can_see(splice, other) and self.lost[other] & self.read_before[splice]
-                loses_new_name = self.can_see(other, splice) and self.added[splice] & self._reads_now[other]
+                needs_old_name = self.lost[other] & self.read_before[splice] and self.can_see(splice, other)
+                loses_new_name = self.added[splice] & self._reads_now[other] and self.can_see(other, splice)
                 if other not in group and (needs_old_name or (loses_new_name and not splice.harmless)):
                     group.add(other)
                     pending.append(other)
@@ -88,11 +89,7 @@ class Reverter:
         """Whether a name that one splice binds could be the one that another reads."""
         home = self.file_of[definer]
         functions = home.functions_of(definer)
-        sets_attribute = any(
-            isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-            for node in definer.walk(definer.before + definer.after)
-        )
-        if functions and not sets_attribute:
+        if functions and definer not in self._setting_attributes:
             return functions[0] in self.file_of[user].functions_of(user)
         return self.file_of[user] is home or not definer.harmless
 
@@ -108,6 +105,11 @@ class Reverter:
         if "\t" in file.after.indent_of(shared[-1]) or not text.isascii():
             return None
         return Edit(file.after, *file.after.line_span(shared[-1]), indented + "\n", anchor)
+
+
+def _sets_an_attribute(splice: Splice) -> bool:
+    nodes = splice.walk(splice.before + splice.after)
+    return any(isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) for node in nodes)
 
 
 def _binds(splice: Splice, side: list[ast.AST]) -> set[str]:

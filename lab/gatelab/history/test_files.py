@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from gatelab.history.git import Git
@@ -34,10 +34,7 @@ class TestFiles:
         """None for a file that is absent or does not parse; running the tests reports that."""
         if path not in self._parsed:
             data = self.contents.get(path) or self.git.read_files(self.commit, [path]).get(path)
-            try:
-                self._parsed[path] = SourceFile(path, data) if data and path.endswith(".py") else None
-            except Unmeasurable:
-                self._parsed[path] = None
+            self._parsed[path] = _parse(path, data) if data and path.endswith(".py") else None
         return self._parsed[path]
 
     def functions(self, path: str) -> dict[str, Function]:
@@ -48,6 +45,15 @@ class TestFiles:
 
     def holding(self, word: str) -> list[str]:
         return [path for path, data in self.contents.items() if word.encode() in data]
+
+
+@lru_cache(maxsize=64)
+def _parse(path: str, data: bytes) -> SourceFile | None:
+    """Most test files are the same at a task's base, at its head and in the next task."""
+    try:
+        return SourceFile(path, data)
+    except Unmeasurable:
+        return None
 
 
 def functions_in(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:

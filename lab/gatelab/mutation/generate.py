@@ -27,6 +27,7 @@ from gatelab.mutation.mutmut_scope import mutmut_reaches, mutmut_reaches_part
 from gatelab.mutation.noise import noisy_spans
 
 Item = TypeVar("Item")
+_WHOLE_SHARES, _FEWEST_IN_A_SHARE = 3, 10
 _Part = ast.stmt | ast.expr
 
 
@@ -81,6 +82,11 @@ def seeded_sample(items: list[Item], limit: int) -> list[Item]:
     if len(items) <= limit:
         return items
     return [items[index] for index in sorted(random.Random(0).sample(range(len(items)), limit))]
+
+
+def share_of(most: int, claims: int) -> int:
+    """Each claim's sample, so that a task with very many costs about what one with a few does."""
+    return min(most, max(_FEWEST_IN_A_SHARE, _WHOLE_SHARES * most // max(claims, 1)))
 
 
 def _candidates(

@@ -8,8 +8,8 @@ from msgspec import structs
 
 from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.citations import Citation
+from gatelab.claims.ledger_links import WHOLE_FILE
 from gatelab.claims.obligations import Obligation
-from gatelab.claims.title_citations import WHOLE_FILE
 from gatelab.evidence.reading import Reading
 from gatelab.execution.commands.cases import Case, Run
 from gatelab.history.git import Git
