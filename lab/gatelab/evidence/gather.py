@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from gatelab.claims.contract import contract_at
-from gatelab.evidence.measuring import NeedsTheMachine, measure
+from gatelab.evidence.measurement import NeedsTheMachine
+from gatelab.evidence.measuring import measure
 from gatelab.evidence.reading import Reading, read_task
 from gatelab.execution.project import Project
 from gatelab.execution.room import require_room

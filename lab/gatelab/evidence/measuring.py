@@ -8,9 +8,7 @@ from gatelab.claims.obligations import Obligation
 from gatelab.evidence.against_base import BaseComparison, broken_by_the_task
 from gatelab.evidence.attribution import exercises_of, is_run_by_suite, probe_plan
 from gatelab.evidence.claim_tests import ClaimTests, cited_tests, is_own, own_tests, symbol_of
-from gatelab.evidence.measurement import Measurement as Measurement
-from gatelab.evidence.measurement import NeedsTheMachine as NeedsTheMachine
-from gatelab.evidence.measurement import suite_run
+from gatelab.evidence.measurement import Measurement, NeedsTheMachine, suite_run
 from gatelab.evidence.mutants import MutantPlan, run_mutants
 from gatelab.evidence.oracles import Oracles
 from gatelab.evidence.reading import Reading

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from gatelab.evidence.gather import Request, gather
-from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.execution.reuse import RunMemory
 from gatelab.execution.suite import Suite
 from gatelab.faults.catalogue import Recipe

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.execution.project import Project
 from gatelab.execution.suite import Suite
 from gatelab.history.git import Git

@@ -9,7 +9,7 @@ from concurrent.futures import as_completed
 from dataclasses import dataclass
 from typing import TypeVar
 
-from gatelab.evidence.measuring import NeedsTheMachine
+from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.execution.project import Project
 from gatelab.execution.suite import Suite
 from gatelab.workflows.cluster import run_on_cluster

@@ -8,7 +8,7 @@ from msgspec import structs
 from gatelab.evidence.commands.at_base import Base, blames_the_machine
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.commands.proving import Prover
-from gatelab.evidence.measuring import Measurement, NeedsTheMachine
+from gatelab.evidence.measurement import Measurement, NeedsTheMachine
 from gatelab.evidence.reading import Reading
 from gatelab.execution.commands.cases import Case
 from gatelab.execution.commands.runner import CommandRunner
