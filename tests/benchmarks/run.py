@@ -1,9 +1,12 @@
 """Runs the benchmarks, and prints the tables of docs/benchmarks.md. Linux only."""
 
 import argparse
+import compileall
 import sys
 import tempfile
 from pathlib import Path
+
+import gatelab
 
 sys.path[0] = str(Path(__file__).parents[1])
 
@@ -37,6 +40,7 @@ options = parser.parse_args()
 with tempfile.TemporaryDirectory() as temporary:
     work = (options.work or Path(temporary)).resolve()
     work.mkdir(exist_ok=True)
+    compileall.compile_dir(Path(gatelab.__file__).parent, quiet=1)  # as installing it does, and the peers have
     print(harness.machine())
     for name in options.names or [name for name in BENCHMARKS if options.repo or name not in NEED_A_REPO]:
         BENCHMARKS[name](work, options)

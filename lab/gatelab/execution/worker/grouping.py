@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
 import pytest
@@ -16,8 +15,8 @@ _PER_TEST_HOOKS = ("protocol", "setup", "call", "teardown", "makereport")
 class Grouping:
     def __init__(self, config: Any) -> None:
         hooks = (getattr(config.hook, f"pytest_runtest_{name}") for name in _PER_TEST_HOOKS)
-        files = (inspect.getfile(each.function) for hook in hooks for each in hook.get_hookimpls())
-        self._has_own_hooks = any(file.startswith(slot.TREE) for file in files)
+        codes = (getattr(each.function, "__code__", None) for hook in hooks for each in hook.get_hookimpls())
+        self._has_own_hooks = any(code is None or code.co_filename.startswith(slot.TREE) for code in codes)
         self._needs: dict[tuple[Any, str], frozenset[str] | None] = {}
 
     def end_of_group(self, items: list[Any], start: int) -> int:

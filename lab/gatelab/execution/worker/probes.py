@@ -21,6 +21,7 @@ MARK_IF = "__gatelab_mark_if__"
 
 marks: Any = bytearray(1)
 imported: set[str] = set()  # files of the tree that have run since this was last cleared
+uncached = ""  # a file that is about to be altered, so that its bytecode is not worth writing
 modules: dict[str, CodeType] = {}  # path: the marked code that was imported
 # path: checksum, the mark for "ran without markers", and {(kind, line, column): mark}
 _plan: dict[str, tuple[int, int, dict[tuple[str, int, int], int]]] = {}
@@ -82,8 +83,9 @@ def _get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
     path = _real(given)
     if path not in _plan:
         # Bytecode kept under a link's name would outlive a mutant of its target.
-        is_linked = os.path.basename(path) != os.path.basename(given)
-        return loader.source_to_code(loader.get_data(path), given) if is_linked else _plain_get_code(loader, name)
+        if path == uncached or os.path.basename(path) != os.path.basename(given):
+            return loader.source_to_code(loader.get_data(path), given)
+        return _plain_get_code(loader, name)
     from .instrument import instrument
 
     checksum, _, sites = _plan[path]

@@ -27,9 +27,8 @@ _PASSED = {"type": "TestRun", "result": "passed"}
 class Runner:
     """A pytest plugin."""
 
-    def __init__(self, channel: Channel, session: Any, will_swap: bool) -> None:
+    def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._session = session
         self._reports: list[Any] = []
         self._error: tuple[str, str] | None = None
         self._frames: list[tuple[str, int]] = []
@@ -37,9 +36,13 @@ class Runner:
         self._shared_marks: list[int] = []
         self._is_tracing = False
         self._last_swap: tuple[Any, Swap] | None = None
-        self._grouping = Grouping(session.config)
-        self._leftovers = Leftovers({file_of(item) for item in session.items}) if will_swap else None
+        self._leftovers: Leftovers | None = None
         self._position = 0  # among the tests asked for
+
+    def prepare(self, session: Any, will_swap: bool) -> None:
+        self._session, self._grouping = session, Grouping(session.config)
+        if will_swap:
+            self._leftovers = Leftovers({file_of(item) for item in session.items})
 
     def run(
         self,

@@ -32,8 +32,8 @@ from .runner import Runner  # noqa: E402
 class Server:
     """A pytest plugin."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, channel: Channel, runner: Runner) -> None:
+        self._channel, self._runner = channel, runner
         self._files: list[str] | None = None
         self._will_swap = self._is_brief = False
         self._marks_by_file: dict[str, list[int]] = {}
@@ -55,7 +55,8 @@ class Server:
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
         self._functions, self._cases = request["functions"], request["cases"]
         if request["pause_before"]:
-            startup.before_reading(slot.TREE + request["pause_before"], self._pause)
+            probes.uncached = slot.TREE + request["pause_before"]
+            startup.before_reading(probes.uncached, self._pause)
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
         # Only now, so that none of the project's modules can stand in for one that pytest needs.
         sys.path[:0] = request["roots"]
@@ -130,8 +131,8 @@ class Server:
         startup.reached_reading()
         self._credit_marks()
         neutral.after_collection(session.config, session.items)
-        runner = Runner(self._channel, session, self._will_swap)
-        session.config.pluginmanager.register(runner)
+        runner = self._runner
+        runner.prepare(session, self._will_swap)
         tests = describe_tests(session.items, self._is_brief)
         for test in tests if self._cases else ():
             wanted = (self._cases or {}).get(test["family"], [])
@@ -183,6 +184,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, ceiling))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.argv[:4] = ["pytest"]
-    status = pytest.main(sys.argv[1:], plugins=[Server(Channel(descriptor, lifeline))])
+    runner = Runner(channel := Channel(descriptor, lifeline))
+    status = pytest.main(sys.argv[1:], plugins=[Server(channel, runner), runner])
     sys.stdout.flush()
     os._exit(int(status) or 1)  # only a failed start gets here
