@@ -170,6 +170,23 @@ TRAPS = {
                     assert m.f(n) == out
             """,
     },
+    "a test that edits its own row, which a later test shares": {
+        "m.py": "def f(n):\n    return n + 1\n",
+        "test_m.py": """
+            import pytest, m
+
+            ROWS = [[1]]
+
+            @pytest.mark.parametrize("row", ROWS)
+            def test_first(row):
+                row.append(m.f(row[-1]))
+
+            @pytest.mark.parametrize("row", ROWS)
+            def test_second(row):
+                __import__("time").sleep(0.02)
+                assert row == [1, 2]
+            """,
+    },
     "a conftest that resets state before each test": {
         "m.py": "SEEN = []\n\ndef f(n):\n    unused = 1\n    SEEN.append(n)\n    return len(SEEN)\n",
         "conftest.py": "import m\n\ndef pytest_runtest_setup():\n    m.SEEN.clear()\n",

@@ -2,7 +2,7 @@
 
 import ast
 
-from gatelab.evidence.pieces import Piece, Pieces
+from gatelab.evidence.pieces import STAND_ALONE, Piece, Pieces
 from gatelab.evidence.screening import Screen
 from gatelab.execution.baseline import Baseline
 from gatelab.execution.messages import TestKey
@@ -77,7 +77,7 @@ def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey], screen: Sc
     for piece in sorted(pieces.all, key=lambda piece: bool(piece.serves)):
         is_unreached = piece.kind is ChangeKind.CALL and (piece, Means.EXECUTED) not in found
         if piece.undo and not is_unreached and not _serves_any(piece, attributed):
-            is_alone = piece.kind in (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY)
+            is_alone = piece.kind in STAND_ALONE
             detection = screen.judge(piece, piece.undo, tests) if is_alone else screen.without_hunk(piece, tests)
             if detection.outcome.is_detected:
                 found[piece, Means.REVERTED] = [detection.test]

@@ -161,7 +161,7 @@ class Pieces:
                 former_readers.setdefault(name, []).append(piece)
         for piece in self.all:
             splice, node = piece.part, piece.node
-            if not isinstance(splice, Splice) or piece.undo is None or piece.kind in _STAND_ALONE:
+            if not isinstance(splice, Splice) or piece.undo is None or piece.kind in STAND_ALONE:
                 continue
             added = reverter.added[splice] if node in splice.after else names_bound(node) if node else set()
             users = [user for name in added for user in readers.get(name, ())]
@@ -188,7 +188,7 @@ class Pieces:
 _PLATFORM = re.compile(
     r"sys\.(platform|version_info|implementation)|os\.name|platform\.\w+\(|\b(IS_)?WINDOWS\b|ImportError"
 )
-_STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY)
+STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY)  # undone without the rest of their hunk
 
 
 def _constant(edit: Edit) -> Callable[[], Variant]:

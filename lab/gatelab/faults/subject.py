@@ -117,7 +117,9 @@ class Subject:
                 keys = [t.key for t in session.collected.tests if tests is None or symbol_of(t) in tests]
                 keys = [key for key in keys if key not in was_red]
                 limit = Limit(seconds, 5 + 3 * seconds)
-                runs = session.run(keys, lambda key: limit, trace=True, stop_at_failure=tests is None).by_test
+                runs = session.run(
+                    keys, lambda key: limit, trace=True, stop_at_failure=tests is None, may_group=True
+                ).by_test
         except CouldNotCollect as error:
             return {_NOT_COLLECTED: TestRun(Result.ERROR, detail=error.detail)}
         return {key: run for key, run in runs.items() if run.result.is_red}

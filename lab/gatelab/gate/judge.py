@@ -225,20 +225,16 @@ def _findings(evidence: Evidence, signals: list[Signal], waivers: Sequence[Waive
             code = signal.rank.code
             place = (signal.path, signal.symbol) if signal.rank is Rank.UNJUSTIFIED_DIFF else None
             finding = Finding(
-                *(
-                    short_digest(task.head, code, signal.claim, place),
-                    code,
-                    signal.claim,
-                    signal.path,
-                    signal.line,
-                ),
-                *(
-                    signal.message,
-                    signal.evidence,
-                    signal.to_clear,
-                    command,
-                    attached if signal is causes[0] else (),
-                ),
+                id=short_digest(task.head, code, signal.claim, place),
+                code=code,
+                claim=signal.claim,
+                path=signal.path,
+                line=signal.line,
+                message=signal.message,
+                evidence=signal.evidence,
+                to_clear=signal.to_clear,
+                reproduce=command,
+                attached=attached if signal is causes[0] else (),
             )
             waiver = waiver_for(finding, waivers, task.merged_at)
             yield structs.replace(finding, waived_by=waiver.owner) if waiver else finding

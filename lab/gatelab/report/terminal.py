@@ -14,6 +14,7 @@ from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import Result, Verdict
 from gatelab.model.wording import plural, printable, rate
 
+_MOST_NOTES = 10
 _STYLES = {
     Verdict.PASS: "green",
     Verdict.FLAG: "red",
@@ -111,7 +112,9 @@ def _show_finding(finding: Finding) -> None:
         say(f"  Claim: {finding.claim}")
     for line in finding.evidence:
         say(f"    {line}", "dim")
-    for note in finding.attached:
+    for note in finding.attached[:_MOST_NOTES]:
         say(f"  Follows from it: {note.code} at {note.path}:{note.line}", "dim")
+    if len(finding.attached) > _MOST_NOTES:
+        say(f"  {len(finding.attached) - _MOST_NOTES} more follow from it; --json has them all.", "dim")
     say(f"  To clear: {finding.to_clear}")
     say(f"  Reproduce: {finding.reproduce}")

@@ -41,7 +41,7 @@ class Grouping:
 
 def call_on_set_up_of(first: Any, item: Any) -> None:
     own = item.funcargs
-    item.funcargs = {**first.funcargs, **_parameters(item)}
+    item.funcargs = {**first.funcargs, **parameters_of(item)}
     try:
         pytest.Function.runtest(item)
     finally:
@@ -49,7 +49,7 @@ def call_on_set_up_of(first: Any, item: Any) -> None:
 
 
 def _wide_fixtures_of(item: Any) -> frozenset[str] | None:
-    info, parameters = item._fixtureinfo, _parameters(item)
+    info, parameters = item._fixtureinfo, parameters_of(item)
     if "request" in info.argnames or any(mark.name not in _INERT_MARKS for mark in item.iter_markers()):
         return None
     wide = set()
@@ -64,5 +64,5 @@ def _wide_fixtures_of(item: Any) -> frozenset[str] | None:
     return frozenset(wide)
 
 
-def _parameters(item: Any) -> dict[str, Any]:
+def parameters_of(item: Any) -> dict[str, Any]:
     return dict(getattr(getattr(item, "callspec", None), "params", ()))

@@ -17,7 +17,7 @@ from . import guard, patterns, probes
 from .calls import CallWatcher
 from .channel import Channel
 from .describe import describe_error, file_of, frames_in_tree
-from .grouping import Grouping, call_on_set_up_of
+from .grouping import Grouping, call_on_set_up_of, parameters_of
 from .leftovers import Leftovers
 from .swap import Refused, Swap
 
@@ -37,6 +37,7 @@ class Runner:
         self._is_tracing = False
         self._last_swap: tuple[Any, Swap] | None = None
         self._leftovers: Leftovers | None = None
+        self._first_rows: dict[Any, list[tuple[Any, Any]]] = {}
         self._position = 0  # among the tests asked for
 
     def prepare(self, session: Any, will_swap: bool) -> None:
@@ -118,6 +119,7 @@ class Runner:
                 self._channel.send(_PASSED)
                 self._position += 1
                 setitimer(signal.ITIMER_PROF, cpu_limit)
+            self._restore_row(item)
             try:
                 call_on_set_up_of(items[0], item)
             finally:
@@ -127,6 +129,7 @@ class Runner:
         self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
         # Formatting a traceback costs more than most tests.
         item.repr_failure = item._repr_failure_py = lambda *args, **kwargs: "failed"
+        self._restore_row(item)
         doctest = getattr(item, "dtest", None)
         doctest_globals = dict(doctest.globs) if doctest else {}
         if watcher:
@@ -164,6 +167,16 @@ class Runner:
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
             sys.__dict__.pop(name, None)
         return report
+
+    def _restore_row(self, item: Any) -> None:
+        """A test that edits its own parameters gets them back for its next run."""
+        if item not in self._first_rows:
+            values = parameters_of(item).values()
+            self._first_rows[item] = [(value, value.copy()) for value in values if type(value) in (list, dict)]
+            return
+        for value, first in self._first_rows[item]:
+            value.clear()
+            value.extend(first) if isinstance(value, list) else value.update(first)
 
     def _outcome(self) -> dict[str, str]:
         reports = self._reports
