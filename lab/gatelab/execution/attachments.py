@@ -9,6 +9,7 @@ from gatelab.history.source import Link
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\s")
 _MOST_POINTER_BYTES = 1024
+_MOST_COPIED_BYTES = 100 << 20
 
 
 def fill_submodules(git: Git, tree: Path, submodules: Mapping[str, str], prefix: str = "") -> dict[str, str]:
@@ -37,10 +38,10 @@ def pointers_in(git: Git, tree: Path, files: Iterable[str]) -> dict[str, bytes]:
     return {name: content for name, content in small.items() if _POINTER.match(content)}
 
 
-def large_file_for(git: Git, content: bytes) -> Link | None:
-    """Linked to and not copied, since it may be huge. The guard keeps tests from writing to it."""
+def large_file_for(git: Git, content: bytes) -> bytes | None:
+    """What a pointer stands for, if it is one and the clone has that."""
     if pointer := _POINTER.match(content):
         name = pointer[1].decode()
         if (path := git.folder / "lfs/objects" / name[:2] / name[2:4] / name).is_file():
-            return Link(bytes(path.resolve()))
+            return Link(bytes(path.resolve())) if path.stat().st_size > _MOST_COPIED_BYTES else path.read_bytes()
     return None

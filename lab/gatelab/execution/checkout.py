@@ -59,8 +59,9 @@ class Checkout:
         with self._using_git():
             self.missing = fill_submodules(self._git, self.tree, self.project.git.submodules(commit))
             for name, pointer in pointers_in(self._git, self.tree, self.project.git.files(commit)).items():
-                self._write(name, pointer)
-                if not (self.tree / name).is_symlink():
+                if content := large_file_for(self._git, pointer):
+                    self._write(name, content)
+                else:
                     self.missing[name] = f"the Git LFS file {name} is not in this clone; run `git lfs fetch --all`"
 
     def _restore(self, revision: str) -> None:
