@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.obligations import Obligation, Obligations
 from gatelab.claims.reference import Reference
@@ -82,9 +84,8 @@ def cited_tests(obligation: Obligation, obligations: Obligations, baseline: Base
         if cited := cited + in_prose.get(symbol_of(test), []):
             revisions = [reference.revision for reference, _ in cited if reference.revision is not None]
             revision = claim.revision if claim.revision in revisions else next(iter(revisions), None)
-            result = result_of(baseline, key)
-            found.results[key] = TestResult(
-                *(result.id, result.path, result.line, result.result, result.detail),
+            found.results[key] = structs.replace(
+                result_of(baseline, key),
                 kind=evidence_kind(next((kind for _, kind in cited if kind), layout.evidence_kind(test.path))),
                 cites_revision=revision or obligation.outdated.get(symbol_of(test)),
                 states_revision=revision is not None,

@@ -69,10 +69,12 @@ class Pieces:
         hunk, file, node = self._diff.hunk_of[piece.part], piece.file, piece.node
         lines = (first_line(node), first_line(node) if block_children(node) else last_line(node)) if node else None
         symbol = file.after.symbol(node) if file and node in file.after.parents else hunk.symbol
+        line, end_line = lines or (hunk.line, hunk.end_line)
         return Change(
-            hunk.id,
-            hunk.path,
-            *(lines or (hunk.line, hunk.end_line)),
+            hunk=hunk.id,
+            path=hunk.path,
+            line=line,
+            end_line=end_line,
             symbol=symbol,
             kind=piece.kind,
             text=piece.text[:200],

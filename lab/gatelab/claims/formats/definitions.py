@@ -46,7 +46,11 @@ def joined(claims: Iterable[Claim]) -> list[Claim]:
         by_name.setdefault(claim.name, []).append(claim)
     return [
         derived_claim(
-            *(first.spec, first.id, " ".join(each.text for each in (first, *others)), first.path, first.line),
+            spec=first.spec,
+            claim_id=first.id,
+            text=" ".join(each.text for each in (first, *others)),
+            path=first.path,
+            line=first.line,
             parents=first.parents,
             is_scenario=first.is_scenario,
             is_due=first.is_due,

@@ -55,7 +55,11 @@ def _claims(path: str, requirements: list[Entry], due: set[str]) -> Iterator[tup
             seen.add(citable(entry.id))
             text = _text(entry) or "; ".join(map(_text, entry.behaviors))
             claim = derived_claim(
-                *(path.split("/")[1], entry.id, text or entry.id, path, entry.line),
+                spec=path.split("/")[1],
+                claim_id=entry.id,
+                text=text or entry.id,
+                path=path,
+                line=entry.line,
                 parents=() if entry is requirement else (citable(requirement.id),),
                 is_due=entry.id in due,
                 status=Status.RETIRED

@@ -42,7 +42,11 @@ def _claims(path: str, data: bytes) -> list[Claim]:
         status = item.words("status").lower()
         needs_a_test = any(kind.endswith("test") for kind in re.findall(r"\w+", item.words("needs").lower()))
         claim = derived_claim(
-            *(_SPEC, item.id, item.words("description") or item.title, path, item.line),
+            spec=_SPEC,
+            claim_id=item.id,
+            text=item.words("description") or item.title,
+            path=path,
+            line=item.line,
             parents=tuple(dict.fromkeys(found[1] for found in re.finditer(ITEM_ID, item.words("covers")))),
             is_due=needs_a_test and status not in ("draft", "proposed"),
             status=Status.RETIRED if status == "rejected" else Status.ACTIVE,
