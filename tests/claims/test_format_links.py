@@ -315,4 +315,4 @@ def test_a_project_in_a_subfolder_through_check_and_doctor(repo):
     checked = repo.run("check", "--base", "HEAD^", "--spec", "locker", *options).stdout
     assert "locker/1.2@1 has no evidence" in checked
     assert "locker/1.1@1 has no evidence" not in checked
-    assert "2 active" in repo.run("doctor", *options).stdout
+    assert "2 active in kiro" in repo.run("doctor", *options).stdout

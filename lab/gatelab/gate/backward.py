@@ -76,7 +76,8 @@ def unjustified_signals(
             path,
             members[0].line,
             f"{complaint(members[0])}.",
-            "Add a claim and a test for this behaviour, remove it, or give a reason with `gatelab attest`.",
+            "Test this behaviour under a claim that the task adds or cites, remove it, "
+            "or give a reason with `gatelab attest`.",
             (*(f"{path}:{change.line}: {complaint(change)}" for change in members[:_LISTED]), *witnesses),
             symbol,
         )

@@ -1,7 +1,7 @@
 """A preflight: what gatelab finds in a project, and what is missing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Literal
 
@@ -14,6 +14,7 @@ from gatelab.execution.project import Project
 from gatelab.execution.suite import Suite
 from gatelab.history.command_layout import CommandLayout
 from gatelab.history.layout import Role
+from gatelab.model.claim import Claim
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Result
 from gatelab.model.wording import plural
@@ -49,12 +50,16 @@ def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
     else:
         yield Observation("source", "problem", "no Python source was found; set `source` in gatelab.toml")
     claims = contract_at(workspace.git, workspace.snapshot() if repository.top else head, layout).active
-    yield Observation(
-        "claims", "ok", f"{len(claims)} active" if claims else "none declared, so each task gets an inferred one"
-    )
+    yield Observation("claims", "ok", _about_claims(claims.values()))
     yield Observation("policy", "ok", f"{policy.version}, in {policy.mode} mode")
     yield Observation("store", "ok", str(workspace.store_path))
     yield from _try_the_command(project, head) if is_for_a_command else _try_the_tests(project, head)
+
+
+def _about_claims(claims: Iterable[Claim]) -> str:
+    by_format = Counter(claim.format or "acceptance-claim.v1" for claim in claims)
+    counts = ", ".join(f"{count} active in {name}" for name, count in by_format.items())
+    return counts or "none declared, so each task gets an inferred one"
 
 
 def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
