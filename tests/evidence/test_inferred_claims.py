@@ -265,3 +265,34 @@ def test_a_caller_that_only_follows_a_public_rename_goes_to_review(repo, call, o
     repo.commit({"m.py": source.format("isodd", "isodd(n)"), "test_m.py": test.format("isodd")})
     repo.commit({"m.py": source.format("is_odd", call), "test_m.py": test.format("is_odd")})
     assert repo.outcome() == outcome
+
+
+FIXTURE = "import m, pytest\n@pytest.fixture\ndef size():\n return {}\n"
+USES_FIXTURE = "def test_f(size):\n assert m.f(size) == size + 4\n"
+CLASS = "import m\nclass TestBasics:\n size = {}\n def test_f(self):\n  assert m.f(self.size) == self.size + 4\n"
+TABLE = "import m\nSIZES = [{}]\n"
+USES_TABLE = "def test_f():\n assert all(m.f(size) == size + 4 for size in SIZES)\n"
+
+
+@pytest.mark.parametrize(
+    "module", [FIXTURE + USES_FIXTURE, CLASS, TABLE + USES_TABLE], ids=["fixture", "class", "table"]
+)
+@pytest.mark.parametrize("name", ["test_{}.py", "{}_test.py"])
+def test_a_namesake_in_another_module_is_not_the_tasks_test(repo, module, name):
+    edited, other = name.format("a"), name.format("b")
+    repo.commit({"m.py": "def f(a):\n return 5\n", edited: module.format(1), other: module.format(1)})
+    repo.commit({"m.py": ("5", "a + 4"), edited: module.format(2)})
+    (claim,) = repo.replay_last().evidence.claims
+    assert [test.path for test in claim.tests] == [edited]
+
+
+@pytest.mark.parametrize(
+    ("module", "user"),
+    [(FIXTURE, "from test_a import m, size\n" + USES_FIXTURE), (TABLE, "from test_a import *\n" + USES_TABLE)],
+    ids=["fixture", "table"],
+)
+def test_what_a_test_module_lends_to_another_counts_there(repo, module, user):
+    repo.commit({"m.py": "def f(a):\n return 5\n", "test_a.py": module.format(1), "test_b.py": user})
+    repo.commit({"m.py": ("5", "a + 4"), "test_a.py": module.format(2)})
+    (claim,) = repo.replay_last().evidence.claims
+    assert [test.id for test in claim.tests] == ["test_b.py::test_f"]

@@ -147,10 +147,14 @@ def add_scenario_changes(changes: TestChanges, base_files: TestFiles, head_files
         elif (
             not after.runs(test)
             or before.scenarios[was].notes != scenario.notes
-            or _differs(before.code_of(was), after.code_of(test), changes.helpers)
+            or _differs(before.code_of(was), after.code_of(test), _helpers_of(test, after, changes))
         ):
             changes.helped.add(test)
     changes.deleted |= {test for test in gone.values() if before.runs(test)}
+
+
+def _helpers_of(test: Symbol, tests: ScenarioTests, changes: TestChanges) -> set[str]:
+    return changes.seen_from(changes.helpers, *(function.path for function in tests.functions_of(test)))
 
 
 def _differs(before: list[Function], after: list[Function], changed_helpers: set[str]) -> bool:

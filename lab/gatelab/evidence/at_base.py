@@ -16,7 +16,7 @@ from gatelab.history.align import Splice
 from gatelab.history.layout import Role
 from gatelab.history.source import Files, Site, SourceFile
 from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import Symbol
+from gatelab.history.test_files import TEST_MODULE, Symbol
 from gatelab.model.change import ChangeKind
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Exercise, Means, TestResult
@@ -98,7 +98,7 @@ def run_deleted_tests(suite: Suite, diff: TaskDiff, deleted: Collection[Symbol])
     """On head's code. By key, or by path for a file that can no longer be collected."""
     paths = {symbol.path for symbol in deleted}
     # A test defined in a mixin is collected from the files that inherit it.
-    files = paths if all(re.search(r"(^|/)test_|_test\.py", path) for path in paths) else None
+    files = paths if all(map(TEST_MODULE.fullmatch, paths)) else None
     results: dict[TestKey | str, TestResult] = {}
     suite.slot.set_strict(True)
     try:

@@ -1,5 +1,6 @@
 """Finds, among the tests that pytest collected, those of each claim that a task answers for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -44,7 +45,11 @@ def is_own(test: TestCase, changes: TestChanges) -> bool:
     if test.is_doctest:
         return test.path in changes.documents or test.symbol in changes.docstrings
     symbol = symbol_of(test)
-    return symbol in changes.added or symbol in changes.edited or not changes.classes.isdisjoint(test.classes)
+    return symbol in changes.added or symbol in changes.edited or _uses(test, test.classes, changes.classes, changes)
+
+
+def _uses(test: TestCase, names: Collection[str], changed: set[Symbol], changes: TestChanges) -> bool:
+    return bool(names) and not changes.seen_from(changed, test.path, test.defined_in).isdisjoint(names)
 
 
 def own_tests(obligation: Obligation, baseline: Baseline, changes: TestChanges) -> ClaimTests:
@@ -53,7 +58,7 @@ def own_tests(obligation: Obligation, baseline: Baseline, changes: TestChanges) 
     keys = keys or [
         key
         for key, test in baseline.tests.items()
-        if symbol_of(test) in changes.helped or not changes.helpers.isdisjoint(test.fixtures)
+        if symbol_of(test) in changes.helped or _uses(test, test.fixtures, changes.helpers, changes)
     ]
     found = ClaimTests(obligation, {key: result_of(baseline, key) for key in keys})
     found.absent = _absent(changes.added | changes.edited, baseline)

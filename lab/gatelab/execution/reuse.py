@@ -7,10 +7,9 @@ from gatelab.execution.messages import TestCase, TestKey, TestRun
 from gatelab.execution.probe_plan import ProbePlan
 from gatelab.execution.project import Project
 from gatelab.history.layout import Role
+from gatelab.history.test_files import TEST_MODULE
 from gatelab.model.digest import digest
 from gatelab.model.outcomes import Result
-
-_TEST_MODULE = re.compile(r"(?:.*/)?(test_\w+|\w+_test)\.py")
 
 
 class RunMemory:
@@ -24,7 +23,7 @@ class RunMemory:
         layout, files = project.layout(commit), project.git.files(commit)
         imports = " ".join(text for _, text in project.git.grep(commit, r"^\s*(from|import) .*test"))
         imported = set(re.findall(r"\w+", imports))
-        modules = {path for path in files if (name := _TEST_MODULE.fullmatch(path)) and name[1] not in imported}
+        modules = {path for path in files if (name := TEST_MODULE.fullmatch(path)) and name[1] not in imported}
         others = {p: blob for p, blob in files.items() if p not in modules and layout.role(p) is not Role.CLAIMS}
         shared = digest(others, plan.sites, environment.interpreter)
         self._circumstances = {path: shared + files[path] for path in modules}

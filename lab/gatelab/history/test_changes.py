@@ -1,7 +1,7 @@
 """Which tests a task added, edited or deleted."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -33,18 +33,23 @@ class TestChanges:
     retouched: set[Symbol] = field(default_factory=set)  # edited, with the same rows and assertions as before
     deleted: set[Symbol] = field(default_factory=set)  # named as at base
     renamed: dict[Symbol, Symbol] = field(default_factory=dict)  # head's name: base's
-    classes: set[str] = field(default_factory=set)  # whose inherited tests are new, or have new attributes
+    classes: set[Symbol] = field(default_factory=set)  # whose inherited tests are new, or have new attributes
     helped: set[Symbol] = field(default_factory=set)  # unedited, but a helper or fixture of theirs changed
-    helpers: set[str] = field(default_factory=set)
+    helpers: set[Symbol] = field(default_factory=set)  # by their last names
+    private: set[str] = field(default_factory=set)  # changed test modules that no other file uses
     documents: set[str] = field(default_factory=set)  # changed files in which pytest may find doctests
     docstrings: set[str] = field(default_factory=set)  # dotted names of source whose examples changed
 
     def at_base(self, symbol: Symbol) -> Symbol:
         return self.renamed.get(symbol, symbol)
 
+    def seen_from(self, symbols: Iterable[Symbol], *paths: str) -> set[str]:
+        """The names that these files could use. Unrelated test modules often define the same ones."""
+        return {name for path, name in symbols if path in paths or path not in self.private}
+
 
 def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
-    changes = TestChanges()
+    changes = TestChanges(private={file.path for file in diff.tests if head.is_private(file.path)})
     tables: dict[str, set[str]] = {}
     new: dict[Symbol, Function] = {}
     gone: dict[Symbol, Function] = {}
@@ -61,8 +66,11 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
                 changes.renamed[symbol] = Symbol(file.change.old_path, name)
             old, now = _without_requirement_markers(before[name]), _without_requirement_markers(function)
             if shape(old) != shape(now) and not are_equal([old], [now]):
-                changes.edited.add(symbol) if _is_test(name, function) else changes.helpers.add(function.name)
-                if symbol in changes.edited and _expectations(before[name]) == _expectations(function):
+                if not _is_test(name, function):
+                    changes.helpers.add(Symbol(file.path, function.name))
+                    continue
+                changes.edited.add(symbol)
+                if _expectations(before[name]) == _expectations(function):
                     changes.retouched.add(symbol)
         tables[file.path] = _changed_tables(file, changes)
     _pair_renamed(gone, new, changes)
@@ -111,7 +119,7 @@ def _pair_renamed(gone: dict[Symbol, Function], new: dict[Symbol, Function], cha
         elif _is_test(symbol.name, function):
             changes.added.add(symbol)
         else:
-            changes.helpers.add(function.name)
+            changes.helpers.add(Symbol(symbol.path, function.name))
     changes.deleted = {symbol for symbol, function in gone.items() if _is_test(symbol.name, function)}
 
 
@@ -122,10 +130,10 @@ def _changed_tables(file: FileDiff, changes: TestChanges) -> set[str]:
         for node in splice.after or splice.before:
             if isinstance(node, ast.ClassDef):
                 if splice.after and (splice.header_only or shape(node.body) not in old_classes):
-                    changes.classes.add(node.name)
-                    changes.helpers.add(node.name)
+                    changes.classes.add(Symbol(file.path, node.name))
+                    changes.helpers.add(Symbol(file.path, node.name))
             elif isinstance(splice.owner, ast.ClassDef) and not isinstance(node, Function):
-                changes.classes.add(splice.owner.name)
+                changes.classes.add(Symbol(file.path, splice.owner.name))
             elif not isinstance(node, Function):
                 names |= names_bound(node) or names_read(ast.walk(node))
     return names
@@ -136,8 +144,8 @@ def _add_readers(diff: TaskDiff, head: TestFiles, tables: dict[str, set[str]], c
     data = [PurePosixPath(c.path) for c in diff.changes if diff.layout.role(c.path) is Role.TEST_DATA]
     folders = {path.parent.name for path in data} - {"tests", "test"}
     file_names = {path.name for path in data} | {path.stem for path in data}
-    shared = {name for path, names in tables.items() if "/test_" not in f"/{path}" for name in names}
-    words = file_names | folders | shared | changes.helpers
+    shared = {name for path, names in tables.items() if path not in changes.private for name in names}
+    words = file_names | folders | shared | changes.seen_from(changes.helpers)
     for path in {*tables, *(path for word in words for path in head.holding(word))}:
         if not (source := head.source(path)):
             continue
@@ -147,7 +155,7 @@ def _add_readers(diff: TaskDiff, head: TestFiles, tables: dict[str, set[str]], c
         # The folder alone is named by a test that runs on every file in it.
         by_folder = {n for n in named if _names_a_file(n, folders) and names_read(ast.walk(n)) & _LISTING}
         edited = _closure(named, tables.get(path, set()) | shared, by_name | by_folder)
-        helped = _closure(named, set(changes.helpers), set())
+        helped = _closure(named, changes.seen_from(changes.helpers, path), set())
         for name, function in functions.items():
             symbol = Symbol(path, name)
             if _is_test(name, function) and symbol not in changes.added:

@@ -1,6 +1,7 @@
 """The test files of one commit, parsed when first asked for."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from gatelab.history.layout import Layout, Role
 from gatelab.history.source import Function, SourceFile, block_children, last_name
 from gatelab.model.errors import Unmeasurable
 
+TEST_MODULE = re.compile(r"(?:.*/)?(test_\w+|\w+_test)\.py")
 REQUIREMENT_MARKERS = ("req", "requirement", "spec")
 
 
@@ -45,6 +47,13 @@ class TestFiles:
 
     def holding(self, word: str) -> list[str]:
         return [path for path, data in self.contents.items() if word.encode() in data]
+
+    def is_private(self, path: str) -> bool:
+        """A test module that no other file names, so that what it defines matters to its own tests alone."""
+        if not (module := TEST_MODULE.fullmatch(path)):
+            return False
+        mention = re.compile(rf"(?<!def )\b{module[1]}\b(?!\.py)".encode())
+        return not any(mention.search(self.contents[other]) for other in self.holding(module[1]) if other != path)
 
 
 @lru_cache(maxsize=64)
