@@ -39,10 +39,12 @@ def contents(path):
     }
 
 
-def processes_using(folder):
+def processes_using(value):
+    """Those that have it in their environment."""
+
     def mentions(path):
         try:
-            return os.fsencode(folder) in path.read_bytes()
+            return os.fsencode(value) in path.read_bytes()
         except OSError:
             return False
 

@@ -3,14 +3,19 @@
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
 import time
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from uv import find_uv_bin
+
+from kills import processes_using
 
 GATELAB = [sys.executable, "-m", "gatelab"]
 
@@ -38,16 +43,19 @@ def run(*command, cwd=None, env=None, check=True):
     return done
 
 
-def timed(*command, cores=1, **options):
+def timed(*command, cores=1, env=None, **options):
     """Seconds, and the finished process. It and all its children are held to this many cores."""
-    allowed = os.sched_getaffinity(0)
+    allowed, mark = os.sched_getaffinity(0), uuid.uuid4().hex
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:
         started = time.perf_counter()
-        done = run(*command, **options)
+        done = run(*command, env={**(env or {}), "BENCHMARK_RUN": mark}, **options)
         return time.perf_counter() - started, done
     finally:
         os.sched_setaffinity(0, allowed)
+        for pid in processes_using(mark):  # irradiate leaves looping mutants behind, which would slow the next tool
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
 
 
 def measured(*command):
