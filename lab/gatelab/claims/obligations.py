@@ -32,6 +32,11 @@ class Obligation:
     # What each citation without a revision means, where that is not the current one.
     outdated: dict[Symbol, int] = field(default_factory=dict)
 
+    @property
+    def is_only_kept(self) -> bool:
+        """Its tests have to stay green, and need not tell the change apart."""
+        return self.was_proved and self.why in (Owed.WEAKENED, Owed.WHOLE_SPEC)
+
 
 @dataclass(frozen=True)
 class Obligations:

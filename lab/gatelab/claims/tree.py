@@ -38,3 +38,11 @@ def stand_ins(claim: Claim, contract: Contract) -> list[Claim]:
     """The claims whose tests may have stood for this one."""
     scenarios = [child for child in contract.children.get(claim.name, ()) if child.is_scenario]
     return contract.parents_of(claim) if claim.is_scenario else scenarios
+
+
+def with_those_covering(claim: Claim, contract: Contract) -> list[Claim]:
+    """The evidence may be with a claim's descendants, or with a scenario's node."""
+    family = [claim]
+    for each in family:
+        family += [child for child in contract.children.get(each.name, ()) if child not in family]
+    return family + [other for other in stand_ins(claim, contract) if other not in family]

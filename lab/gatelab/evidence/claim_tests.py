@@ -87,16 +87,25 @@ def cited_tests(obligation: Obligation, obligations: Obligations, baseline: Base
             if is_meant(reference, symbol_of(test))
         ]
         if cited := cited + in_prose.get(symbol_of(test), []):
-            revisions = [reference.revision for reference, _ in cited if reference.revision is not None]
-            revision = claim.revision if claim.revision in revisions else next(iter(revisions), None)
-            found.results[key] = structs.replace(
-                result_of(baseline, key),
-                kind=evidence_kind(next((kind for _, kind in cited if kind), layout.evidence_kind(test.path))),
-                cites_revision=revision or obligation.outdated.get(symbol_of(test)),
-                states_revision=revision is not None,
-            )
+            usual_kind = layout.evidence_kind(test.path)
+            found.results[key] = as_cited(result_of(baseline, key), symbol_of(test), obligation, cited, usual_kind)
     found.absent = _absent({citation.test for citation in citations}, baseline)
     return found
+
+
+def as_cited(
+    result: TestResult, test: Symbol, obligation: Obligation, cited: list[tuple[Reference, str]], usual_kind: str
+) -> TestResult:
+    """With the revision and the kind of evidence that the test's citations of the claim give."""
+    current = obligation.claim.revision
+    revisions = [reference.revision for reference, _ in cited if reference.revision is not None]
+    revision = current if current in revisions else next(iter(revisions), None)
+    return structs.replace(
+        result,
+        kind=evidence_kind(next((kind for _, kind in cited if kind), usual_kind)),
+        cites_revision=revision or obligation.outdated.get(test),
+        states_revision=revision is not None,
+    )
 
 
 def _absent(wanted: set[Symbol], baseline: Baseline) -> list[TestResult]:

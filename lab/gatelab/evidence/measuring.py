@@ -20,7 +20,7 @@ from gatelab.execution.baseline import establish_baseline
 from gatelab.execution.messages import TestCase
 from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.model.change import ChangeKind, with_supporters
-from gatelab.model.claim import ClaimKind, Owed, Risk
+from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import ClaimEvidence
 from gatelab.model.outcomes import Cause, MutantOutcome, Obstacle, Result
@@ -117,8 +117,7 @@ class _Measurer:
 
     def _exercised(self, tests: ClaimTests, screen: Screen) -> ClaimEvidence:
         obligation, pieces, usable = tests.obligation, self._reading.pieces, tests.usable
-        is_only_kept = obligation.was_proved and obligation.why in (Owed.WEAKENED, Owed.WHOLE_SPEC)
-        exercises = exercises_of(self._engine, pieces, usable, screen) if usable and not is_only_kept else []
+        exercises = exercises_of(self._engine, pieces, usable, screen) if usable and not obligation.is_only_kept else []
         evidence = ClaimEvidence(obligation.claim, obligation.why, exercises=tuple(exercises))
         parts = {pieces.all[index].part for index in self._reached(evidence)}
         if obligation.was_proved and not parts:  # "older tests run it" justifies nothing

@@ -12,6 +12,7 @@ from gatelab.history.source import Variant
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.mutation.engine import Engine
+from gatelab.mutation.on_import import COLLECTION
 
 _UNNOTICED = (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
 _CROWDED = 3  # claims with tests in one file
@@ -50,7 +51,7 @@ class Screen:
             if self._claims[path] >= _CROWDED:
                 found = self._once(name, make, self._in_file[path])
                 # A file that can no longer be imported fails every test in it.
-                if found.outcome.is_detected and found.test in (*ids, "collection"):
+                if found.outcome.is_detected and found.test in (*ids, COLLECTION):
                     return found
                 if found.outcome in _UNNOTICED:
                     left -= self._in_file[path]

@@ -17,6 +17,7 @@ from gatelab.model.claim import Claim
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.mutation.engine import Engine
+from gatelab.mutation.on_import import COLLECTION
 
 _LACKS_A_NAME = re.compile(
     r"(ImportError|ModuleNotFoundError|NameError|AttributeError): .*"
@@ -34,7 +35,7 @@ def try_wrong_implementation(engine: Engine, pieces: Pieces, parts: Collection[P
     if not lacks_a_new_name(found.detail, new_names):
         return found
     found = engine.judge(reverter.revert(group, keep_new_names=True), tests)
-    if found.outcome.is_detected and not lacks_a_new_name(found.detail, new_names) and found.test != "collection":
+    if found.outcome.is_detected and not lacks_a_new_name(found.detail, new_names) and found.test != COLLECTION:
         return found
     return structs.replace(found, outcome=MutantOutcome.SURVIVED, cause=Cause.MISSING_NAME)
 
@@ -47,7 +48,7 @@ def try_design(engine: Engine, reading: Reading, claim: Claim, tests: set[TestKe
     changes = [*(file.change for file in since.sources), *since.data]
     found = engine.judge(Reverter(since).revert(changes), tests)
     new_names = pieces.reverter.names_added_by({piece.part for piece in pieces.all})
-    return None if found.test == "collection" or lacks_a_new_name(found.detail, new_names) else found
+    return None if found.test == COLLECTION or lacks_a_new_name(found.detail, new_names) else found
 
 
 def lacks_a_new_name(error: str, new_names: set[str]) -> bool:

@@ -8,6 +8,7 @@ from gatelab.claims.contract import Contract
 from gatelab.claims.formats.detection import spec_files
 from gatelab.claims.formats.format import Edits, SpecFiles, load_format
 from gatelab.claims.scenario_tests import scenario_tests
+from gatelab.claims.tree import with_those_covering
 from gatelab.claims.vocabulary import Mention
 from gatelab.faults.subject import Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
@@ -27,11 +28,7 @@ def unlinked(task: WrittenOut, target: Target) -> Files:
     if claim.format == FormatName.GHERKIN:
         return _unbound(task, target)
     contract, files = subject.reading.obligations.contract, dict[str, bytes | None]()
-    # Whatever else in the tree would cover it goes too.
-    family = [claim]
-    for each in family:
-        family += [child for child in contract.children.get(each.name, ()) if child not in family]
-    family += contract.parents_of(claim) if claim.is_scenario else []
+    family = with_those_covering(claim, contract)
     for each in family:
         files |= _edited_by_its_format(task, each, load_format(claim.format).unlink, files)
     files |= _rewritten(task, family, lambda written: "case")

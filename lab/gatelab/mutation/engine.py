@@ -38,10 +38,9 @@ class Engine:
         if not tests or not (covering or is_wide):
             return Detection(MutantOutcome.UNCOVERED)
         places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
-        found = self._judge_in_memory(variant, covering, tests, places) if self._bench.can_fork else None
-        if found:
-            return found
         entry = self._entry_for_default(variant)
+        if self._bench.can_fork and (found := self._judge_in_memory(variant, entry, covering, tests, places)):
+            return found
         likely = (self._covering(entry, tests) if entry else covering) or self._near([source.path], tests)
         return judge_on_import(self._bench, variant.files(), tests, likely, places)
 
@@ -81,11 +80,11 @@ class Engine:
         self.close()
 
     def _judge_in_memory(
-        self, edit: Edit, covering: list[TestKey], tests: Collection[TestKey], places: Places
+        self, edit: Edit, entry: Site | None, covering: list[TestKey], tests: Collection[TestKey], places: Places
     ) -> Detection | None:
         baseline, source, tree = self.baseline, edit.source, self.suite.slot.tree
         site, functions = source.site(edit.anchor), source.functions_around(edit.anchor)
-        if entry := self._entry_for_default(edit):
+        if entry:
             assert isinstance(edit.anchor, ast.FunctionDef)
             swap = swap_request(edit, edit.anchor, tree)
             return self._batch.judge(swap, source.path, self._covering(entry, tests), places)

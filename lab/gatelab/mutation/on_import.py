@@ -10,7 +10,8 @@ from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.mutation.workbench import HINTS, SURVIVED, Places, Workbench
 
-_COLLECTION: TestKey = ("collection", 0)
+COLLECTION = "collection"  # a kill names this in place of a test, where an import broke
+_COLLECTION: TestKey = (COLLECTION, 0)
 
 
 def judge_on_import(

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
-from gatelab.claims.tree import stand_ins
+from gatelab.claims.tree import with_those_covering
 from gatelab.evidence.graph import Edge, edges_of
 from gatelab.gate.judge import Case, judge_case
 from gatelab.history.git import GitError
@@ -78,14 +77,6 @@ def trace(workspace: Workspace, query: str | None) -> Trace:
     return structs.replace(found, query=query, trees=trees)
 
 
-def _with_those_covering(claim: Claim, contract: Contract) -> list[str]:
-    """In a requirement tree, the evidence may be with a claim's descendants, or with a scenario's node."""
-    names = [claim.name]
-    for name in names:
-        names += [child.name for child in contract.children.get(name, ()) if child.name not in names]
-    return [*dict.fromkeys([*names, *(each.name for each in stand_ins(claim, contract))])]
-
-
 class _Tracer:
     def __init__(self, workspace: Workspace, head: str) -> None:
         self._workspace, self._head, self._store = workspace, head, Store(workspace.store_path)
@@ -104,7 +95,7 @@ class _Tracer:
             cited_by += sorted(
                 {link.path + f"::{link.title}" * bool(link.title) for link in links.elsewhere.get(claim.name, ())}
             )
-            names = [claim.name] if revision else _with_those_covering(claim, contract)
+            names = [claim.name] if revision else [each.name for each in with_those_covering(claim, contract)]
         found = [each for name in names for each in self._store.evidence_mentioning(name.partition("/")[2])]
         runs = []
         for case in self._cases(sorted(found, key=lambda each: each.task.merged_at, reverse=True)):

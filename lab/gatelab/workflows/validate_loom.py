@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gatelab.evidence.test_results import results_at
 from gatelab.execution.suite import Suite
-from gatelab.history.command_layout import CommandLayout, layout_of
+from gatelab.history.command_layout import CommandLayout
 from gatelab.history.layout import Role
 from gatelab.inputs.documents import decode, read_file
 from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths, outcomes_of
@@ -92,7 +92,7 @@ def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: Lo
     if not (cited and options.runs_tests):
         return Outcomes(not_run=dict.fromkeys(cited, "--no-tests was given"))
     project = workspace.project(workspace.current_files().settings(), commit, options.python)
-    layout = layout_of(project.settings, project.prefix, project.git.files(commit))
+    layout = project.layout(commit)
     within = tuple(f"{path}/" for path in cited)
     tests = [path for path in layout.paths if f"{path}/".startswith(within) and layout.role(path) in _TEST_ROLES]
     tests += [path for path in cited if path.endswith(".py") and path in layout.paths and path not in tests]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from gatelab.claims.acceptance_claim import evidence_kind
-from gatelab.claims.citations import Citation
 from gatelab.claims.ledger_links import WHOLE_FILE
 from gatelab.claims.obligations import Obligation
+from gatelab.claims.reference import Reference
+from gatelab.evidence.claim_tests import as_cited
 from gatelab.evidence.reading import Reading
 from gatelab.execution.commands.cases import Case, Run
 from gatelab.history.git import Git
@@ -78,20 +78,12 @@ class Reported:
         return ClaimCases(obligation, kept, symbols)
 
     def cited(self, obligation: Obligation, reading: Reading) -> ClaimCases:
-        claim, obligations = obligation.claim, reading.obligations
-        by_test: dict[Symbol, list[Citation]] = defaultdict(list)
-        for citation in obligations.links.by_claim.get(claim.name, ()):
-            by_test[citation.test].append(citation)
+        by_test: dict[Symbol, list[tuple[Reference, str]]] = defaultdict(list)
+        for citation in reading.obligations.links.by_claim.get(obligation.claim.name, ()):
+            by_test[citation.test].append((citation.reference, citation.kind))
         found = ClaimCases(obligation, symbols=set(by_test))
-        for symbol, citations in by_test.items():
-            revisions = [c.reference.revision for c in citations if c.reference.revision is not None]
-            revision = claim.revision if claim.revision in revisions else next(iter(revisions), None)
-            kind = next((c.kind for c in citations if c.kind), reading.diff.layout.evidence_kind(symbol.path))
+        for symbol, cited in by_test.items():
+            usual_kind = reading.diff.layout.evidence_kind(symbol.path)
             for result in self.results_of(symbol):
-                found.results[result.id] = structs.replace(
-                    result,
-                    kind=evidence_kind(kind),
-                    cites_revision=revision or obligation.outdated.get(symbol),
-                    states_revision=revision is not None,
-                )
+                found.results[result.id] = as_cited(result, symbol, obligation, cited, usual_kind)
         return found

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from gatelab.evidence.commands.pieces import Piece
 from gatelab.evidence.commands.trials import Trials
 from gatelab.history.text.hunks import Cut, with_cuts
-from gatelab.history.text.syntax import Node, code_in, line_of, text_of, walk
+from gatelab.history.text.syntax import Node, code_in, last_line_of, line_of, text_of, walk
 from gatelab.model.evidence import Mutant
 from gatelab.mutation.counterexamples import COMPARISON_FLIP, RETURN_VALUE
 
@@ -32,7 +32,7 @@ def try_counterexamples(
         before, after = (
             side.split(b"\n")[line_of(node) - 1].decode(errors="replace") for side in (file.after, altered)
         )
-        position = line_of(node), node.start_point[1], node.end_point[0] + 1, node.end_point[1]
+        position = line_of(node), node.start_point[1], last_line_of(node), node.end_point[1]
         detection = trials.attempt({path: altered}, paths).detection(ids)
         texts = replacement, before.strip(), after.strip()
         mutants.append(Mutant(path, position, operator, *texts, detection, change=index, counterexample=True))

@@ -15,7 +15,7 @@ from gatelab.history.layout import Role
 from gatelab.history.source import Files
 from gatelab.history.text.test_changes import outline_at
 from gatelab.model.change import Change, with_supporters
-from gatelab.model.claim import ClaimKind, Owed, Risk
+from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.model.wording import plural
@@ -60,8 +60,7 @@ class Prover:
 
     def _has_to_tell_apart(self, claim: ClaimCases) -> bool:
         owed = claim.obligation
-        is_only_kept = owed.was_proved and owed.why in (Owed.WEAKENED, Owed.WHOLE_SPEC)
-        return bool(claim.usable) and owed.claim.kind is not ClaimKind.PRESERVE and not is_only_kept
+        return bool(claim.usable) and owed.claim.kind is not ClaimKind.PRESERVE and not owed.is_only_kept
 
     def _undo(self, trials: Trials, claims: list[ClaimCases]) -> dict[str, Trial]:
         """Returns each claim's trial of its whole wrong implementation."""

@@ -112,21 +112,12 @@ class CommandRunner(Checkout):
 
     def _run_custom(self, run: Run, paths: Collection[str] | None, limit: float | None) -> None:
         settings, prefix = self.project.settings, self.project.prefix
-        chosen = sorted(self._test_files if paths is None or "" in paths else self._test_files.keys() & paths)
         # With no files, a command runs all that it would find by itself, and none of the helpers.
-        files = [] if paths is None or "" in paths else [f"./{path.removeprefix(prefix)}" for path in chosen]
+        chosen = [] if paths is None or "" in paths else sorted(self._test_files.keys() & paths)
         script = settings.test_command.replace("{junit}", shlex.quote(str(self._report))).replace("{files}", '"$@"')
-        command = ["/bin/sh", "-c", script, "sh", *files]
-        run.add(
-            self._execute(
-                run,
-                "the test command",
-                command,
-                prefix,
-                {},
-                limit or settings.test_timeout * max(len(self._test_files), 1),
-            )
-        )
+        command = ["/bin/sh", "-c", script, "sh", *(f"./{path.removeprefix(prefix)}" for path in chosen)]
+        seconds = limit or settings.test_timeout * max(len(self._test_files), 1)
+        run.add(self._execute(run, "the test command", command, prefix, {}, seconds))
 
     def _run_detected(self, run: Run, launch: Launch, files: list[str], limit: float | None) -> None:
         relative = [f"./{path.removeprefix(launch.folder)}" for path in files]
