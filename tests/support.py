@@ -7,8 +7,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from gatelab.history.tasks import Selection
-from gatelab.mutation.generate import Operators
+from gatelab.git.tasks import Selection
+from gatelab.languages.python.mutants.generate import Operators
 from gatelab.report.mutants import mutant_rows
 from gatelab.workflows.check import check
 from gatelab.workflows.mutate import mutate

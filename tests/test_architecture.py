@@ -11,12 +11,12 @@ LAYERS = [
     "version",
     "model",
     "gate",
-    "history",
+    "git",
+    "languages",
     "inputs",
     "ledgers",
     "claims",
-    "execution",
-    "mutation",
+    "runners",
     "witnesses",
     "evidence",
     "faults",
@@ -30,8 +30,8 @@ LAYERS = [
 ]
 HOMES = {
     "duckdb": "store/",
-    "mutmut": "mutation/mutmut_operators.py",
-    "libcst": "mutation/mutmut_operators.py",
+    "mutmut": "languages/python/mutants/mutmut_operators.py",
+    "libcst": "languages/python/mutants/mutmut_operators.py",
     "typer": "cli/",
 }
 FILES = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")}
@@ -76,6 +76,6 @@ def test_the_gate_does_no_input_or_output():
 
 
 def test_the_worker_needs_only_pytest_and_python_3_9():
-    for name in (name for name in FILES if name.startswith("execution/worker/")):
+    for name in (name for name in FILES if name.startswith("runners/pytest/worker/")):
         ast.parse(FILES[name].read_text(), feature_version=(3, 9))
         assert {module.split(".")[0] for module in imports(name)} <= {*sys.stdlib_module_names, "pytest", "_pytest"}

@@ -12,9 +12,9 @@ import polars as pl
 from gatelab.calibration.comparison import Comparison
 from gatelab.calibration.evaluation import Evaluation, trials_frame
 from gatelab.calibration.summary import Summary
-from gatelab.history.tasks import Selection
+from gatelab.git.tasks import Selection
+from gatelab.languages.python.mutants.generate import Operators
 from gatelab.model.policy import Policy
-from gatelab.mutation.generate import Operators
 from gatelab.report.mutants import mutant_rows
 from gatelab.store.store import Store
 from gatelab.workflows import calibrate, inject, mutate, replay

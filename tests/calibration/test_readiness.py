@@ -12,11 +12,13 @@ from gatelab.calibration.comparison import compare
 from gatelab.calibration.sampling import draw
 from gatelab.calibration.summary import summarise
 from gatelab.gate.enforcement import in_force
+from gatelab.model.blocking import Blocking
 from gatelab.model.claim import Risk
 from gatelab.model.evidence import Failure
 from gatelab.model.judgement import Waiver
 from gatelab.model.outcomes import Code, Mode, Obstacle
-from gatelab.model.policy import DEFAULT_POLICY, Blocking, Policy, Promotion
+from gatelab.model.policy import DEFAULT_POLICY, Policy
+from gatelab.model.promotion import Promotion
 from gatelab.model.wording import percent
 
 WARN = Policy("v1", Mode.WARN)

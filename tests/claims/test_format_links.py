@@ -9,8 +9,8 @@ from msgspec import structs
 from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import derived_claim
 from gatelab.evidence.reading import read_task
-from gatelab.history.layout import Layout
-from gatelab.history.tasks import Selection, select_tasks
+from gatelab.git.layout import Layout
+from gatelab.git.tasks import Selection, select_tasks
 from gatelab.model.settings import Settings
 
 SOURCE = {"locker.py": "def keypad(misses):\n    return misses\n"}

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import kills
-from gatelab.history.tasks import Selection
+from gatelab.git.tasks import Selection
 from gatelab.workflows.replay import replay
 
 

@@ -1,14 +1,13 @@
 import sys
 
 from gatelab.evidence.test_results import results_at
-from gatelab.execution.suite import Suite
 
 
 def results(repo, paths=None):
     with repo.workspace() as workspace:
         head = workspace.snapshot()
-        with Suite(workspace.project(workspace.current_files().settings(), head, sys.executable)) as suite:
-            return {test.id: test for test in results_at(suite, head, paths)}
+        project = workspace.project(workspace.current_files().settings(), head, sys.executable)
+        return {test.id: test for test in results_at(project, head, paths)}
 
 
 def test_pytest_results_name_their_file_and_title(shop):

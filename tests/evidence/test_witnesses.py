@@ -2,7 +2,7 @@
 
 import pytest
 
-from gatelab.history.tasks import Selection
+from gatelab.git.tasks import Selection
 from gatelab.model.policy import Policy, Rules
 from gatelab.workflows import calibrate
 from gatelab.workflows.replay import replay

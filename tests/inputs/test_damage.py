@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gatelab.execution.declared import read_declared
-from gatelab.execution.requirements import choose_requirements
 from gatelab.gate.enforcement import in_force
 from gatelab.inputs.project_files import ProjectFiles
 from gatelab.model.errors import Unmeasurable, UsageError
+from gatelab.runners.pytest.environments.declared import read_declared
+from gatelab.runners.pytest.environments.requirements import choose_requirements
 from gatelab.scenarios.scenario import read_scenario
 from gatelab.workflows.receipts import read_receipt
 from support import ROOT

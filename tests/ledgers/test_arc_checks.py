@@ -1,7 +1,7 @@
 import pytest
 
 from arc_support import LIBRARY, TREE, as_yaml, json_store, node, project_files, scenario, sqlite_store, tables
-from gatelab.history.phases import step_of
+from gatelab.git.phases import step_of
 from gatelab.ledgers.arc.project import project_of
 from gatelab.ledgers.arc.validation import validate_project
 from gatelab.workflows.validate_arc import validate_arc

@@ -16,7 +16,8 @@ from gatelab.gate.judge import Case, judge, judge_case
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Attestation, Judgement
 from gatelab.model.outcomes import Code, MutantOutcome
-from gatelab.model.policy import Policy, Source
+from gatelab.model.policy import Policy
+from gatelab.model.promotion import Source
 from gatelab.model.records import LabelValue, StoredVerdict, Trial
 
 SOURCES: tuple[str, ...] = get_args(Source)

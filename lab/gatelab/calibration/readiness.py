@@ -13,7 +13,7 @@ from gatelab.calibration.evaluation import Evaluation
 from gatelab.calibration.sampling import Basis, basis_of
 from gatelab.calibration.window import Window
 from gatelab.model.outcomes import Code, Verdict
-from gatelab.model.policy import Promotion
+from gatelab.model.promotion import Promotion
 from gatelab.model.records import Fault
 from gatelab.model.wording import percent, plural
 

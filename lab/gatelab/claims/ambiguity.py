@@ -8,10 +8,10 @@ from functools import lru_cache
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract, claims_as_written
 from gatelab.claims.spellings import key_of
-from gatelab.history.commits import read_commits
-from gatelab.history.git import Git
-from gatelab.history.layout import Layout
-from gatelab.history.test_files import TestFiles
+from gatelab.git.commits import read_commits
+from gatelab.git.layout import Layout
+from gatelab.git.plumbing import Git
+from gatelab.languages.python.test_files import TestFiles
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
 

@@ -12,7 +12,8 @@ from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.contract import Contract
 from gatelab.claims.reference import Reference
 from gatelab.claims.scenario_tests import scenario_tests
-from gatelab.history.source import (
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.python.source import (
     Definition,
     Function,
     SourceFile,
@@ -21,8 +22,7 @@ from gatelab.history.source import (
     last_name,
     names_bound,
 )
-from gatelab.history.spec_files import FormatName
-from gatelab.history.test_files import (
+from gatelab.languages.python.test_files import (
     REQUIREMENT_MARKERS,
     Symbol,
     TestFiles,

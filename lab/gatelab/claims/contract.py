@@ -11,10 +11,10 @@ from gatelab.claims.formats.format import LedgerLink, load_format
 from gatelab.claims.reference import REFERENCE, Reference
 from gatelab.claims.revisions import Revisions, revisions_at
 from gatelab.claims.vocabulary import Vocabulary
-from gatelab.history.git import Git
-from gatelab.history.layout import Layout
-from gatelab.history.spec_files import FormatName
-from gatelab.history.task_diff import TaskDiff
+from gatelab.git.layout import Layout
+from gatelab.git.plumbing import Git
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.claim import Claim, Status
 from gatelab.model.digest import digest
 from gatelab.model.errors import UsageError

@@ -8,11 +8,11 @@ from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import LedgerLink
 from gatelab.claims.reference import Reference
-from gatelab.history.git import as_text
-from gatelab.history.layout import Role
-from gatelab.history.source import Function, first_line, last_line
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import Symbol, TestFiles, is_test_name
+from gatelab.git.layout import Role
+from gatelab.git.plumbing import as_text
+from gatelab.languages.python.source import Function, first_line, last_line
+from gatelab.languages.python.test_files import Symbol, TestFiles, is_test_name
+from gatelab.languages.task_diff import TaskDiff
 
 WHOLE_FILE = "(any test)"  # the name of a linked test where neither the ledger nor the file gives one
 _OTHER_LANGUAGE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|rb|cs)$")

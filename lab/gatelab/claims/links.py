@@ -11,10 +11,10 @@ from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.formats.format import LedgerLink
 from gatelab.claims.ledger_links import ledger_citations, links_elsewhere
 from gatelab.claims.reference import Reference
-from gatelab.history.command_layout import CommandLayout
-from gatelab.history.commits import read_commits
-from gatelab.history.shape import shape
-from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.git.command_layout import CommandLayout
+from gatelab.git.commits import read_commits
+from gatelab.languages.python.shape import shape
+from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.model.errors import UsageError
 
 _LOOK_BACK = 200  # commits of one test file

@@ -12,13 +12,14 @@ from gatelab.claims.links import Links
 from gatelab.claims.renumbering import in_terms_of
 from gatelab.claims.task_links import TaskLinks
 from gatelab.claims.tree import is_covered, stand_ins, where_evidence_is
-from gatelab.history.phases import Phase, step_of
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_changes import TestChanges
-from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.git.phases import Phase, step_of
+from gatelab.languages.python.test_changes import TestChanges
+from gatelab.languages.python.test_files import Symbol, TestFiles
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.claim import Approval, Claim, ContractChange, Owed
 from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.outcomes import Obstacle
+from gatelab.model.tracing import SpecTracing
 
 _LISTED = 5
 
@@ -47,6 +48,7 @@ class Obligations:
     outstanding: list[str]
     contract_changes: list[ContractChange]
     questions: list[str]
+    tracing: tuple[SpecTracing, ...] = ()
 
 
 def find_obligations(

@@ -7,9 +7,9 @@ from msgspec import structs
 
 from gatelab.claims.formats.detection import format_of
 from gatelab.claims.formats.format import SpecFiles, load_format
-from gatelab.history.git import REGULAR_MODES, Git, as_text
-from gatelab.history.layout import Layout
-from gatelab.history.spec_files import FormatName
+from gatelab.git.layout import Layout
+from gatelab.git.plumbing import REGULAR_MODES, Git, as_text
+from gatelab.git.spec_files import FormatName
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
 

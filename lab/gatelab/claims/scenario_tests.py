@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from gatelab.history.shape import content_of
-from gatelab.history.source import Function, SourceFile, last_name, names_read, parameters
-from gatelab.history.spec_files import FormatName
-from gatelab.history.test_changes import TestChanges
-from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.python.shape import content_of
+from gatelab.languages.python.source import Function, SourceFile, last_name, names_read, parameters
+from gatelab.languages.python.test_changes import TestChanges
+from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.model.errors import UsageError
 
 if TYPE_CHECKING:

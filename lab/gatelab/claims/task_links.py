@@ -13,11 +13,11 @@ from gatelab.claims.links import TaskClues, resolve_links, revision_when_last_ch
 from gatelab.claims.reference import Reference
 from gatelab.claims.renumbering import in_terms_of, successors
 from gatelab.claims.scenario_tests import add_scenario_changes, scenario_tests
-from gatelab.history.commits import Commit, read_commits
-from gatelab.history.spec_files import FormatName
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_changes import TestChanges
-from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.git.commits import Commit, read_commits
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.python.test_changes import TestChanges
+from gatelab.languages.python.test_files import Symbol, TestFiles
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
 from gatelab.model.wording import plural

@@ -6,10 +6,10 @@ from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract
 from gatelab.claims.ledger_links import WHOLE_FILE
 from gatelab.claims.reference import Reference
-from gatelab.history.layout import Role
-from gatelab.history.test_files import Symbol, TestFiles
-from gatelab.history.text.outline import Declared
-from gatelab.history.text.test_changes import outline_at
+from gatelab.git.layout import Role
+from gatelab.languages.python.test_files import Symbol, TestFiles
+from gatelab.languages.text.outline import Declared
+from gatelab.languages.text.test_changes import outline_at
 
 
 def title_citations(files: TestFiles, contract: Contract) -> Iterator[Citation]:

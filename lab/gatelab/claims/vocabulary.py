@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gatelab.claims import spellings
 from gatelab.claims.reference import Reference
 from gatelab.claims.spellings import Spelling, key_of
-from gatelab.history.spec_files import FormatName
+from gatelab.git.spec_files import FormatName
 from gatelab.model.claim import Claim
 
 # Where two overlap, the earlier wins. None stands for every format.

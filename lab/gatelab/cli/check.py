@@ -80,7 +80,7 @@ def check(
 
 def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
     from gatelab.gate.judge import Case
-    from gatelab.history.source import SourceFile
+    from gatelab.languages.python.source import SourceFile
     from gatelab.report.documents import as_json
     from gatelab.report.mutation_report import report_of_task
     from gatelab.report.pages import render

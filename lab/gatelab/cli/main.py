@@ -10,7 +10,21 @@ from typing import Annotated
 
 import typer
 
-from gatelab.cli import check, inject, lookup, mutate, replay, report, review, rollout, setup, transfer, validate
+from gatelab.cli import (
+    check,
+    inject,
+    link,
+    lookup,
+    mutate,
+    replay,
+    report,
+    review,
+    rollout,
+    setup,
+    transfer,
+    tune,
+    validate,
+)
 from gatelab.model.errors import GatelabError
 from gatelab.model.wording import printable
 from gatelab.version import __version__
@@ -25,9 +39,11 @@ for command in (
     review.review,
     report.report,
     report.compare,
+    tune.tune,
     setup.init,
     check.check,
     lookup.trace,
+    link.link,
     validate.validate,
     mutate.mutate,
     rollout.promote,

@@ -38,7 +38,7 @@ def mutate(
     json: Json = False,
 ) -> None:
     """Run the mutation engine alone, on the working tree."""
-    from gatelab.mutation.generate import Operators
+    from gatelab.languages.python.mutants.generate import Operators
     from gatelab.report import mutants
     from gatelab.report.documents import as_json
     from gatelab.workflows import mutate as workflow

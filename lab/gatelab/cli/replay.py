@@ -37,7 +37,7 @@ def replay(
     json: Json = False,
 ) -> None:
     """Run merged tasks through the gate in shadow mode, and store the verdicts."""
-    from gatelab.history.tasks import Selection
+    from gatelab.git.tasks import Selection
     from gatelab.report import terminal
     from gatelab.report.documents import tasks_document
     from gatelab.workflows import replay as workflow

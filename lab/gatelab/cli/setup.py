@@ -54,7 +54,7 @@ def doctor(python: Python = None, repo: Repo = HERE, store: StoreFile = None, js
 
 def init(repo: Repo = HERE, store: StoreFile = None, json: Json = False) -> None:
     """Write a starter claim, a policy and a GitHub Actions workflow."""
-    from gatelab.history.repository import Repository
+    from gatelab.git.repository import Repository
     from gatelab.workflows.init import write_starter_files
 
     files = write_starter_files(Repository.open(repo))

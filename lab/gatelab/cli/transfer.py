@@ -30,7 +30,7 @@ def import_(
 
 
 def _store_path(repo: Path, store: Path | None) -> Path:
-    from gatelab.history.repository import Repository
+    from gatelab.git.repository import Repository
 
     return store or Repository.open(repo).default_store
 

@@ -7,13 +7,13 @@ from gatelab.evidence.claim_tests import ClaimTests, cited_tests, symbol_of
 from gatelab.evidence.measurement import Measurement, suite_run
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.weakening import Versions, mutants_once_killed
-from gatelab.execution.baseline import Baseline
-from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.model.claim import ClaimKind, Owed
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import ClaimEvidence, Exercise, TestResult
 from gatelab.model.outcomes import Cause, Obstacle, Result
-from gatelab.mutation.engine import Engine
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.suite import CouldNotCollect, Suite
 
 
 class BaseComparison:

@@ -6,22 +6,24 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gatelab.evidence.claim_tests import result_of, symbol_of
-from gatelab.evidence.pieces import Pieces
-from gatelab.execution.baseline import Baseline, establish_baseline
-from gatelab.execution.messages import TestKey
-from gatelab.execution.probe_plan import ProbePlan
-from gatelab.execution.session import Scope
-from gatelab.execution.suite import CouldNotCollect, Suite
-from gatelab.history.align import Splice
-from gatelab.history.layout import Role
-from gatelab.history.source import Files, Site, SourceFile
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import TEST_MODULE, Symbol
+from gatelab.git.files import Files
+from gatelab.git.layout import Role
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.pieces import Pieces
+from gatelab.languages.python.source import Site, SourceFile
+from gatelab.languages.python.test_files import TEST_MODULE, Symbol
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import ChangeKind
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Exercise, Means, TestResult
 from gatelab.model.outcomes import Obstacle, Result
 from gatelab.model.task import Task
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.establishing import establish_baseline
+from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.pytest.probe_plan import ProbePlan
+from gatelab.runners.pytest.session import Scope
+from gatelab.runners.pytest.suite import CouldNotCollect, Suite
 
 
 @dataclass(frozen=True)

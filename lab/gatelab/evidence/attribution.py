@@ -2,12 +2,9 @@
 
 import ast
 
-from gatelab.evidence.pieces import STAND_ALONE, Piece, Pieces
 from gatelab.evidence.screening import Screen
-from gatelab.execution.baseline import Baseline
-from gatelab.execution.messages import TestKey
-from gatelab.execution.probe_plan import ProbePlan, unmarked
-from gatelab.history.source import (
+from gatelab.languages.python.pieces import STAND_ALONE, Piece, Pieces
+from gatelab.languages.python.source import (
     Edit,
     Site,
     SourceFile,
@@ -17,10 +14,13 @@ from gatelab.history.source import (
     names_bound,
     names_read,
 )
-from gatelab.history.task_diff import TaskDiff
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import ChangeKind
 from gatelab.model.evidence import Exercise, Means
-from gatelab.mutation.engine import Engine
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.pytest.probe_plan import ProbePlan, unmarked
 
 _TESTS_NAMED = 10
 

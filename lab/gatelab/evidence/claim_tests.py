@@ -8,13 +8,13 @@ from msgspec import structs
 from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.obligations import Obligation, Obligations
 from gatelab.claims.reference import Reference
-from gatelab.execution.baseline import Baseline
-from gatelab.execution.messages import TestCase, TestKey
-from gatelab.history.layout import Layout
-from gatelab.history.test_changes import TestChanges
-from gatelab.history.test_files import Symbol
+from gatelab.git.layout import Layout
+from gatelab.languages.python.test_changes import TestChanges
+from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.messages import TestCase, TestKey
 
 
 @dataclass

@@ -2,8 +2,8 @@
 
 from gatelab.claims.formats.format import citable
 from gatelab.evidence.reading import Reading
-from gatelab.history.phases import design_of
-from gatelab.history.task_diff import TaskDiff
+from gatelab.git.phases import design_of
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.claim import Claim
 
 

@@ -10,16 +10,16 @@ from gatelab.claims.contract import contract_at
 from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.evidence.measuring import measure
 from gatelab.evidence.reading import Reading, read_task
-from gatelab.execution.project import Project
-from gatelab.execution.room import require_room
-from gatelab.execution.suite import Suite
-from gatelab.history.git import GitError
+from gatelab.git.plumbing import GitError
 from gatelab.model.claim import Approval, Risk
 from gatelab.model.digest import digest
 from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.evidence import Bindings, ClaimEvidence, Evidence, Failure
 from gatelab.model.outcomes import Obstacle
 from gatelab.model.task import Task
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.room import require_room
 from gatelab.version import ENGINE_VERSION
 
 
@@ -73,6 +73,11 @@ def gather(suite: Suite, request: Request) -> Evidence:
     return structs.replace(evidence, failure=failure, touches_high_risk=_may_be_high_risk(project, task))
 
 
+def gather_alone(project: Project, request: Request) -> Evidence:
+    with Suite(project) as suite:
+        return gather(suite, request)
+
+
 def _from_receipt(evidence: Evidence, reading: Reading, receipt: Evidence, is_trusted: bool) -> Evidence | None:
     if not receipt.bindings.differences(evidence.bindings):
         if not is_trusted or receipt.failure or (reading.needs_a_run and receipt.run is None):
@@ -111,6 +116,8 @@ def _as_read(evidence: Evidence, project: Project, reading: Reading) -> Evidence
         outstanding=tuple(obligations.outstanding),
         contract_changes=tuple(obligations.contract_changes),
         open_questions=tuple(obligations.questions),
+        tracing=obligations.tracing,
+        has_high_risk_claims=_may_be_high_risk(project, task),
     )
 
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gatelab.execution.baseline import Baseline
-from gatelab.execution.suite import Suite
 from gatelab.model.change import Change
 from gatelab.model.evidence import ClaimEvidence, Leftover, SuiteRun
 from gatelab.model.outcomes import Result
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.suite import Suite
 
 
 class NeedsTheMachine(Exception):

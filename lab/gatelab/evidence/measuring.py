@@ -14,17 +14,17 @@ from gatelab.evidence.oracles import Oracles
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.screening import Screen
 from gatelab.evidence.unchecked import unchecked_calls
-from gatelab.evidence.witnessing import Witnessing
 from gatelab.evidence.wrong_implementation import only_overrides, try_design, try_wrong_implementation
-from gatelab.execution.baseline import establish_baseline
-from gatelab.execution.messages import TestCase
-from gatelab.execution.suite import CouldNotCollect, Suite
 from gatelab.model.change import ChangeKind, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import ClaimEvidence
 from gatelab.model.outcomes import Cause, MutantOutcome, Obstacle, Result
-from gatelab.mutation.engine import Engine
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.establishing import establish_baseline
+from gatelab.runners.pytest.messages import TestCase
+from gatelab.runners.pytest.suite import CouldNotCollect, Suite
+from gatelab.witnesses.witnessing import Witnessing
 
 
 def measure(suite: Suite, reading: Reading, jobs: int, is_alone: bool) -> Measurement:
@@ -63,7 +63,10 @@ class _Measurer:
     def __init__(self, engine: Engine, reading: Reading) -> None:
         self._engine, self._reading = engine, reading
         self._suite, self._baseline = engine.suite, engine.baseline
-        self._oracles, self._witnessing = Oracles(reading.test_files), Witnessing(engine, reading)
+        self._oracles, self._witnessing = (
+            Oracles(reading.test_files),
+            Witnessing(engine, reading.diff, reading.pieces, reading.test_files),
+        )
         changes = [reading.pieces.as_change(p, is_run_by_suite(self._baseline, p)) for p in reading.pieces.all]
         self.result = Measurement(changes, suite_run(self._suite, self._baseline))
         self.tests = [self._cited(owed) for owed in reading.obligations.owed]
@@ -98,7 +101,8 @@ class _Measurer:
             return
         self._engine.resume()
         if preserving:
-            witness = self._witnessing.of_change(rest)
+            found = self._witnessing.of_change(rest).difference
+            witness = found.text if found else ""
             result.claims[preserving[0]] = structs.replace(result.claims[preserving[0]], witness=witness)
         elif any(map(_could_stand, proving)):
             claims_tests = {key for tests in self.tests for key in tests.results}

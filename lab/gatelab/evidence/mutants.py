@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from gatelab.evidence.expressions import unchanged_spans
-from gatelab.evidence.pieces import Piece, Pieces
-from gatelab.execution.messages import TestKey
-from gatelab.history.align import Splice
-from gatelab.history.patches import changed_line
-from gatelab.model.change import ChangeKind
+from gatelab.languages.python.mutants.generate import Mutation, seeded_sample, share_of
+from gatelab.languages.python.mutants.of_piece import mutations_of
+from gatelab.languages.python.patches import changed_line
+from gatelab.languages.python.pieces import Piece, Pieces
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome, Result
-from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, mutations_in, seeded_sample, share_of
-from gatelab.mutation.pool import judge_all
+from gatelab.model.witness import Difference
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.engine.pool import judge_all
+from gatelab.runners.pytest.messages import TestKey
 
-WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, str]]
+WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, Difference]]
 
 
 @dataclass
@@ -38,7 +37,7 @@ def run_mutants(
     engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], jobs: int, find_witnesses: WitnessFinder
 ) -> None:
     """A statement that several claims share faces all their tests, since each may own one outcome of it."""
-    mutations = {piece: _mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
+    mutations = {piece: mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
     chosen: dict[Mutation, tuple[Piece, list[MutantPlan]]] = {}
     limit = share_of(engine.suite.project.settings.max_mutants, sum(bool(plan.pieces) for plan in plans))
     for plan in plans:
@@ -69,7 +68,8 @@ def run_mutants(
         piece, owners = chosen[mutation]
         record = as_record(mutation, own[mutation], older.get(mutation), pieces.index[piece])
         for plan in owners:
-            plan.mutants.append(structs.replace(record, witness=witnesses.get(mutation, "")))
+            shown = witnesses.get(mutation, Difference(""))
+            plan.mutants.append(structs.replace(record, witness=shown.test, difference=shown.text))
 
 
 def as_record(mutation: Mutation, own: Detection, older: Detection | None, change: int | None) -> Mutant:
@@ -90,15 +90,3 @@ def as_record(mutation: Mutation, own: Detection, older: Detection | None, chang
         change=change,
         counterexample=mutation.is_counterexample,
     )
-
-
-def _mutations_of(piece: Piece) -> list[Mutation]:
-    file, node, splice = piece.file, piece.node, piece.part
-    if piece.kind is ChangeKind.DEFAULT and isinstance(splice, Splice) and file:
-        low, high = file.after.span(node)  # type: ignore[arg-type]
-        return [m for m in mutations_in(file.after, splice.after) if low <= m.edit.start and m.edit.end <= high]
-    if file is None or node not in file.after.parents or node is None or not isinstance(splice, Splice):
-        return []
-    old = unchanged_spans(file.after, node, splice)
-    mutations = mutations_in(file.after, [node])
-    return [m for m in mutations if not any(low <= m.edit.start and m.edit.end <= high for low, high in old)]

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from gatelab.claims.scenario_tests import scenario_tests
-from gatelab.execution.messages import TestCase
-from gatelab.history.shape import shape
-from gatelab.history.source import (
+from gatelab.languages.python.shape import shape
+from gatelab.languages.python.source import (
     Function,
     SourceFile,
     first_line,
@@ -19,7 +18,8 @@ from gatelab.history.source import (
     parameters,
     statements,
 )
-from gatelab.history.test_files import Symbol, TestFiles
+from gatelab.languages.python.test_files import Symbol, TestFiles
+from gatelab.runners.pytest.messages import TestCase
 
 _CHECKER = re.compile(r"_?(assert|check|verify|expect|validate|should)\w*")
 _CERTAIN_CHECKER = re.compile(r"assert\w*|fail|raises|warns|deprecated_call|fnmatch_lines|re_match_lines")

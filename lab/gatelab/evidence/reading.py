@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gatelab.claims.obligations import Obligation, Obligations, find_obligations
-from gatelab.evidence.pieces import Pieces
-from gatelab.execution.declared import PYTEST_FILES
-from gatelab.execution.project import Project
-from gatelab.history.commits import is_shallow_boundary
-from gatelab.history.layout import Role
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_changes import TestChanges, changed_tests
-from gatelab.history.test_files import TestFiles
+from gatelab.git.commits import is_shallow_boundary
+from gatelab.git.layout import Role
 from gatelab.inputs.project_files import ProjectFiles
+from gatelab.languages.python.pieces import Pieces
+from gatelab.languages.python.test_changes import TestChanges, changed_tests
+from gatelab.languages.python.test_files import TestFiles
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.claim import INFERRED, Approval, Claim, ClaimKind, Owed, Risk
 from gatelab.model.digest import digest
 from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.outcomes import Obstacle
 from gatelab.model.task import Task
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.environments.declared import PYTEST_FILES
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,6 @@ def read_task(project: Project, task: Task, specs: tuple[str, ...], approvals: t
 def _changed_tests(diff: TaskDiff, test_files: TestFiles) -> TestChanges:
     if not diff.is_for_a_command:
         return changed_tests(diff, test_files)
-    from gatelab.history.text.test_changes import changed_text_tests
+    from gatelab.languages.text.test_changes import changed_text_tests
 
     return changed_text_tests(diff)

@@ -4,16 +4,16 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from gatelab.execution.environment import recipes
-from gatelab.execution.messages import TestKey
-from gatelab.execution.session import Scope
-from gatelab.execution.suite import Suite
-from gatelab.history.layout import Role
-from gatelab.history.source import Files
+from gatelab.git.files import Files
+from gatelab.git.layout import Role
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Evidence
 from gatelab.model.outcomes import Result
 from gatelab.model.task import Task
+from gatelab.runners.pytest.environments.environment import recipes
+from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.pytest.session import Scope
+from gatelab.runners.pytest.suite import Suite
 
 _LOOK_BACK = 20  # changes to one function
 

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
-from gatelab.evidence.pieces import Piece, Pieces
-from gatelab.execution.messages import TestKey
-from gatelab.history.file_diff import FileDiff
-from gatelab.history.revert import Part
-from gatelab.history.source import Variant
+from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.pieces import Piece, Pieces
+from gatelab.languages.python.revert import Part
+from gatelab.languages.python.source import Variant
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome
-from gatelab.mutation.engine import Engine
-from gatelab.mutation.on_import import COLLECTION
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.engine.on_import import COLLECTION
+from gatelab.runners.pytest.messages import TestKey
 
 _UNNOTICED = (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
 _CROWDED = 3  # claims with tests in one file

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from gatelab.evidence.oracles import Oracles, Use
-from gatelab.evidence.pieces import Pieces
-from gatelab.execution.messages import TestKey
+from gatelab.languages.python.pieces import Pieces
 from gatelab.model.evidence import Mutant, Unchecked
 from gatelab.model.outcomes import Cause
-from gatelab.mutation.engine import Engine
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.messages import TestKey
 
 _WHY = {Use.DROPPED: "its value is dropped", Use.TRUTH: "its value is tested only for truth"}
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 from gatelab.evidence.at_base import base_test_files
 from gatelab.evidence.claim_tests import symbol_of
 from gatelab.evidence.mutants import as_record
-from gatelab.execution.baseline import Baseline, trace
-from gatelab.execution.messages import TestKey
-from gatelab.execution.probe_plan import ProbePlan
-from gatelab.execution.session import Scope
-from gatelab.execution.suite import Suite
-from gatelab.history.source import SourceFile
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import Symbol
+from gatelab.languages.python.mutants.generate import Mutation, mutations_in, seeded_sample, share_of
+from gatelab.languages.python.source import SourceFile
+from gatelab.languages.python.test_files import Symbol
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.evidence import Mutant
 from gatelab.model.outcomes import Result
-from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, mutations_in, seeded_sample, share_of
+from gatelab.runners.pytest.baseline import Baseline, trace
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.pytest.probe_plan import ProbePlan
+from gatelab.runners.pytest.session import Scope
+from gatelab.runners.pytest.suite import Suite
 
 
 class Versions(NamedTuple):

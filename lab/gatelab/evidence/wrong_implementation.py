@@ -7,17 +7,17 @@ from collections.abc import Collection
 from msgspec import structs
 
 from gatelab.evidence.design import since_design
-from gatelab.evidence.pieces import Pieces
 from gatelab.evidence.reading import Reading
-from gatelab.execution.messages import TestKey
-from gatelab.history.align import Splice
-from gatelab.history.revert import Part, Reverter
-from gatelab.history.source import Function
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.pieces import Pieces
+from gatelab.languages.python.revert import Part, Reverter
+from gatelab.languages.python.source import Function
 from gatelab.model.claim import Claim
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome
-from gatelab.mutation.engine import Engine
-from gatelab.mutation.on_import import COLLECTION
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.engine.on_import import COLLECTION
+from gatelab.runners.pytest.messages import TestKey
 
 _LACKS_A_NAME = re.compile(
     r"(ImportError|ModuleNotFoundError|NameError|AttributeError): .*"

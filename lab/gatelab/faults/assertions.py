@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable
 
-from gatelab.history.source import SourceFile, last_name, names_read
+from gatelab.languages.python.source import SourceFile, last_name, names_read
 
 Replacement = tuple[int, int, str]
 Weakening = Callable[[SourceFile, ast.stmt], Replacement | None]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import WrittenOut
-from gatelab.history.source import Function, SourceFile, defaults_of, first_line, names_read, parameters
+from gatelab.languages.python.source import Function, SourceFile, defaults_of, first_line, names_read, parameters
 
 _MOST_TRIES = 6
 

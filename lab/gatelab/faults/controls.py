@@ -9,9 +9,9 @@ from contextlib import suppress
 from gatelab.faults.spec_edits import laid_out_afresh
 from gatelab.faults.subject import Draft, Inapplicable, Subject
 from gatelab.faults.write_out import WrittenOut
-from gatelab.history.renames import local_variables, rename_variables
-from gatelab.history.source import Function, SourceFile, first_line, last_line, statements
-from gatelab.history.test_files import functions_in, is_test_name
+from gatelab.languages.python.renames import local_variables, rename_variables
+from gatelab.languages.python.source import Function, SourceFile, first_line, last_line, statements
+from gatelab.languages.python.test_files import functions_in, is_test_name
 
 
 def reformat(task: WrittenOut, chance: random.Random) -> Draft:

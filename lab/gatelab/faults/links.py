@@ -7,8 +7,9 @@ from collections.abc import Callable
 from gatelab.faults import spec_edits
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
-from gatelab.history.source import NO_FILES, Files, SourceFile
-from gatelab.history.test_files import functions_in
+from gatelab.git.files import NO_FILES, Files
+from gatelab.languages.python.source import SourceFile
+from gatelab.languages.python.test_files import functions_in
 
 
 def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:

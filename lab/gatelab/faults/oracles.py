@@ -5,14 +5,15 @@ import random
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gatelab.execution.messages import TestKey, TestRun
 from gatelab.faults import assertions
 from gatelab.faults.assertions import Replacement, Weakening, is_assertion
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
-from gatelab.history.layout import Role
-from gatelab.history.source import NO_FILES, Files, Function, SourceFile, last_name, names_bound, names_read, statements
-from gatelab.history.test_files import functions_in, is_test_name
+from gatelab.git.files import NO_FILES, Files
+from gatelab.git.layout import Role
+from gatelab.languages.python.source import Function, SourceFile, last_name, names_bound, names_read, statements
+from gatelab.languages.python.test_files import functions_in, is_test_name
+from gatelab.runners.pytest.messages import TestKey, TestRun
 
 _MOST_ROUNDS = 40
 

@@ -12,8 +12,9 @@ from gatelab.claims.tree import with_those_covering
 from gatelab.claims.vocabulary import Mention
 from gatelab.faults.subject import Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
-from gatelab.history.source import NO_FILES, Definition, Files, SourceFile
-from gatelab.history.spec_files import FormatName
+from gatelab.git.files import NO_FILES, Files
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.python.source import Definition, SourceFile
 from gatelab.model.claim import Claim
 
 

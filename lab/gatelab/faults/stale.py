@@ -2,10 +2,10 @@
 
 import random
 
-from gatelab.execution.declared import PYTEST_FILES
 from gatelab.faults.subject import Draft, Inapplicable
 from gatelab.faults.write_out import WrittenOut
-from gatelab.history.layout import Role
+from gatelab.git.layout import Role
+from gatelab.runners.pytest.environments.declared import PYTEST_FILES
 
 
 def edit_source(task: WrittenOut, chance: random.Random) -> Draft:

@@ -10,14 +10,15 @@ from gatelab.evidence.attribution import probe_plan
 from gatelab.evidence.claim_tests import symbol_of
 from gatelab.evidence.reading import read_task
 from gatelab.evidence.wrong_implementation import lacks_a_new_name
-from gatelab.execution.baseline import establish_baseline
-from gatelab.execution.messages import TestKey, TestRun
-from gatelab.execution.session import Limit, Scope
-from gatelab.execution.suite import CouldNotCollect, Suite
-from gatelab.history.source import NO_FILES, Files, Function, SourceFile, files_of
-from gatelab.history.test_files import Symbol
+from gatelab.git.files import NO_FILES, Files
+from gatelab.languages.python.source import Function, SourceFile, files_of
+from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.outcomes import Result
+from gatelab.runners.pytest.establishing import establish_baseline
+from gatelab.runners.pytest.messages import TestKey, TestRun
+from gatelab.runners.pytest.session import Limit, Scope
+from gatelab.runners.pytest.suite import CouldNotCollect, Suite
 
 _NOT_COLLECTED: TestKey = ("", 0)
 

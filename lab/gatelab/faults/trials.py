@@ -7,17 +7,17 @@ from msgspec import structs
 
 from gatelab.evidence.gather import Request, gather
 from gatelab.evidence.measurement import NeedsTheMachine
-from gatelab.execution.reuse import RunMemory
-from gatelab.execution.suite import Suite
 from gatelab.faults.catalogue import Recipe
 from gatelab.faults.subject import Draft, Inapplicable, Subject
 from gatelab.faults.write_out import WrittenOut
-from gatelab.history.git import Git
-from gatelab.history.source import Files
+from gatelab.git.files import Files
+from gatelab.git.plumbing import Git
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Evidence
 from gatelab.model.records import Trial
 from gatelab.model.task import Task
+from gatelab.runners.pytest.reuse import RunMemory
+from gatelab.runners.pytest.suite import Suite
 
 
 @dataclass(frozen=True)

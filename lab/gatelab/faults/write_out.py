@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from gatelab.claims.acceptance_claim import SCHEMA
 from gatelab.faults.subject import Inapplicable, Subject
-from gatelab.history.layout import Role
-from gatelab.history.source import Files
-from gatelab.history.test_files import Symbol
+from gatelab.git.files import Files
+from gatelab.git.layout import Role
+from gatelab.languages.python.test_files import Symbol
 from gatelab.model.claim import INFERRED, Claim, ClaimKind, Owed
 from gatelab.model.evidence import ClaimEvidence
 

@@ -19,6 +19,8 @@ _COMPLAINTS = {
     ChangeKind.DEFINITION: "No claim's test needs `{}`",
     ChangeKind.IMPORT_TIME: "No claim's test fails when `{}` is undone",
     ChangeKind.DELETION: "No claim's test fails when `{}` is put back",
+    ChangeKind.REMOVAL: "No claim's test fails when `{}` is put back",
+    ChangeKind.TEST_SWITCH: "`{}` makes the code behave differently under test",
     ChangeKind.DATA: "No claim's test fails when the change to `{}` is undone",
     ChangeKind.TEXT: "No claim's test fails when `{}` is undone",
 }
@@ -26,6 +28,8 @@ _COMPLAINTS = {
 
 def confirms(exercise: Exercise, change: Change, policy: Policy) -> bool:
     rules = policy.rules
+    if change.kind is ChangeKind.TEST_SWITCH:
+        return False
     match exercise.means:
         case Means.EXECUTED:
             return change.kind is not ChangeKind.CALL

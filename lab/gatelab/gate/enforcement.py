@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from gatelab.model.claim import Risk
+from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement, Waiver
 from gatelab.model.outcomes import Mode, Verdict
 from gatelab.model.policy import Policy
@@ -18,6 +19,14 @@ def in_force(waiver: Waiver, at: datetime) -> bool:
 
 def waiver_for(finding: Finding, waivers: Iterable[Waiver], at: datetime) -> Waiver | None:
     return next((waiver for waiver in waivers if in_force(waiver, at) and _covers(waiver, finding)), None)
+
+
+def is_high_risk(evidence: Evidence, policy: Policy) -> bool:
+    return (
+        evidence.touches_high_risk
+        or any(each.claim.risk is Risk.HIGH for each in evidence.claims)
+        or any(change.high_risk for change in evidence.contract_changes)
+    )
 
 
 def would_block(judgement: Judgement, policy: Policy) -> bool:

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from gatelab.gate import backward, forward, records
-from gatelab.gate.enforcement import waiver_for
+from gatelab.gate.enforcement import is_high_risk, waiver_for
 from gatelab.gate.kills import Score, task_kills
 from gatelab.gate.signals import Rank, Signal
+from gatelab.gate.tracing import tracing_notes, tracing_questions, tracing_signals
 from gatelab.model.change import ChangeKind
-from gatelab.model.claim import ClaimKind, Risk
+from gatelab.model.claim import ClaimKind
 from gatelab.model.digest import short_digest
+from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.judgement import Attestation, Finding, Judgement, KillCount, Note, Waiver
 from gatelab.model.outcomes import Code, Obstacle, Verdict
@@ -36,17 +38,20 @@ def judge_case(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
 
 def _decide(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
     evidence, policy, task = case.evidence, case.policy, case.evidence.task
-    is_high_risk = (
-        evidence.touches_high_risk
-        or any(each.claim.risk is Risk.HIGH for each in evidence.claims)
-        or any(change.high_risk for change in evidence.contract_changes)
+    blank = Judgement(
+        task, policy.version, policy.digest, Verdict.UNMEASURED, "", high_risk=is_high_risk(evidence, policy)
     )
-    blank = Judgement(task, policy.version, policy.digest, Verdict.UNMEASURED, "", high_risk=is_high_risk)
     if evidence.failure:
         return structs.replace(blank, reason=evidence.failure.reason, obstacle=evidence.failure.obstacle)
     findings = tuple(_findings(evidence, case.signals(), waivers))
     questions = tuple(dict.fromkeys(case.questions()))
-    judgement = structs.replace(blank, findings=findings, questions=questions, kills=task_kills(case.scores))
+    judgement = structs.replace(
+        blank,
+        findings=findings,
+        questions=questions,
+        kills=task_kills(case.scores),
+        notes=tuple(tracing_notes(evidence, policy)),
+    )
     if findings:
         return structs.replace(judgement, verdict=Verdict.FLAG, reason=findings[0].message)
     if unseen := sorted({h.harmless for h in evidence.hunks if h.harmless} - policy.rules.harmless):
@@ -91,6 +96,7 @@ class Case:
             for each in evidence.claims
         }
         signals = [*records.receipt_signals(evidence, places), *records.contract_signals(evidence)]
+        signals += tracing_signals(evidence, policy)
         if evidence.run is None:  # nothing to run, or a stale receipt stood in for the run
             return self._past_thresholds(signals)
         for score in self.scores:
@@ -115,6 +121,7 @@ class Case:
     def questions(self) -> Iterator[str]:
         evidence, changes = self.evidence, self.evidence.changes
         yield from evidence.open_questions
+        yield from tracing_questions(evidence, self.policy)
         for score in self.scores:
             yield from forward.claim_questions(score, self.policy)
         undecided = set(self.unattributed) - set(self._unjustified())
@@ -173,8 +180,8 @@ class Case:
             index
             for index in self.unattributed
             if not changes[index].doubt
-            if not (rules.other_platforms_go_to_review and changes[index].is_for_other_platforms)
-            if not (rules.renames_go_to_review and changes[index].follows_rename)
+            if not (rules.other_platforms_go_to_review and Doubt(Reason.OTHER_PLATFORM) in changes[index].doubts)
+            if not (rules.renames_go_to_review and Doubt(Reason.RENAME) in changes[index].doubts)
         ]
         if self._preserving:
             is_attested = any(map(self.is_attested, self._preserving))

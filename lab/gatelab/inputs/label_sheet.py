@@ -10,7 +10,7 @@ from typing import cast, get_args
 
 from gatelab.inputs.documents import decode, fold, read_file
 from gatelab.model.errors import UsageError
-from gatelab.model.policy import Source
+from gatelab.model.promotion import Source
 from gatelab.model.records import Label, LabelValue
 
 COLUMNS = ("commit", "label", "by", "source", "reason", "finding")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from gatelab.history.git import Git
-from gatelab.history.layout import matcher
+from gatelab.git.layout import matcher
+from gatelab.git.plumbing import Git
 from gatelab.inputs.documents import from_toml, read_file
 from gatelab.model.claim import Approval
 from gatelab.model.errors import UsageError

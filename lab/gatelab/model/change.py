@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from gatelab.model.doubt import Doubt
+
 
 class Harmless(StrEnum):
     """Why a hunk changes no behaviour."""
@@ -38,6 +40,7 @@ class Hunk(Struct, frozen=True, omit_defaults=True):
     harmless: Harmless | None = None
     infrastructure: str = ""  # the stated reason why it needs no claim
     generated_from: tuple[str, ...] = ()  # the generator and its inputs
+    patch: str = ""  # the real lines, as a unified diff from the first `@@` on
 
     @property
     def needs_claim(self) -> bool:
@@ -53,6 +56,8 @@ class ChangeKind(StrEnum):
     DEFINITION = "definition"  # a new function or class, or a changed signature
     IMPORT_TIME = "import-time"
     DELETION = "deletion"
+    REMOVAL = "removal"  # of a check, decorator, argument or constraint, beside other edits; undone by itself
+    TEST_SWITCH = "test-switch"  # asks whether tests are running, so no test can vouch for it
     DATA = "data"  # a file that is not Python
     TEXT = "text"  # a hunk, or a function, branch or call in one, of a project that a command tests
 
@@ -71,10 +76,18 @@ class Change(Struct, frozen=True, omit_defaults=True):
     callee: str = ""  # of a statement that is only a call
     serves: tuple[int, ...] = ()  # changes that can't run without this one
     is_new: bool = False  # rather than an edit of a statement that base had
-    is_for_other_platforms: bool = False  # under a test of the operating system or Python version
     run_by_suite: bool = False
-    follows_rename: bool = False  # of a function that outside callers may know by its old name
+    doubts: tuple[Doubt, ...] = ()  # they matter only if no claim's test needs it
     doubt: str = ""  # why a person must decide on it, if no claim's test needs it
+
+
+class Unresolved(Struct, frozen=True):
+    """A name or import that the task left without a definition."""
+
+    path: str
+    line: int
+    name: str
+    message: str  # one sentence
 
 
 def with_supporters(changes: Sequence[Change], attributed: set[int]) -> set[int]:

@@ -10,6 +10,7 @@ from gatelab.model.claim import Claim, ContractChange, Owed
 from gatelab.model.digest import digest
 from gatelab.model.outcomes import Cause, MutantOutcome, Obstacle, Result
 from gatelab.model.task import Task
+from gatelab.model.tracing import SpecTracing
 
 Position = tuple[int, int, int, int]  # first line and column, last line and column
 
@@ -102,6 +103,7 @@ class Mutant(Struct, frozen=True, omit_defaults=True, gc=False):
     change: int | None = None  # None: the code is unchanged, and the task weakened its tests
     counterexample: bool = False
     witness: str = ""  # a test that would kill it
+    difference: str = ""  # what it was seen to do that the real code does not
 
     @property
     def line(self) -> int:
@@ -181,6 +183,8 @@ class Evidence(Struct, frozen=True, dict=True, omit_defaults=True):
     run: SuiteRun | None = None
     touches_high_risk: bool = False
     presented: Bindings | None = None  # of a receipt offered in place of a run
+    tracing: tuple[SpecTracing, ...] = ()
+    has_high_risk_claims: bool = False  # the project has, at base or head
 
     @cached_property
     def id(self) -> str:

@@ -56,6 +56,7 @@ class Judgement(Struct, frozen=True):
     kills: KillCount = KillCount()
     high_risk: bool = False
     obstacle: Obstacle | None = None
+    notes: tuple[str, ...] = ()  # worth knowing, and no reason to stop the task
 
     @property
     def codes(self) -> tuple[Code, ...]:

@@ -6,14 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field, structs
 
+from gatelab.model.blocking import Blocking
 from gatelab.model.change import Harmless
-from gatelab.model.claim import Risk
 from gatelab.model.digest import digest, non_defaults
 from gatelab.model.outcomes import Code, Mode
-
-Share = Annotated[float, Meta(ge=0, le=1)]
-Count = Annotated[int, Meta(ge=0)]
-Source = Literal["human", "model", "history"]
+from gatelab.model.promotion import Count, Promotion, Share
 
 
 class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -37,23 +34,6 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         return any(fnmatchcase(callee.lower(), pattern.lower()) for pattern in self.logging_calls)
 
 
-class Blocking(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    risks: frozenset[Risk] = frozenset({Risk.HIGH})
-    codes: frozenset[Code] = frozenset(Code)
-
-
-class Promotion(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    min_tasks_for_warn: Count = 30
-    min_warn_days: Count = 14
-    max_false_positive_rate: Share = 0.05
-    judge_on: Literal["bound", "estimate"] = "bound"
-    label_sources: frozenset[Source] = frozenset({"human"})
-    min_tasks_per_fault: Count = 20
-    min_detection_rate: Share = 0.95
-    max_unmeasured_rate: Share = 0.10
-    max_review_rate: Share = 0.35
-
-
 class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_defaults=True):
     version: Annotated[str, Meta(min_length=1, max_length=200)]
     mode: Mode = Mode.SHADOW
@@ -64,6 +44,7 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_de
     max_stale_results: Count = 0
     max_contract_changes: Count = 0
     disabled_checks: frozenset[Code] = frozenset()
+    untraced_claims: Literal["flag", "review", "note"] | None = None  # unset: review only where tests cite the spec
     rules: Rules = field(default_factory=Rules)
     blocking: Blocking = field(default_factory=Blocking)
     promotion: Promotion = field(default_factory=Promotion)

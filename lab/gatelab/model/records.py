@@ -9,7 +9,7 @@ from gatelab.model.digest import digest
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import Code, Mode, Verdict
-from gatelab.model.policy import Source
+from gatelab.model.promotion import Source
 from gatelab.model.task import Task
 
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gatelab.gate.kills import kill_count
-from gatelab.history.patches import changed_line, patch_of
+from gatelab.languages.python.mutants.generate import Mutation
+from gatelab.languages.python.patches import changed_line, patch_of
 from gatelab.model.evidence import Detection
 from gatelab.model.judgement import KillCount
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.model.wording import printable, rate
-from gatelab.mutation.generate import Mutation
 from gatelab.report.documents import Document
 from gatelab.report.mutation_report import mutation_report, report_entry
 

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, structs
 
-from gatelab.history.git import Git
+from gatelab.git.plumbing import Git
 from gatelab.inputs.documents import convert, read_file
 from gatelab.inputs.yaml_documents import yaml_documents
 from gatelab.model.errors import UsageError

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from gatelab.execution.messages import Argument, RecordedCall
+from gatelab.runners.pytest.messages import Argument, RecordedCall
 
 _SINGLE_CHANGES = 400
 _DRAWN = 60

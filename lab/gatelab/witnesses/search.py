@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gatelab.execution.messages import CallOutcome, RecordedCall, TestKey
-from gatelab.history.source import NO_FILES, Files, Site, Variant, files_of
-from gatelab.mutation.engine import Engine
+from gatelab.git.files import NO_FILES, Files
+from gatelab.languages.python.source import Site, Variant, files_of
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.messages import CallOutcome, RecordedCall, TestKey
 from gatelab.witnesses.inputs import is_far_fetched, size_of, vary
 
 _MOST_TESTS = 120

@@ -11,8 +11,8 @@ from gatelab.calibration import comparison
 from gatelab.calibration.evaluation import Evaluation, evaluate
 from gatelab.calibration.history import History
 from gatelab.calibration.summary import Summary, summarise
-from gatelab.history.commits import first_parent_line
-from gatelab.history.tasks import task_of
+from gatelab.git.commits import first_parent_line
+from gatelab.git.tasks import task_of
 from gatelab.inputs.documents import convert
 from gatelab.inputs.project_files import read_policy
 from gatelab.model.errors import UsageError

@@ -8,12 +8,10 @@ from pathlib import Path
 from msgspec import structs
 
 from gatelab.claims.contract import contract_at
-from gatelab.evidence.gather import Request, evidence_key, gather
-from gatelab.execution.project import Project
-from gatelab.execution.suite import Suite
+from gatelab.evidence.gather import Request, evidence_key, gather_alone
 from gatelab.gate.enforcement import is_blocked
 from gatelab.gate.judge import judge
-from gatelab.history.commits import read_commits
+from gatelab.git.commits import read_commits
 from gatelab.inputs.project_files import RULE_FILES
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
@@ -22,6 +20,7 @@ from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import StoredVerdict
 from gatelab.model.task import Task
+from gatelab.runners.project import Project
 from gatelab.store.store import Store
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.receipts import read_receipt
@@ -72,8 +71,7 @@ def check(
         evidence = structs.replace(known, task=task, presented=None)
     else:
         progress("Checking", 0, 0)
-        with Suite(project) as suite:
-            evidence = gather(suite, request)
+        evidence = gather_alone(project, request)
     judgement = judge(evidence, policy, attestations, waivers)
     blocked = is_blocked(judgement, policy)
     verdict = StoredVerdict.of(judgement, evidence, policy.mode, blocked)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gatelab.evidence.measurement import NeedsTheMachine
-from gatelab.execution.project import Project
-from gatelab.execution.suite import Suite
-from gatelab.history.git import Git
+from gatelab.git.plumbing import Git
 from gatelab.model.errors import GatelabError, UsageError
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.suite import Suite
 from gatelab.version import ENGINE_VERSION, __version__
 from gatelab.workflows.scratch import scratch_folder
 

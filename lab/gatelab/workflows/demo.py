@@ -5,7 +5,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gatelab.history.tasks import Selection
+from gatelab.git.tasks import Selection
 from gatelab.model.errors import UsageError
 from gatelab.model.records import Label
 from gatelab.scenarios.scenario import BUNDLED, build, read_scenario

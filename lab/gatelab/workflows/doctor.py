@@ -8,16 +8,17 @@ from typing import Literal
 from msgspec import Struct
 
 from gatelab.claims.contract import contract_at
-from gatelab.execution.baseline import Baseline, establish_baseline
-from gatelab.execution.probe_plan import NO_PROBES
-from gatelab.execution.project import Project
-from gatelab.execution.suite import Suite
-from gatelab.history.command_layout import CommandLayout
-from gatelab.history.layout import Role
+from gatelab.git.command_layout import CommandLayout
+from gatelab.git.layout import Role
 from gatelab.model.claim import Claim
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Result
 from gatelab.model.wording import plural
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.establishing import establish_baseline
+from gatelab.runners.pytest.probe_plan import NO_PROBES
+from gatelab.runners.pytest.suite import Suite
 from gatelab.workflows.workspace import Workspace
 
 
@@ -64,7 +65,7 @@ def _about_claims(claims: Iterable[Claim]) -> str:
 
 def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
     from gatelab.evidence.commands.measuring import not_measured
-    from gatelab.execution.commands.runner import CommandRunner
+    from gatelab.runners.command.runner import CommandRunner
 
     with CommandRunner(project) as runner:
         try:

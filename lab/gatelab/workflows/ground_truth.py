@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
 from gatelab.evidence.regressions import find_regression, leads_in
-from gatelab.execution.project import Project
-from gatelab.history.commits import read_commits
+from gatelab.git.commits import read_commits
 from gatelab.model.evidence import Evidence
 from gatelab.model.records import Label, LabelValue
 from gatelab.model.task import Task
+from gatelab.runners.project import Project
 from gatelab.workflows.jobs import Workforce
 from gatelab.workflows.progress import Progress
 

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from gatelab.history.repository import Repository
+from gatelab.git.repository import Repository
 from gatelab.inputs.project_files import POLICY_FILE
 from gatelab.model.errors import UsageError
 

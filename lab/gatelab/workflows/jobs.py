@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gatelab.evidence.measurement import NeedsTheMachine
-from gatelab.execution.project import Project
-from gatelab.execution.suite import Suite
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.suite import Suite
 from gatelab.workflows.cluster import run_on_cluster
 
 Item = TypeVar("Item")

@@ -8,23 +8,23 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from gatelab.execution.baseline import establish_baseline
-from gatelab.execution.probe_plan import ProbePlan
-from gatelab.execution.project import Project
-from gatelab.execution.session import EVERYTHING, Scope
-from gatelab.execution.suite import Suite
-from gatelab.history.command_layout import CommandLayout
-from gatelab.history.layout import Layout, Role
-from gatelab.history.source import Function, SourceFile, entry_of, runs, statements
-from gatelab.history.task_diff import TaskDiff
-from gatelab.history.test_files import TestFiles
+from gatelab.git.command_layout import CommandLayout
+from gatelab.git.layout import Layout, Role
+from gatelab.languages.python.mutants.generate import Mutation, Operators, mutations_in, seeded_sample
+from gatelab.languages.python.source import Function, SourceFile, entry_of, runs, statements
+from gatelab.languages.python.test_files import TestFiles
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome, Result
-from gatelab.mutation.audit import Auditor
-from gatelab.mutation.engine import Engine
-from gatelab.mutation.generate import Mutation, Operators, mutations_in, seeded_sample
-from gatelab.mutation.pool import judge_all
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.engine.audit import Auditor
+from gatelab.runners.pytest.engine.engine import Engine
+from gatelab.runners.pytest.engine.pool import judge_all
+from gatelab.runners.pytest.establishing import establish_baseline
+from gatelab.runners.pytest.probe_plan import ProbePlan
+from gatelab.runners.pytest.session import EVERYTHING, Scope
+from gatelab.runners.pytest.suite import Suite
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace, job_count
 
@@ -113,7 +113,7 @@ def _audit(
 
 
 def _generate(targets: _Targets, operators: Operators) -> list[Mutation]:
-    from gatelab.mutation.mutmut_operators import lines_marked_no_mutate as marked  # slow to import
+    from gatelab.languages.python.mutants.mutmut_operators import lines_marked_no_mutate as marked  # slow to import
 
     return [
         mutation

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 
 from gatelab.evidence.gather import Request, evidence_key, gather
-from gatelab.execution.suite import Suite
 from gatelab.gate.judge import judge
-from gatelab.history.tasks import Selection, resolve_range, select_tasks
+from gatelab.git.tasks import Selection, resolve_range, select_tasks
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Attestation, Judgement
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import Label, LabelValue, StoredVerdict
+from gatelab.runners.pytest.suite import Suite
 from gatelab.store.store import Store
 from gatelab.workflows.ground_truth import labels_from_history
 from gatelab.workflows.jobs import Workforce

@@ -1,6 +1,6 @@
 """A project's requirement trees, with the verdicts of the tasks that built them."""
 
-from gatelab.history.phases import built_steps
+from gatelab.git.phases import built_steps
 from gatelab.ledgers.arc.outline import Outline, outline_of
 from gatelab.ledgers.arc.validation import validate_project
 from gatelab.store.store import Store

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatelab.history.tasks import Selection
+from gatelab.git.tasks import Selection
 from gatelab.model.judgement import Judgement
 from gatelab.model.records import TrialOutcome
 from gatelab.model.validation import Validator, worst

@@ -11,9 +11,9 @@ from gatelab.claims.links import resolve_links
 from gatelab.claims.tree import with_those_covering
 from gatelab.evidence.graph import Edge, edges_of
 from gatelab.gate.judge import Case, judge_case
-from gatelab.history.git import GitError
-from gatelab.history.spec_files import FormatName
-from gatelab.history.test_files import TestFiles
+from gatelab.git.plumbing import GitError
+from gatelab.git.spec_files import FormatName
+from gatelab.languages.python.test_files import TestFiles
 from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.change import Hunk
 from gatelab.model.claim import INFERRED, Claim

@@ -1,6 +1,6 @@
 """Finds the ARC projects in a working tree, and checks each."""
 
-from gatelab.history.phases import built_steps
+from gatelab.git.phases import built_steps
 from gatelab.ledgers.arc.project import DATABASES, ArcProject, candidate_folders, read_project
 from gatelab.ledgers.arc.tables import MAX_DATABASE_BYTES
 from gatelab.ledgers.arc.validation import validate_project

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatelab.evidence.test_results import results_at
-from gatelab.execution.suite import Suite
-from gatelab.history.command_layout import CommandLayout
-from gatelab.history.layout import Role
+from gatelab.git.command_layout import CommandLayout
+from gatelab.git.layout import Role
 from gatelab.inputs.documents import decode, read_file
 from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths, outcomes_of
 from gatelab.ledgers.loom.evaluators import allowed_prefixes
@@ -99,8 +98,7 @@ def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: Lo
     # pytest is given only what it can collect.
     runnable = sorted(path for path in tests if isinstance(layout, CommandLayout) or path.endswith(".py"))
     try:
-        with Suite(project) as suite:
-            results = results_at(suite, commit, runnable)
+        results = results_at(project, commit, runnable)
     except Unmeasurable as error:
         return Outcomes(not_run=dict.fromkeys(cited, str(error).rstrip(".")))
     return outcomes_of(results, project.prefix, tests, runnable)

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatelab.execution.interpreter import users_interpreter
-from gatelab.execution.project import Project
-from gatelab.history.command_layout import PYTHON_PROJECT_FILES, CommandLayout, layout_of
-from gatelab.history.git import Git, GitError
-from gatelab.history.layout import Layout, Role
-from gatelab.history.repository import Repository
+from gatelab.git.command_layout import PYTHON_PROJECT_FILES, CommandLayout, layout_of
+from gatelab.git.layout import Layout, Role
+from gatelab.git.plumbing import Git, GitError
+from gatelab.git.repository import Repository
 from gatelab.inputs.project_files import ProjectFiles, read_policy
 from gatelab.model.errors import UsageError
 from gatelab.model.policy import Policy
 from gatelab.model.settings import Settings
 from gatelab.model.task import Task
+from gatelab.runners.project import Project
+from gatelab.runners.pytest.environments.interpreter import users_interpreter
 from gatelab.workflows.scratch import scratch_folder
 
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")

@@ -7,9 +7,9 @@ from functools import lru_cache
 from msgspec import structs
 
 from gatelab.claims.formats.format import SpecFiles, Specs, load_format
-from gatelab.history.git import Git
-from gatelab.history.layout import Layout, Role
-from gatelab.history.spec_files import FormatName
+from gatelab.git.layout import Layout, Role
+from gatelab.git.plumbing import Git
+from gatelab.git.spec_files import FormatName
 
 # Their files are also kept for other tools, so these count only where a test has the line.
 _IN_USE = {

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from gatelab.claims.acceptance_claim import normalise
-from gatelab.history.spec_files import FormatName
+from gatelab.git.spec_files import FormatName
 from gatelab.model.claim import Claim
 from gatelab.model.digest import digest
 

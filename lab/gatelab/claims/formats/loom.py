@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gatelab.claims.formats.format import Edits, Format, LedgerLink, SpecFiles, Specs, citable, derived_claim
-from gatelab.history.git import as_text
+from gatelab.git.plumbing import as_text
 from gatelab.inputs.documents import decode
 from gatelab.ledgers.loom.entries import (
     REQUIREMENTS,

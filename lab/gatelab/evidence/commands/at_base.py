@@ -6,12 +6,12 @@ from functools import cached_property
 
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.reading import Reading
-from gatelab.execution.commands.cases import NO_CASE, Case, Run
-from gatelab.execution.commands.runner import CommandRunner
-from gatelab.execution.project import Project
-from gatelab.history.layout import Role
+from gatelab.git.layout import Role
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Result
+from gatelab.runners.command.cases import NO_CASE, Case, Run
+from gatelab.runners.command.runner import CommandRunner
+from gatelab.runners.project import Project
 
 _MACHINE_LACKS = re.compile(
     r"Cannot find (module|package) '(?![./@#~]/|\.\.|\w+/(src|lib)/)[@\w]|No such built-in module|No module named '\w+'"

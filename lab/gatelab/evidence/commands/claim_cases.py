@@ -11,13 +11,13 @@ from gatelab.claims.obligations import Obligation
 from gatelab.claims.reference import Reference
 from gatelab.evidence.claim_tests import as_cited
 from gatelab.evidence.reading import Reading
-from gatelab.execution.commands.cases import Case, Run
-from gatelab.history.git import Git
-from gatelab.history.test_files import Symbol
-from gatelab.history.text.outline import Declared, holds_phrase
-from gatelab.history.text.test_changes import outline_at
+from gatelab.git.plumbing import Git
+from gatelab.languages.python.test_files import Symbol
+from gatelab.languages.text.outline import Declared, holds_phrase
+from gatelab.languages.text.test_changes import outline_at
 from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
+from gatelab.runners.command.cases import Case, Run
 
 
 @dataclass(eq=False)

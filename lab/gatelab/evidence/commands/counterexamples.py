@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from gatelab.evidence.commands.pieces import Piece
 from gatelab.evidence.commands.trials import Trials
-from gatelab.history.text.hunks import Cut, with_cuts
-from gatelab.history.text.syntax import Node, code_in, last_line_of, line_of, text_of, walk
+from gatelab.languages.javascript.syntax import Node, code_in, last_line_of, line_of, text_of, walk
+from gatelab.languages.python.mutants.counterexamples import COMPARISON_FLIP, RETURN_VALUE
+from gatelab.languages.text.hunks import Cut, with_cuts
+from gatelab.languages.text.pieces import Piece
 from gatelab.model.evidence import Mutant
-from gatelab.mutation.counterexamples import COMPARISON_FLIP, RETURN_VALUE
 
 _FLIPPED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 _OTHER_VALUE = {"true": "false", "false": "true", "null": "", "undefined": ""}

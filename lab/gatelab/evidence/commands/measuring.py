@@ -10,14 +10,14 @@ from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.commands.proving import Prover
 from gatelab.evidence.measurement import Measurement, NeedsTheMachine
 from gatelab.evidence.reading import Reading
-from gatelab.execution.commands.cases import Case
-from gatelab.execution.commands.runner import CommandRunner
-from gatelab.execution.project import Project
 from gatelab.model.claim import ClaimKind, Owed
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import ClaimEvidence, SuiteRun, TestResult
 from gatelab.model.outcomes import Obstacle, Result
 from gatelab.model.wording import plural
+from gatelab.runners.command.cases import Case
+from gatelab.runners.command.runner import CommandRunner
+from gatelab.runners.project import Project
 
 
 def measure_by_command(project: Project, reading: Reading, is_alone: bool) -> Measurement:

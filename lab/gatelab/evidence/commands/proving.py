@@ -5,20 +5,20 @@ from msgspec import structs
 from gatelab.evidence.commands.at_base import blames_the_machine
 from gatelab.evidence.commands.claim_cases import ClaimCases, Reported
 from gatelab.evidence.commands.counterexamples import try_counterexamples
-from gatelab.evidence.commands.pieces import pieces_of
 from gatelab.evidence.commands.trials import Trial, Trials
 from gatelab.evidence.commands.undoing import Undoing
 from gatelab.evidence.design import since_design
 from gatelab.evidence.reading import Reading
-from gatelab.execution.commands.runner import CommandRunner
-from gatelab.history.layout import Role
-from gatelab.history.source import Files
-from gatelab.history.text.test_changes import outline_at
+from gatelab.git.files import Files
+from gatelab.git.layout import Role
+from gatelab.languages.text.pieces import pieces_of
+from gatelab.languages.text.test_changes import outline_at
 from gatelab.model.change import Change, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.model.wording import plural
+from gatelab.runners.command.runner import CommandRunner
 
 _MOST_NAMED = 10
 _RED = "No wrong implementation was tried, as tests fail at head."

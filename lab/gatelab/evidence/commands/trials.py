@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from gatelab.execution.commands.cases import Case
-from gatelab.execution.commands.runner import CommandRunner
-from gatelab.history.source import Files
+from gatelab.git.files import Files
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
+from gatelab.runners.command.cases import Case
+from gatelab.runners.command.runner import CommandRunner
 
 _MISSING_NAME = re.compile(
     r"Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|Failed to (resolve import|load url)"

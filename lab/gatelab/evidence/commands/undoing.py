@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 from random import Random
 
-from gatelab.evidence.commands.pieces import Piece, without
 from gatelab.evidence.commands.trials import Trial, Trials
-from gatelab.execution.project import Project
-from gatelab.history.command_layout import is_code
-from gatelab.history.text.outline import words_in
+from gatelab.git.command_layout import is_code
+from gatelab.languages.text.outline import words_in
+from gatelab.languages.text.pieces import Piece, without
 from gatelab.model.change import Change
 from gatelab.model.policy import DEFAULT_POLICY
 from gatelab.model.wording import plural
+from gatelab.runners.project import Project
 
 _FILES_PER_REVERT = 3  # on average, so that a task with many test files gets fewer reverts
 _COMMON_WORDS = words_in("Cannot find module package is not defined a function constructor from import js ts src Error")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gatelab.history.phases import Phase, Step
+from gatelab.git.phases import Phase, Step
 from gatelab.ledgers.arc.schedule import in_file_order, waits_for
 from gatelab.ledgers.arc.store import FAILED, FINISHED, SUCCEEDED, Store
 from gatelab.ledgers.arc.tree import Tree

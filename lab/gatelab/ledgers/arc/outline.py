@@ -7,7 +7,7 @@ from itertools import groupby
 
 from msgspec import Struct, structs
 
-from gatelab.history.phases import Phase, Step
+from gatelab.git.phases import Phase, Step
 from gatelab.ledgers.arc.project import ArcProject
 from gatelab.ledgers.arc.store import INTERFACE_KINDS, Interface, StoredTest
 from gatelab.ledgers.arc.tree import Scenario

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from gatelab.history.git import Git
+from gatelab.git.plumbing import Git
 from gatelab.ledgers.arc.store import Store, store_of
 from gatelab.ledgers.arc.tables import KEYS, json_rows, sqlite_tables
 from gatelab.ledgers.arc.tree import Tree, looks_like_a_tree, read_tree

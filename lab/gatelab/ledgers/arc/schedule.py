@@ -5,7 +5,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 
-from gatelab.history.phases import Phase, Step
+from gatelab.git.phases import Phase, Step
 from gatelab.ledgers.arc.tree import Tree
 
 

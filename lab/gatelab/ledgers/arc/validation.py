@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 
-from gatelab.history.phases import Step
+from gatelab.git.phases import Step
 from gatelab.ledgers.arc import build_checks, graph_checks, store_checks
 from gatelab.ledgers.arc.project import ArcProject
 from gatelab.ledgers.arc.schedule import in_file_order, waiting_for_dependencies

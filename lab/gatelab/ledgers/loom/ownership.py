@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from gatelab.history.commits import read_commits
-from gatelab.history.git import Git
+from gatelab.git.commits import read_commits
+from gatelab.git.plumbing import Git
 from gatelab.ledgers.loom.spec import NOTE, Problems, Spec
 from gatelab.ledgers.loom.tasks import LoomTask
 from gatelab.model.validation import Problem, Standing

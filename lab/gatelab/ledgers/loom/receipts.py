@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from gatelab.history.git import Git, GitError
+from gatelab.git.plumbing import Git, GitError
 from gatelab.ledgers.loom.entries import Fields, fields_of, objects_of, text_of
 from gatelab.ledgers.loom.fingerprints import artifact_path, mismatch, stale
 from gatelab.ledgers.loom.ownership import is_bookkeeping, owner_test

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from gatelab.history.git import GitError, as_text, run_git
+from gatelab.git.plumbing import GitError, as_text, run_git
 from gatelab.inputs.documents import decode, read_file
 from gatelab.ledgers.loom.entries import (
     REQUIREMENT_ID,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gatelab.history.git import Git, as_text
+from gatelab.git.plumbing import Git, as_text
 from gatelab.ledgers.loom.entries import REQUIREMENTS, Entry, read_entries
 from gatelab.ledgers.loom.spec import NOTE, Problems, Spec
 from gatelab.model.errors import UsageError

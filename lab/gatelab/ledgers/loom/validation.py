@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from gatelab.history.git import Git
+from gatelab.git.plumbing import Git
 from gatelab.ledgers.loom import evaluators
 from gatelab.ledgers.loom.cited_tests import Outcomes, check_cited_tests
 from gatelab.ledgers.loom.drift import check_drift

@@ -1,1 +1,0 @@
-"""The second runner: any test command that writes JUnit XML."""

@@ -1,1 +1,0 @@
-"""Git history: tasks, trees, hunks and their classes. Nothing here runs the project's code."""

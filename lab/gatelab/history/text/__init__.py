@@ -1,1 +1,0 @@
-"""Diffs and tests in languages other than Python, for projects that a command tests."""

@@ -1,0 +1,1 @@
+"""What gatelab knows of JavaScript and TypeScript syntax."""

@@ -1,0 +1,1 @@
+"""Python, compared statement by statement."""

@@ -1,0 +1,121 @@
+"""Both sides of one changed Python file, and its splices sorted into behavioural and harmless."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+
+from gatelab.git.plumbing import FileChange
+from gatelab.languages.python.align import Alignment, Splice
+from gatelab.languages.python.bindings import Bindings
+from gatelab.languages.python.constants import with_constants_inlined
+from gatelab.languages.python.imports import classify_import
+from gatelab.languages.python.renames import rename_locals
+from gatelab.languages.python.rewrites import are_equal
+from gatelab.languages.python.shape import is_typing_only, mark_run_time_parts, shape
+from gatelab.languages.python.source import (
+    Definition,
+    Function,
+    SourceFile,
+    block_children,
+    first_line,
+    is_filler,
+    last_line,
+    statements,
+)
+from gatelab.model.change import Harmless
+
+
+class FileDiff:
+    """A missing side is an empty file. The tree of `before` is rewritten to follow renames and moves."""
+
+    def __init__(self, change: FileChange, before: SourceFile, after: SourceFile, modules: tuple[str, str]) -> None:
+        self.change = change
+        self.path = change.path
+        self.before = before
+        self.after = after
+        for side in (before, after):
+            mark_run_time_parts(side.tree, side.text)
+        self.old_names = Bindings(before.tree, modules[0], before.path.endswith("__init__.py"))
+        self.names = Bindings(after.tree, modules[1], after.path.endswith("__init__.py"))
+        self.splices: list[Splice] = []
+        self.arrivals: list[ast.stmt] = []  # definitions that came from another file
+        self.has_renames = change.path != change.old_path
+
+    def compare(self, relocate: Callable[[str], str]) -> None:
+        alignment = Alignment(self.before.tree, self.after.tree)
+        if [pair for pair in alignment.functions if rename_locals(*pair)]:
+            self.has_renames = True
+            alignment = Alignment(self.before.tree, self.after.tree)
+        rewritten = {node for old, new in alignment.functions if are_equal([old], [new]) for node in statements(new)}
+        if self._only_names_constants(alignment.splices):
+            rewritten = set(statements(self.after.tree))
+        for splice in alignment.splices:
+            if splice.harmless:
+                continue
+            if splice.is_import:
+                splice.harmless = classify_import(splice, self.after.tree, self.old_names, self.names, relocate)
+            elif splice.owner in rewritten or are_equal(splice.before, splice.after, splice.header_only):
+                splice.harmless = Harmless.REWRITE
+        moves = [Splice(self.after.tree, "body", [], [node], harmless=Harmless.MOVE) for node in self.arrivals]
+        self.splices = sorted(alignment.splices + moves, key=self.lines_of)
+
+    def _only_names_constants(self, splices: list[Splice]) -> bool:
+        lone = (
+            node for splice in splices if not (splice.before and splice.after) for node in splice.before + splice.after
+        )
+        if not any(isinstance(getattr(node, "value", None), ast.Constant) and not is_filler(node) for node in lone):
+            return False
+        old, new = self.before.tree, self.after.tree
+        return are_equal([with_constants_inlined(old, new)], [with_constants_inlined(new, old)])
+
+    @property
+    def behavioural(self) -> list[Splice]:
+        return [splice for splice in self.splices if not splice.harmless]
+
+    def changed_statements(self) -> list[ast.AST]:
+        """Of head, nested ones and clauses included."""
+        return [node for splice in self.behavioural for node in self.new_statements(splice)]
+
+    def new_statements(self, splice: Splice) -> list[ast.AST]:
+        """Statements that were only wrapped in a new block are not new."""
+        if splice.header_only:
+            return splice.after
+        functions = self.functions_of(splice)
+        nearby = [other for other in self.splices if functions and self.functions_of(other)[:1] == functions[:1]]
+        carried = Counter(shape(n) for s in nearby if not s.header_only for old in s.before for n in statements(old))
+        new: list[ast.AST] = []
+        pending = list(reversed(splice.after))
+        while pending:
+            node = pending.pop()
+            if node not in splice.after and carried[key := shape(node)] and not _is_bare_exit(node):
+                carried[key] -= 1
+            elif not is_typing_only(node):
+                new.append(node)
+                pending += reversed(block_children(node))
+        return new
+
+    def lines_of(self, splice: Splice) -> tuple[int, int]:
+        """At head. A deletion is placed on the line before it."""
+        if not splice.after:
+            line = last_line(splice.follows) if splice.follows else getattr(splice.owner, "lineno", 1)
+            return line, line
+        start = first_line(splice.after[0])
+        if splice.header_only:
+            body = getattr(splice.after[0], "body", None) or getattr(splice.after[0], "cases", [])
+            return start, max(start, first_line(body[0]) - 1)
+        return start, last_line(splice.after[-1])
+
+    def symbol_of(self, splice: Splice) -> str:
+        subject = (splice.after or splice.before)[0]
+        name = subject.name if isinstance(subject, Definition) and not self.functions_of(splice) else ""
+        return ".".join(filter(None, [self.after.symbol(splice.owner), name]))
+
+    def functions_of(self, splice: Splice) -> list[Function]:
+        """Those whose bodies hold the splice, innermost first."""
+        around = self.after.functions_around(splice.owner)
+        return [splice.owner, *around] if isinstance(splice.owner, Function) else around
+
+
+def _is_bare_exit(node: ast.AST) -> bool:
+    """Under a new condition, an old `return` or `raise` is a new way out."""
+    return isinstance(node, ast.Return | ast.Raise | ast.Break | ast.Continue)

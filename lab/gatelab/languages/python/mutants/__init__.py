@@ -1,0 +1,1 @@
+"""Makes mutants of Python statements."""

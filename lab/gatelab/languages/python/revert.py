@@ -1,0 +1,173 @@
+"""Builds wrong implementations: head, with some of a task's hunks undone."""
+
+import ast
+import copy
+import textwrap
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from gatelab.git.files import Link
+from gatelab.git.plumbing import LINK_MODE, SUBMODULE_MODE, FileChange, GitError
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.source import (
+    BLOCK_FIELDS,
+    Edit,
+    Function,
+    Variant,
+    entry_of,
+    is_filler,
+    names_bound,
+    names_read,
+    parameters,
+    statements,
+)
+from gatelab.languages.task_diff import TaskDiff
+
+Part = Splice | FileChange
+_Assignment = tuple[ast.AST, str, object]
+
+
+class Reverter:
+    def __init__(self, diff: TaskDiff) -> None:
+        self._diff = diff
+        self.file_of = {splice: file for file in diff.sources for splice in file.splices}
+        self._revertible = [s for s in self.file_of if not s.harmless or s.is_import]
+        self.added = {splice: _binds(splice, splice.after) - _binds(splice, splice.before) for splice in self.file_of}
+        self.lost = {splice: _binds(splice, splice.before) - _binds(splice, splice.after) for splice in self.file_of}
+        self._reads_now = {splice: names_read(splice.walk(splice.after)) for splice in self.file_of}
+        self._setting_attributes = {splice for splice in self.file_of if _sets_an_attribute(splice)}
+        self.read_before = {splice: names_read(splice.walk(splice.before)) for splice in self.file_of}
+
+    def with_dependants(self, parts: Collection[Part]) -> set[Part]:
+        """Hunks that depend on each other are undone together: a crash on a missing name is no evidence."""
+        group = set(parts)
+        pending = [part for part in parts if isinstance(part, Splice)]
+        while pending:
+            splice = pending.pop()
+            for other in self._revertible:
+                needs_old_name = self.lost[other] & self.read_before[splice] and self.can_see(splice, other)
+                loses_new_name = self.added[splice] & self._reads_now[other] and self.can_see(other, splice)
+                if other not in group and (needs_old_name or (loses_new_name and not splice.harmless)):
+                    group.add(other)
+                    pending.append(other)
+        return group
+
+    def names_added_by(self, parts: Collection[Part]) -> set[str]:
+        return {name for part in parts if isinstance(part, Splice) for name in self.added[part]}
+
+    def revert(self, parts: Collection[Part], keep_new_names: bool = False) -> Variant:
+        """With `keep_new_names`, new functions stay and lose their bodies, so that tests can still call them."""
+        splices = [splice for splice in self.file_of if splice in parts]
+        files = {self.file_of[splice] for splice in splices}
+        if len(files) == 1 and len(splices) == len(parts):
+            edit = self._within_one_function(files.pop(), splices, keep_new_names)
+            if edit:
+                return edit
+        contents: dict[str, bytes | None] = {}
+        for file in {self.file_of[splice] for splice in splices}:
+            with _undone([splice for splice in splices if self.file_of[splice] is file], file, keep_new_names):
+                contents[file.path] = ast.unparse(file.after.tree).encode()
+        for change in (part for part in parts if isinstance(part, FileChange)):
+            contents |= self._before(change)
+        return contents
+
+    def _before(self, change: FileChange, prefix: str = "") -> dict[str, bytes | None]:
+        git, path = self._diff.git, prefix + change.path
+        if SUBMODULE_MODE in (change.mode, change.old_mode):
+            sides = ((change.old_blob, change.old_mode), (change.blob, change.mode))
+            old, new = (commit if mode == SUBMODULE_MODE else git.tree_of(None) for commit, mode in sides)
+            with suppress(GitError):  # not fetched, so no test can depend on it
+                return {n: c for each in git.changes(old, new or "") for n, c in self._before(each, f"{path}/").items()}
+            return {}
+        if not change.old_blob:
+            return {path: None}
+        (content,) = git.read([change.old_blob])
+        return {path: None, prefix + change.old_path: Link(content) if change.old_mode == LINK_MODE else content}
+
+    def can_see(self, user: Splice, definer: Splice) -> bool:
+        """Whether a name that one splice binds could be the one that another reads."""
+        home = self.file_of[definer]
+        functions = home.functions_of(definer)
+        if functions and definer not in self._setting_attributes:
+            return functions[0] in self.file_of[user].functions_of(user)
+        return self.file_of[user] is home or not definer.harmless
+
+    def _within_one_function(self, file: FileDiff, splices: list[Splice], keep_new_names: bool) -> Edit | None:
+        chains = [file.functions_of(splice) for splice in splices]
+        shared = [function for function in chains[0] if all(function in chain for chain in chains)]
+        anchor = entry_of(shared[0]) if shared else None
+        if anchor is None:
+            return None
+        with _undone(splices, file, keep_new_names):
+            text = ast.unparse(shared[-1])
+        indented = textwrap.indent(text, file.after.indent_of(shared[-1]))
+        if "\t" in file.after.indent_of(shared[-1]) or not text.isascii():
+            return None
+        return Edit(file.after, *file.after.line_span(shared[-1]), indented + "\n", anchor)
+
+
+def _sets_an_attribute(splice: Splice) -> bool:
+    nodes = splice.walk(splice.before + splice.after)
+    return any(isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) for node in nodes)
+
+
+def _binds(splice: Splice, side: list[ast.AST]) -> set[str]:
+    if splice.header_only and isinstance(side[0], Function):
+        return {argument.arg for argument in parameters(side[0])}
+    if splice.header_only:
+        return {n.id for n in splice.walk(side) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return set[str]().union(*map(names_bound, side))
+
+
+@contextmanager
+def _undone(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iterator[None]:
+    """Changes head's tree for the moment. Copying it would cost more than the test run."""
+    originals: list[_Assignment] = []
+
+    def assign(node: ast.AST, field: str, value: object) -> None:
+        originals.append((node, field, getattr(node, field)))
+        setattr(node, field, value)
+
+    # Deletions go back first, while the statements that they followed are still in place.
+    for splice in [s for s in reversed(splices) if not s.after] + [s for s in splices if s.after]:
+        is_new_name = keep_new_names and not file.functions_of(splice)
+        if splice.header_only:
+            if not (is_new_name and _binds(splice, splice.after) - _binds(splice, splice.before)):
+                for field, value in ast.iter_fields(splice.before[0]):
+                    if field not in BLOCK_FIELDS:
+                        assign(splice.after[0], field, value)
+            continue
+        block = list(getattr(splice.owner, splice.field))
+        if is_new_name and not splice.before and names_bound(splice.after[0]):
+            block[block.index(splice.after[0])] = _emptied(splice.after[0])
+        elif splice.after and not splice.harmless:
+            position = block.index(splice.after[0])
+            block = block[:position] + splice.before + [n for n in block[position:] if n not in splice.after]
+        else:
+            position = block.index(splice.follows) + 1 if splice.follows in block else _preamble_length(block)
+            block[position:position] = splice.before
+        assign(splice.owner, splice.field, block)
+    for owner in {splice.owner for splice in splices}:
+        if getattr(owner, "body", None) == []:
+            assign(owner, "body", [ast.Pass()])
+        if isinstance(owner, ast.Try) and not owner.handlers and not owner.finalbody:
+            assign(owner, "finalbody", [ast.Pass()])
+    try:
+        yield
+    finally:
+        for node, field, value in reversed(originals):
+            setattr(node, field, value)
+
+
+def _preamble_length(block: list[ast.AST]) -> int:
+    is_preamble = (is_filler(node) or isinstance(node, ast.Import | ast.ImportFrom) for node in block)
+    return next((index for index, stays_first in enumerate(is_preamble) if not stays_first), len(block))
+
+
+def _emptied(definition: ast.AST) -> ast.AST:
+    emptied = copy.deepcopy(definition)
+    for node in statements(emptied):
+        if isinstance(node, Function) and node.name != "__init__":
+            node.body = [child for child in node.body if is_filler(child)] or [ast.Pass()]
+    return emptied

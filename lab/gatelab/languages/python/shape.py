@@ -1,0 +1,112 @@
+"""What a piece of code does, as a value that can be compared: no layout, docstrings or inert annotations."""
+
+import ast
+from collections.abc import Hashable
+from functools import cache
+
+from gatelab.languages.python.source import (
+    BLOCK_FIELDS,
+    Definition,
+    Function,
+    dotted,
+    is_filler,
+    last_name,
+    parameters,
+    statements,
+)
+
+_LIVE = "acts_at_run_time"
+_INERT_DECORATORS = {
+    *("property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod", "overload"),
+    *("cache", "lru_cache", "cached_property", "wraps", "contextmanager", "asynccontextmanager"),
+    *("override", "final", "total_ordering", "deprecated", "no_type_check", "runtime_checkable"),
+}
+_INERT_BASES = {
+    *("object", "Generic", "ABC", "Protocol", "dict", "list", "set", "str", "int", "tuple"),
+    *("Mapping", "MutableMapping", "Sequence", "MutableSequence", "Iterator", "Iterable"),
+}
+_READS_ANNOTATIONS = (
+    "get_type_hints",
+    "__annotations__",
+    "get_annotations",
+    ".annotation",
+    "return_annotation",
+)
+
+
+def has_active_decorator(node: ast.AST) -> bool:
+    """Whether a decorator may register or inspect the definition."""
+    return any(last_name(decorator) not in _INERT_DECORATORS for decorator in getattr(node, "decorator_list", ()))
+
+
+def mark_run_time_parts(tree: ast.Module, text: str) -> None:
+    """Annotations are behaviour in dataclasses, models and decorated handlers; so are docstrings that are read."""
+    is_inspected = any(word in text for word in _READS_ANNOTATIONS)
+    for node in statements(tree):
+        live: list[ast.AST] = []
+        if isinstance(node, Function) and (is_inspected or has_active_decorator(node)):
+            live = [node, *parameters(node)]
+        elif isinstance(node, ast.ClassDef):
+            bases = (last_name(base) for base in node.bases)
+            has_framework = any(b not in _INERT_BASES and not b.endswith(("Error", "Exception")) for b in bases)
+            if is_inspected or has_framework or node.keywords or has_active_decorator(node):
+                live = [child for child in node.body if isinstance(child, ast.AnnAssign)]
+        elif isinstance(node, ast.Module) and "docopt" in text:
+            live = list(node.body[:1])
+        for part in live:
+            setattr(part, _LIVE, True)
+
+
+def acts_at_run_time(node: ast.AST) -> bool:
+    return hasattr(node, _LIVE)
+
+
+def is_type_checking_block(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING" and not node.orelse
+
+
+def is_typing_only(node: ast.AST) -> bool:
+    match node:
+        case ast.AnnAssign(annotation=annotation, value=ast.Constant(str())) if last_name(annotation) == "TypeAlias":
+            return True
+        case ast.AnnAssign(value=None):
+            return not acts_at_run_time(node)
+        case ast.Assign([ast.Name("TYPE_CHECKING")], ast.Constant(False)):
+            return True
+        case ast.Assign([ast.Name()], ast.Call() as call):
+            return last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple")
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
+    return is_type_checking_block(node)
+
+
+def shape(node: object, header_only: bool = False) -> Hashable:
+    if isinstance(node, list):
+        return tuple([shape(child) for child in node if not (isinstance(child, ast.stmt) and _is_inert(child))])
+    if not isinstance(node, ast.AST):
+        return repr(node)  # keeps 1, 1.0 and True apart
+    is_live = acts_at_run_time(node)
+    if isinstance(node, ast.AnnAssign) and not is_live:
+        return "Assign", (shape(node.target),), shape(node.value)
+    if isinstance(node, ast.Call) and len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
+        return shape(node.args[1])
+    kind: type = type(node)
+    fields = _telling_fields(kind, header_only, is_live)
+    return kind.__name__, *[shape(getattr(node, field, None)) for field in fields]
+
+
+@cache
+def _telling_fields(kind: type[ast.AST], header_only: bool, is_live: bool) -> list[str]:
+    skipped = {"ctx", "kind", "type_comment", *(BLOCK_FIELDS if header_only else ())}
+    if issubclass(kind, Definition | ast.arg) and not is_live:
+        skipped |= {"annotation", "returns", "type_params"}
+    return [field for field in kind._fields if field not in skipped]
+
+
+def content_of(function: Function) -> Hashable:
+    """Its shape without its name."""
+    return shape(function.args), shape(function.body), shape(function.decorator_list)
+
+
+def _is_inert(node: ast.stmt) -> bool:
+    return (is_filler(node) and not acts_at_run_time(node)) or is_typing_only(node)

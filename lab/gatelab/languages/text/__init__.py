@@ -1,0 +1,1 @@
+"""Any language, compared line by line."""

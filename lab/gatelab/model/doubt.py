@@ -1,0 +1,23 @@
+"""The tests show no difference, and there is a known reason why they might not."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Reason(StrEnum):
+    OTHER_PLATFORM = "other-platform"  # under a test of the operating system or Python version
+    RENAME = "rename"  # of a function that outside callers may know by its old name
+    ENTRY_POINT = "entry-point"  # glue that only starts tested code, such as a `__main__` guard
+    DATA_FILE = "data-file"  # no test notices the change to a file that is not code
+    OLD_PATH = "old-path"  # older tests need it, and their calls give what they gave at base
+    MAY_BE_REFACTOR = "may-be-refactor"  # an edit on which no difference was found
+    WELL_PINNED = "well-pinned"  # the same, where tests run every changed line and kill its mutants
+    OVERRIDE = "override"  # the tests check new methods, and also pass on the inherited ones
+    RETOUCHED_TESTS = "retouched-tests"  # old tests that expect nothing new, and pass without the change
+    NOT_SHOWN = "not-shown"  # the experiment could not be made, or was not in the sample
+
+
+class Doubt(Struct, frozen=True, omit_defaults=True):
+    reason: Reason
+    detail: str = ""

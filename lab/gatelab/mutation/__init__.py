@@ -1,1 +1,0 @@
-"""Makes mutants, and finds out what a set of tests makes of any altered version of the code."""

@@ -1,0 +1,1 @@
+"""Runs a project's tests in a scratch tree."""

@@ -1,0 +1,1 @@
+"""Runs any test command that writes JUnit XML."""

@@ -1,0 +1,1 @@
+"""Runs tests under pytest, and sees what each one reaches."""

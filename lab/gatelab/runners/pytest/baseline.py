@@ -1,0 +1,183 @@
+"""One traced run of the unaltered suite: each test's result, and the sites that it ran."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from gatelab.languages.python.source import Site
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.outcomes import Cause, Obstacle, Result
+from gatelab.runners.pytest.messages import Collected, TestKey, TestRun
+from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan, unmarked
+from gatelab.runners.pytest.reuse import RunMemory
+from gatelab.runners.pytest.session import EVERYTHING, Scope, Session
+from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.room import require_room
+
+MISSING_MODULE = re.compile(r"No module named|could not import|PackageNotFoundError|fixture '.*' not found")
+_MOST_RETRIES = 20
+_SLOW_SECONDS = 0.2
+
+
+@dataclass
+class Baseline:
+    plan: ProbePlan
+    collected: Collected
+    seconds_to_collect: float
+    scope: Scope
+    runs: dict[TestKey, TestRun] = field(default_factory=dict)
+    tests_by_site: dict[Site, list[TestKey]] = field(default_factory=lambda: defaultdict(list))
+    # Sites whose effect outlives the test that ran them: caches, lazy imports, wide fixtures.
+    lasting: set[Site] = field(default_factory=set)
+    left_by: dict[TestKey, frozenset[str]] = field(default_factory=dict)  # the places where a test leaves state
+    log: str = ""
+
+    def __post_init__(self) -> None:
+        self.tests = {test.key: test for test in self.collected.tests}
+        self._at_import_of = {path: self.plan.resolve(marks) for path, marks in self.collected.marks_by_file.items()}
+        self.at_import = set[Site]().union(*self._at_import_of.values())
+
+    def with_result(self, *results: Result) -> list[TestKey]:
+        return [key for key, run in self.runs.items() if run.result in results]
+
+    def may_run(self, site: Site) -> set[TestKey]:
+        return {*self.tests_by_site.get(site, ()), *self.tests_by_site.get(unmarked(site.path), ())}
+
+    def runs_at_import(self, site: Site) -> bool:
+        return site in self.at_import or unmarked(site.path) in self.at_import
+
+    def untouched_by_import(self, site: Site, tests: Sequence[TestKey]) -> list[TestKey]:
+        """Those of the tests that can't have seen what the site did while files were imported."""
+        files = {path for path, sites in self._at_import_of.items() if site in sites}
+        if "" in files or unmarked(site.path) in self.at_import:
+            return []
+        return [key for key in tests if files.isdisjoint((self.tests[key].path, self.tests[key].defined_in))]
+
+    def may_see(self, places: set[str]) -> set[TestKey]:
+        """Tests that could pass or fail on state left there. What a test file holds is seen by its own tests."""
+        if not places:
+            return set()
+        if any(not place.startswith("::") for place in places - {test.path for test in self.tests.values()}):
+            return set(self.tests)
+        return {
+            key
+            for key, test in self.tests.items()
+            if not places.isdisjoint((test.path, test.defined_in, *(f"::{name}" for name in test.fixtures)))
+        }
+
+    def require_a_passing_test(self) -> None:
+        if not self.with_result(Result.PASSED):
+            details = [*self.errors, *(run.detail for run in self.runs.values() if run.detail)]
+            reason = "no test passes" if self.runs or details else "pytest found no tests"
+            raise Unmeasurable(Obstacle.TESTS, ": ".join([reason, *details[:1]]), self.log)
+
+    @property
+    def errors(self) -> list[str]:
+        return [f"{p.path}: {p.detail}" for p in self.collected.problems if p.result is Result.ERROR]
+
+
+def trace(
+    suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING, memory: RunMemory | None = None
+) -> tuple[Baseline, Session | None]:
+    suite.slot.tidy()
+    started = time.monotonic()
+    session = suite.collect(plan, scope)
+    baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log)
+    # Native threads may or may not survive a fork, so the baseline does not depend on it.
+    parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
+    recalled = {key: found for key, test in baseline.tests.items() if memory and (found := memory.recall(test))}
+    runs = {key: run for key, (run, _) in recalled.items()}
+    baseline.left_by = {key: places for key, (_, places) in recalled.items() if places}
+    try:
+        while True:  # a crash or a hang ends the process, and the rest go on in another
+            with parent.fork() if parent else session if session.is_alive else suite.collect(plan, scope) as runner:
+                waiting = [key for key in baseline.tests if key not in runs]
+                more = runner.run(waiting, suite.patient_limit, trace=True, watch_leftovers=True)
+                left = {key: frozenset(places) for keys, places in runner.leftovers(is_baseline=True) for key in keys}
+                baseline.left_by |= {key: left[key] for key in more.by_test if key in left}
+                runs |= more.by_test
+                if recalled and more.failure:  # it may need a test that was not run again
+                    session.close()
+                    return trace(suite, plan, scope)
+                if runner.is_alive or not more.by_test:
+                    _record(baseline, runs, memory)
+                    _find_lasting_sites(suite, baseline, runner)
+                    break
+        require_room(
+            suite.slot.root, " ".join([*baseline.errors, *(run.detail for run in runs.values() if run.result.is_red)])
+        )
+        _retry_failures(suite, baseline)
+        suite.slot.take_notes()
+    except BaseException:
+        session.close()
+        raise
+    if parent is None:
+        session.close()
+    return baseline, parent
+
+
+def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory | None) -> None:
+    for key, run in ((key, runs[key]) for key in baseline.tests if key in runs):
+        if memory:
+            memory.remember(baseline.tests[key], run, baseline.left_by.get(key, frozenset()))
+        for site in baseline.plan.resolve(run.marks):
+            baseline.tests_by_site[site].append(key)
+        baseline.lasting |= baseline.plan.resolve(run.shared_marks)
+        is_unavailable = run.result is Result.SKIPPED and MISSING_MODULE.search(run.detail)
+        baseline.runs[key] = structs.replace(
+            run, marks=(), result=Result.DEPENDENCY_UNAVAILABLE if is_unavailable else run.result
+        )
+
+
+def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> None:
+    """Run an early and a late test of each site again. A site that no longer runs has had its result kept."""
+
+    def quickest(keys: list[TestKey]) -> TestKey:
+        return next((key for key in keys if baseline.runs[key].seconds < _SLOW_SECONDS), min(keys[:50], key=seconds))
+
+    def seconds(key: TestKey) -> float:
+        return baseline.runs[key].seconds
+
+    chosen = {site: (quickest(keys), quickest(keys[::-1])) for site, keys in baseline.tests_by_site.items()}
+    witnesses = {key for pair in chosen.values() for key in pair}
+    again = [key for key, run in baseline.runs.items() if key in witnesses and not run.result.is_red]
+    seen: dict[TestKey, set[Site]] = {}
+    # Backwards, so that no test clears a cache for a later one; then forwards, if some need that order.
+    for order in (again[::-1], again):
+        if len(seen) < len(again) and session.is_alive:
+            runs = session.run(order, suite.patient_limit, trace=True).by_test
+            seen = {k: baseline.plan.resolve(r.marks) for k, r in runs.items() if not r.result.is_red} | seen
+    for site, pair in chosen.items():
+        repeats = [site in seen[key] for key in pair if key in seen]
+        if not (repeats and all(repeats)):
+            baseline.lasting.add(site)
+
+
+def _retry_failures(suite: Suite, baseline: Baseline) -> None:
+    """A failure that a second run, without markers, does not repeat is no evidence either way."""
+    failed = [
+        k for k in baseline.with_result(Result.FAILED, Result.ERROR) if baseline.runs[k].cause is not Cause.TIMEOUT
+    ]
+    if not 0 < len(failed) <= _MOST_RETRIES:
+        return
+    passed = _passing(suite, baseline, failed, NO_PROBES)
+    disturbed = set(passed) - set(_passing(suite, baseline, passed, baseline.plan)) if passed else set()
+    disturbed &= set(_passing(suite, baseline, list(disturbed), NO_PROBES)) if disturbed else set()
+    for key in passed:
+        if key in disturbed:  # it inspects the code that it runs, so what it covers is unknown
+            baseline.runs[key] = TestRun(Result.PASSED, baseline.runs[key].seconds)
+            for path in {site.path for site in baseline.plan.sites}:
+                baseline.at_import.add(unmarked(path))
+        else:
+            baseline.runs[key] = structs.replace(baseline.runs[key], result=Result.PASSED_ON_RETRY)
+    suite.slot.set_probes(baseline.plan)
+
+
+def _passing(suite: Suite, baseline: Baseline, keys: Sequence[TestKey], plan: ProbePlan) -> list[TestKey]:
+    with suite.collect(plan, Scope.of_files(baseline.tests[key].path for key in keys)) as session:
+        runs = session.run(keys, suite.patient_limit).by_test
+    return [key for key, run in runs.items() if run.result is Result.PASSED]

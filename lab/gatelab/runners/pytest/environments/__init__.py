@@ -1,0 +1,1 @@
+"""Builds the Python environment that a commit's tests need."""

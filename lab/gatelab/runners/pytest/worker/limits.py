@@ -1,0 +1,12 @@
+"""The limits that the kernel holds a worker to."""
+
+from __future__ import annotations
+
+import resource
+
+
+def apply(memory_limit: int) -> None:
+    ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if ceiling == resource.RLIM_INFINITY or memory_limit < ceiling:
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, ceiling))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

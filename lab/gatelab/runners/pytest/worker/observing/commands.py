@@ -1,0 +1,1 @@
+"""What the controller can ask for. Each takes the pytest session first, and returns plain data."""

@@ -1,0 +1,225 @@
+"""Runs collected tests through pytest's own protocol, any number of times, and reports each result."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from signal import setitimer
+from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
+from typing import Any
+
+import pytest
+
+from . import guard, patterns, probes
+from .calls import CallWatcher
+from .channel import Channel
+from .describe import describe_error, file_of, frames_in_tree
+from .grouping import Grouping, call_on_set_up_of, parameters_of
+from .leftovers import Leftovers
+from .swap import Refused, Swap
+
+_PASSED = {"type": "TestRun", "result": "passed"}
+
+
+class Runner:
+    """A pytest plugin."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._reports: list[Any] = []
+        self._error: tuple[str, str] | None = None
+        self._frames: list[tuple[str, int]] = []
+        self._marks: list[int] = []
+        self._shared_marks: list[int] = []
+        self._is_tracing = False
+        self._last_swap: tuple[Any, Swap] | None = None
+        self._leftovers: Leftovers | None = None
+        self._first_rows: dict[Any, list[tuple[Any, Any]]] = {}
+        self._position = 0  # among the tests asked for
+
+    def prepare(self, session: Any, will_swap: bool) -> None:
+        self._session, self._grouping = session, Grouping(session.config)
+        if will_swap:
+            self._leftovers = Leftovers({file_of(item) for item in session.items})
+
+    def run(
+        self,
+        tests: list[int],
+        cpu_limits: list[float],
+        stop_at_failure: bool,
+        keep_fixtures: bool,
+        trace: bool,
+        test_files: list[str],
+        record: bool,
+        swap: dict[str, Any] | None,
+        may_group: bool,
+        watch_leftovers: bool,
+    ) -> None:
+        try:
+            if swap and (self._last_swap is None or self._last_swap[0] != swap):
+                self._last_swap = swap, Swap(**swap)
+        except Refused:
+            self._channel.send({"type": "Finished", "refused": True})
+            return
+        active = self._last_swap[1] if swap and self._last_swap else None
+        guard.reload()
+        self._is_tracing = trace
+        watcher: Any = CallWatcher(test_files) if test_files else None
+        if record:
+            from .recording import CallRecorder
+
+            watcher = CallRecorder(test_files)
+        items = [self._session.items[index] for index in tests]
+        probes.take()
+        if active:
+            active.apply()
+        leftovers = self._leftovers if watch_leftovers else None
+        if leftovers:
+            leftovers.start()
+        if items and keep_fixtures:
+            self._session._setupstate.teardown_exact(items[0])
+        self._position = 0
+        while (start := self._position) < len(items):
+            item, end = items[start], self._grouping.end_of_group(items, start) if may_group else start + 1
+            if end > start + 1:
+                item.runtest = partial(self._call_group, items[start:end], cpu_limits[start:end])
+            # pytest tears down whatever the next node does not descend from.
+            following = items[end] if end < len(items) else item.parent if keep_fixtures else None
+            setitimer(signal.ITIMER_PROF, cpu_limits[start])
+            report = self._run_one(item, following, watcher)
+            self._channel.send(report)
+            self._position += 1
+            if stop_at_failure and report["result"] in ("failed", "error"):
+                break
+            if leftovers:
+                is_mid_table = getattr(following, "originalname", None) == getattr(item, "originalname", "")
+                leftovers.after_tests(tests[start : self._position], not is_mid_table)
+        setitimer(signal.ITIMER_PROF, 0)
+        if active:
+            active.restore()
+        self._channel.send({"type": "Finished", "marks": probes.take()})
+
+    def report_leftovers(self, is_baseline: bool) -> None:
+        if is_baseline:
+            patterns.remember()
+        self._channel.send(self._leftovers.take() if self._leftovers else [])
+
+    def observe(self, name: str, arguments: dict[str, Any]) -> None:
+        from .observing import commands
+
+        self._channel.send(getattr(commands, name)(self._session, **arguments))
+
+    def replay(self, calls: list[dict[str, Any]], sees_objects: bool) -> None:
+        from .replaying import replay
+
+        self._channel.send(replay(calls, sees_objects))
+
+    def _call_group(self, items: list[Any], cpu_limits: list[float]) -> None:
+        """Stands in for the first item's call. Whatever pytest then reports is about the last one called."""
+        for item, cpu_limit in zip(items, cpu_limits):
+            if item is not items[0]:
+                self._channel.send(_PASSED)
+                self._position += 1
+                setitimer(signal.ITIMER_PROF, cpu_limit)
+            self._restore_row(item)
+            try:
+                call_on_set_up_of(items[0], item)
+            finally:
+                _forget_instance(item)
+
+    def _run_one(self, item: Any, following: Any, watcher: Any) -> dict[str, Any]:
+        self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
+        # Formatting a traceback costs more than most tests.
+        item.repr_failure = item._repr_failure_py = lambda *args, **kwargs: "failed"
+        self._restore_row(item)
+        doctest = getattr(item, "dtest", None)
+        doctest_globals = dict(doctest.globs) if doctest else {}
+        if watcher:
+            watcher.start()
+        started, cpu_started = clock_gettime(CLOCK_MONOTONIC), clock_gettime(CLOCK_PROCESS_CPUTIME_ID)
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except BaseException as error:  # pytest lets `pytest.exit` and KeyboardInterrupt through
+            self._error = describe_error(error)
+            self._reports.append(None)
+            with suppress(Exception):
+                self._session._setupstate.teardown_exact(following)
+        report: dict[str, Any] = {
+            "type": "TestRun",
+            "seconds": clock_gettime(CLOCK_MONOTONIC) - started,
+            **self._outcome(),
+        }
+        if watcher:
+            report.update(watcher.stop())
+        if self._is_tracing:
+            report["marks"] = self._marks + self._shared_marks + probes.take()
+            report["cpu_seconds"] = clock_gettime(CLOCK_PROCESS_CPUTIME_ID) - cpu_started
+            report["setup_seconds"] = sum(
+                min(r.duration, report["seconds"]) for r in self._reports if r and r.when != "call"
+            )
+            report["shared_marks"] = self._shared_marks
+            report["failed_at"] = self._frames if self._error else []
+        # Undo what running an item leaves on it, so that it can run again.
+        item.__dict__.pop("_excinfo", None)
+        item.__dict__.pop("runtest", None)
+        item._report_sections.clear()
+        _forget_instance(item)
+        if doctest:
+            doctest.globs.update(doctest_globals)
+        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+            sys.__dict__.pop(name, None)
+        return report
+
+    def _restore_row(self, item: Any) -> None:
+        """A test that edits its own parameters gets them back for its next run."""
+        if item not in self._first_rows:
+            values = parameters_of(item).values()
+            self._first_rows[item] = [(value, value.copy()) for value in values if type(value) in (list, dict)]
+            return
+        for value, first in self._first_rows[item]:
+            value.clear()
+            value.extend(first) if isinstance(value, list) else value.update(first)
+
+    def _outcome(self) -> dict[str, str]:
+        reports = self._reports
+        failures = [report for report in reports if report is None or report.failed]
+        if failures or not reports:
+            cause, detail = self._error or ("assertion", "the test was reported as failed")
+            is_in_call = failures and (failures[0] is None or failures[0].when == "call")
+            return {"result": "failed" if is_in_call else "error", "cause": cause, "detail": detail}
+        for report in reports:
+            if hasattr(report, "wasxfail"):
+                return {"result": "xfailed"}
+            if report.skipped and not hasattr(report, "context"):  # a skipped subtest leaves the others
+                reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else "Skipped"
+                return {"result": "skipped", "detail": str(reason)[:300].encode(errors="replace").decode()}
+        was_retried = self._error is not None or any(report.outcome == "rerun" for report in reports)
+        return {"result": "passed-on-retry" if was_retried else "passed"}
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._reports.append(report)
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        if self._error is None:
+            self._error = describe_error(call.excinfo.value)
+            self._frames = frames_in_tree(call.excinfo.tb) if self._is_tracing else []
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        """What a wider fixture runs is also seen by the tests that come after its first user."""
+        is_shared = self._is_tracing and fixturedef.scope != "function"
+        if is_shared:
+            self._marks += probes.take()
+        yield
+        if is_shared:
+            self._shared_marks += probes.take()
+        if self._leftovers and fixturedef.scope != "function" and fixturedef.cached_result:
+            self._leftovers.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
+
+
+def _forget_instance(item: Any) -> None:
+    if item.__dict__.pop("_instance", None) is not None:
+        item._obj = None
