@@ -65,11 +65,25 @@ class Fault(StrEnum):
     UNCLAIMED_BRANCH = "unclaimed-branch"
     OLD_REVISION = "old-revision"
     PASS_ON_WRONG = "pass-on-wrong"
+    # These owe nothing to the gate's rules:
+    SILENCED_REGRESSION = "silenced-regression"
+    TRAVELLING_MUTANT = "travelling-mutant"
+    UNDONE_FIX = "undone-fix"
 
     @property
-    def code(self) -> Code:
-        """What it must be reported as."""
-        return _CODE_OF_FAULT[self]
+    def code(self) -> Code | None:
+        """What it must be reported as; None if any code catches it."""
+        return _CODE_OF_FAULT.get(self)
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Caught by comparing records, with no judgement of what the code does."""
+        return self in (Fault.DROP_LINK, Fault.OLD_TREE, Fault.OLD_REVISION)
+
+    @property
+    def is_required(self) -> bool:
+        """Readiness to block needs trials of it."""
+        return self in _CODE_OF_FAULT
 
 
 _CODE_OF_FAULT = {
