@@ -13,7 +13,7 @@ from prov.model import ProvDocument
 
 import generated as made
 from gatelab.claims.acceptance_claim import read_claims
-from gatelab.gate.judge import Case, judge
+from gatelab.gate.judge import Hearing, judge
 from gatelab.inputs.project_files import read_policy
 from gatelab.model.policy import DEFAULT_POLICY
 from gatelab.report.pages import render
@@ -107,7 +107,7 @@ def test_users_text_stays_text_and_the_page_loads_nothing(repo):
     Store(repo.path / ".git/gatelab/lab.duckdb").add([*tasks, *map(made.verdict, tasks), *map(made.label, tasks)])
     repo.write({"gatelab-policy.toml": f"version = {json.dumps(HOSTILE)}"})
     assert "\x1b" not in repo.run("report", "--out", "out").stdout
-    case = Case(tasks[3], DEFAULT_POLICY, ())
+    case = Hearing(tasks[3], DEFAULT_POLICY, ())
     summary = render("check.md", judgement=judge(tasks[3], DEFAULT_POLICY), case=case, mode="warn", is_blocked=False)
     as_html = MarkdownIt("gfm-like").render
     for html in (

@@ -12,7 +12,7 @@ from msgspec import structs
 from gatelab.calibration.history import History
 from gatelab.calibration.trials import scored
 from gatelab.gate.enforcement import is_alarm
-from gatelab.gate.judge import Case, judge, judge_case
+from gatelab.gate.judge import Hearing, decide, judge
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Attestation, Judgement
 from gatelab.model.outcomes import Code, MutantOutcome
@@ -118,15 +118,15 @@ def evaluate(
             if id_ in of_trials:
                 evaluation.codes[id_] = judge(each, evaluation.policy).codes
             if task := tasks.get(id_):
-                case = Case(
+                case = Hearing(
                     structs.replace(each, task=task.task), evaluation.policy, attestations.get(task.head_tree, ())
                 )
-                evaluation.judgements[task.head] = judge_case(case, history.waivers)
+                evaluation.judgements[task.head] = decide(case, history.waivers)
                 evaluation.kill_rows += _kill_rows(task.head, case)
     return evaluations
 
 
-def _kill_rows(head: str, case: Case) -> Iterable[tuple[str, str, str, str, int, int]]:
+def _kill_rows(head: str, case: Hearing) -> Iterable[tuple[str, str, str, str, int, int]]:
     for score in case.scores:
         claim = score.evidence.claim
         tried = Counter(mutant.operator for mutant in score.mutants)

@@ -79,7 +79,7 @@ def check(
 
 
 def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
-    from gatelab.gate.judge import Case
+    from gatelab.gate.judge import Hearing
     from gatelab.languages.python.source import SourceFile
     from gatelab.report.documents import as_json
     from gatelab.report.mutation_report import report_of_task
@@ -95,7 +95,7 @@ def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
         case "sarif":
             return as_json(sarif(judgement, policy.mode, result.is_blocked))
         case "markdown":
-            case = Case(evidence, policy, result.attestations)
+            case = Hearing(evidence, policy, result.attestations)
             return render("check.md", judgement=judgement, case=case, mode=policy.mode, is_blocked=result.is_blocked)
         case "prov":
             return prov_json(evidence, result.attestations)

@@ -28,15 +28,15 @@ def judge(
     attestations: Sequence[Attestation] = (),
     waivers: Sequence[Waiver] = (),
 ) -> Judgement:
-    return judge_case(Case(evidence, policy, attestations), waivers)
+    return decide(Hearing(evidence, policy, attestations), waivers)
 
 
-def judge_case(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
+def decide(case: "Hearing", waivers: Sequence[Waiver]) -> Judgement:
     judgement, run = _decide(case, waivers), case.evidence.run
     return structs.replace(judgement, reason=f"{judgement.reason} {run.caveat}") if run and run.caveat else judgement
 
 
-def _decide(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
+def _decide(case: "Hearing", waivers: Sequence[Waiver]) -> Judgement:
     evidence, policy, task = case.evidence, case.policy, case.evidence.task
     blank = Judgement(
         task, policy.version, policy.digest, Verdict.UNMEASURED, "", high_risk=is_high_risk(evidence, policy)
@@ -69,7 +69,7 @@ def _decide(case: "Case", waivers: Sequence[Waiver]) -> Judgement:
     return structs.replace(judgement, verdict=Verdict.PASS, reason=case.why_it_passes())
 
 
-class Case:
+class Hearing:
     """One task's evidence, read under one policy."""
 
     def __init__(self, evidence: Evidence, policy: Policy, attestations: Sequence[Attestation]) -> None:

@@ -11,13 +11,25 @@ class Reason(StrEnum):
     ENTRY_POINT = "entry-point"  # glue that only starts tested code, such as a `__main__` guard
     DATA_FILE = "data-file"  # no test notices the change to a file that is not code
     OLD_PATH = "old-path"  # older tests need it, and their calls give what they gave at base
-    MAY_BE_REFACTOR = "may-be-refactor"  # an edit on which no difference was found
+    OLD_PATH_EDIT = "old-path-edit"  # an edit beside claimed code that older tests run, with no difference found
+    MAY_BE_REFACTOR = "may-be-refactor"  # any other edit on which no difference was found
     WELL_PINNED = "well-pinned"  # the same, where tests run every changed line and kill its mutants
     OVERRIDE = "override"  # the tests check new methods, and also pass on the inherited ones
     RETOUCHED_TESTS = "retouched-tests"  # old tests that expect nothing new, and pass without the change
+    FEWER_CHECKS = "fewer-checks"  # a passing test was skipped or lost a check, and no mutant shows the loss
+    IDLE_TEST = "idle-test"  # a new test is skipped, expected to fail, or unable to fail
+    CANNOT_RUN = "cannot-run"  # a test that may reach the change can't pass here
     NOT_SHOWN = "not-shown"  # the experiment could not be made, or was not in the sample
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True):
     reason: Reason
     detail: str = ""
+
+
+class Ruling(StrEnum):
+    """What a policy makes of a doubt, the most lenient first."""
+
+    ACCEPT = "accept"
+    REVIEW = "review"
+    FLAG = "flag"

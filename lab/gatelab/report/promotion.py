@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gatelab.calibration import rates
 from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.calibration.summary import Summary
-from gatelab.gate.judge import Case
+from gatelab.gate.judge import Hearing
 from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Judgement
@@ -26,7 +26,7 @@ _URGENCY = [Verdict.FLAG, Verdict.REVIEW, Verdict.UNMEASURED, Verdict.PASS, Verd
 class TaskView:
     judgement: Judgement
     labels: dict[str, str]  # by source
-    case: Case
+    case: Hearing
     standings: dict[str, str]  # by hunk
 
 
@@ -77,6 +77,6 @@ def _task_views(
     views = []
     for task in (task for task in newest_first if task.evidence_id in evidence):
         labels = {s: f"{label.label} ({label.by})" for s in SOURCES if (label := history.label_of(task, [s]))}
-        case = Case(evidence[task.evidence_id], evaluation.policy, history.attestations)
+        case = Hearing(evidence[task.evidence_id], evaluation.policy, history.attestations)
         views.append(TaskView(judgements[task.head], labels, case, hunk_standings(case)))
     return views

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from gatelab.gate.judge import Case
+from gatelab.gate.judge import Hearing
 
 UNATTRIBUTED = "unattributed"
 NON_BEHAVIORAL = "NON_BEHAVIORAL"
 
 
-def hunk_standings(case: Case) -> dict[str, str]:
+def hunk_standings(case: Hearing) -> dict[str, str]:
     by_hunk: dict[str, list[int]] = {}
     for index, change in enumerate(case.evidence.changes):
         by_hunk.setdefault(change.hunk, []).append(index)
@@ -22,7 +22,7 @@ def hunk_standings(case: Case) -> dict[str, str]:
     }
 
 
-def standing_of(case: Case, changes: Iterable[int]) -> str:
+def standing_of(case: Hearing, changes: Iterable[int]) -> str:
     indexes = set(changes)
     claims = [identity for identity, attributed in case.attributed.items() if indexes & attributed]
     claims += ["a stated reason"] * bool(indexes & case.excused)

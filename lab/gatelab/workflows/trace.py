@@ -10,7 +10,7 @@ from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
 from gatelab.claims.tree import with_those_covering
 from gatelab.evidence.graph import Edge, edges_of
-from gatelab.gate.judge import Case, judge_case
+from gatelab.gate.judge import Hearing, decide
 from gatelab.git.plumbing import GitError
 from gatelab.git.spec_files import FormatName
 from gatelab.languages.python.test_files import TestFiles
@@ -134,7 +134,7 @@ class _Tracer:
                     return [self._at_line(case, hunks[0], number)]
         return []
 
-    def _at_line(self, case: Case, hunk: Hunk, line: int) -> Run:
+    def _at_line(self, case: Hearing, hunk: Hunk, line: int) -> Run:
         of_hunk = {index: change for index, change in enumerate(case.evidence.changes) if change.hunk == hunk.id}
         changes = {index for index, change in of_hunk.items() if change.line <= line <= change.end_line} or set(of_hunk)
         claims = [identity for identity, attributed in case.attributed.items() if attributed & changes]
@@ -142,14 +142,14 @@ class _Tracer:
             case, changes, claims, standing_of(case, changes) if changes else hunk_standings(case)[hunk.id], hunk
         )
 
-    def _cases(self, evidence: Iterable[Evidence]) -> Iterable[Case]:
+    def _cases(self, evidence: Iterable[Evidence]) -> Iterable[Hearing]:
         """One for each tree."""
         newest: dict[str, Evidence] = {}
         for each in evidence:
             newest.setdefault(each.bindings.head_tree, each)
-        return (Case(each, self._policy, self._attestations) for each in newest.values())
+        return (Hearing(each, self._policy, self._attestations) for each in newest.values())
 
-    def _run(self, case: Case, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None) -> Run:
+    def _run(self, case: Hearing, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None) -> Run:
         evidence = case.evidence
         hunk_ids = {hunk.id} if hunk else {evidence.changes[index].hunk for index in changes}
         tests = [*dict.fromkeys(t for each in evidence.claims if each.claim.identity in claims for t in each.tests)]
@@ -159,7 +159,7 @@ class _Tracer:
             head=evidence.task.uncommitted_on or evidence.task.head,
             title=evidence.task.title,
             is_current=evidence.bindings.head_tree == self._workspace.git.tree_of(self._head),
-            verdict=judge_case(case, ()).verdict,
+            verdict=decide(case, ()).verdict,
             claims=claims,
             tests=tests,
             hunks=[each for each in evidence.hunks if each.id in hunk_ids],
