@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from gatelab.cli.common import HERE, By, Json, Repo, StoreFile, print_result
 from gatelab.model.outcomes import Code, Mode
+from gatelab.model.rule_files import ATTESTATIONS_FILE
 
 Commit = Annotated[str | None, Option(metavar="REF", help="Default: the working tree.")]
 
@@ -87,22 +88,32 @@ def approve(
 
 
 def attest(
-    subjects: Annotated[list[str], Argument(metavar="SUBJECT...", help="A claim, `inferred`, or FILE[:LINE].")],
+    subjects: Annotated[
+        list[str], Argument(metavar="SUBJECT...", help="`review`, a claim, `inferred`, or FILE[:LINE].")
+    ],
     observation: Annotated[str, Option("--observation", "--reason", help="What you saw, or why the change is there.")],
     inputs: Annotated[str, Option(help="What you tried it with.")] = "",
     days: Annotated[float, Option(metavar="N", help="Until it expires.")] = 30,
     commit: Commit = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="What the change merges into. Default: the main branch.")
+    ] = None,
     by: By = None,
     repo: Repo = HERE,
     store: StoreFile = None,
     json: Json = False,
 ) -> None:
-    """Record a manual acceptance, or a reason for a change, for exactly this tree."""
+    """Clear a review, record a manual acceptance, or give a reason for a change. Any edit to the change ends it."""
     from gatelab.workflows import human_records
     from gatelab.workflows.workspace import open_workspace
 
     with open_workspace(repo, store) as workspace:
         name = human_records.author(workspace, by)
-        records = human_records.attest(workspace, subjects, name, inputs, observation, days, commit)
-    text = f"Attested for tree {records[0].tree[:12]}, until {records[0].expires:%Y-%m-%d}."
-    print_result(json, "attest", text, attestations=records)
+        records, is_for_ci = human_records.attest(workspace, subjects, name, inputs, observation, days, commit, base)
+    next_step = (
+        f"Merge {ATTESTATIONS_FILE} by itself, then run the change's check again."
+        if is_for_ci
+        else "It holds in this clone only. For CI, a reviewer runs the same on the base branch, with --commit."
+    )
+    text = f"Attested for tree {records[0].tree[:12]}, until {records[0].expires:%Y-%m-%d}. {next_step}"
+    print_result(json, "attest", text, attestations=records, file=ATTESTATIONS_FILE if is_for_ci else None)

@@ -1,4 +1,4 @@
-"""The files in which a project keeps its settings, policy, waivers and approvals."""
+"""The files in which a project keeps its settings, policy, waivers, approvals and attestations."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,15 +10,10 @@ from gatelab.git.plumbing import Git
 from gatelab.inputs.documents import from_toml, read_file
 from gatelab.model.claim import Approval
 from gatelab.model.errors import UsageError
-from gatelab.model.judgement import Waiver
+from gatelab.model.judgement import CommittedAttestation, Waiver
 from gatelab.model.policy import DEFAULT_POLICY, Policy
+from gatelab.model.rule_files import APPROVALS_FILE, ATTESTATIONS_FILE, POLICY_FILE, SETTINGS_FILE, WAIVERS_FILE
 from gatelab.model.settings import Settings
-
-SETTINGS_FILE = "gatelab.toml"
-POLICY_FILE = "gatelab-policy.toml"
-WAIVERS_FILE = "gatelab-waivers.toml"
-APPROVALS_FILE = "gatelab-approvals.toml"
-RULE_FILES = (SETTINGS_FILE, POLICY_FILE, WAIVERS_FILE, APPROVALS_FILE)
 
 
 class _Waivers(Struct, forbid_unknown_fields=True):
@@ -27,6 +22,10 @@ class _Waivers(Struct, forbid_unknown_fields=True):
 
 class _Approvals(Struct, forbid_unknown_fields=True):
     approval: tuple[Approval, ...] = ()
+
+
+class _Attestations(Struct, forbid_unknown_fields=True):
+    attestation: tuple[CommittedAttestation, ...] = ()
 
 
 class ProjectFiles:
@@ -84,6 +83,14 @@ class ProjectFiles:
     def approvals(self) -> tuple[Approval, ...]:
         data = self._read(APPROVALS_FILE)
         return from_toml(self._label(APPROVALS_FILE), data, _Approvals).approval if data else ()
+
+    def attestations(self) -> tuple[CommittedAttestation, ...]:
+        data, label = self._read(ATTESTATIONS_FILE), self._label(ATTESTATIONS_FILE)
+        attestations = from_toml(label, data, _Attestations).attestation if data else ()
+        for number, each in enumerate(attestations, 1):
+            if not (each.by.strip() and each.observation.strip()):
+                raise UsageError(f"{label}: attestation {number} needs a `by` and an `observation`.")
+        return attestations
 
 
 def read_policy(path: Path) -> Policy:

@@ -9,6 +9,8 @@ from gatelab.model.claim import INFERRED, Claim
 from gatelab.model.outcomes import Code, Obstacle, Verdict
 from gatelab.model.task import Task
 
+REVIEW = "review"  # the subject of an attestation that answers all of a task's questions
+
 
 class Note(Struct, frozen=True):
     """A consequence of a finding, which is not reported a second time."""
@@ -57,6 +59,8 @@ class Judgement(Struct, frozen=True):
     high_risk: bool = False
     obstacle: Obstacle | None = None
     notes: tuple[str, ...] = ()  # worth knowing, and no reason to stop the task
+    in_scope: bool = True  # of `block` mode
+    cleared_by: str | None = None  # who answered its questions, or let it go unmeasured; only a live check sets it
 
     @property
     def codes(self) -> tuple[Code, ...]:
@@ -85,6 +89,21 @@ class Attestation(Struct, frozen=True):
         return self.subject == hunk.path or (
             line.isdecimal() and line != self.subject and hunk.line <= int(line) <= hunk.end_line
         )
+
+
+class CommittedAttestation(Struct, frozen=True, forbid_unknown_fields=True):
+    """An attestation as it is merged ahead of its change. That merge alters the tree, so it names the change."""
+
+    subject: str
+    change: str  # a digest of the diff
+    by: str
+    observation: str
+    at: datetime
+    expires: datetime
+    inputs: str = ""
+
+    def on(self, tree: str) -> Attestation:
+        return Attestation(self.subject, tree, self.by, self.inputs, self.observation, self.at, self.expires)
 
 
 class Waiver(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

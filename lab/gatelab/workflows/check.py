@@ -9,19 +9,20 @@ from msgspec import structs
 
 from gatelab.claims.contract import contract_at
 from gatelab.evidence.gather import Request, evidence_key, gather_alone
-from gatelab.gate.enforcement import is_blocked
+from gatelab.gate.enforcement import awaits_reviewer, is_blocked
 from gatelab.gate.judge import judge
 from gatelab.git.commits import read_commits
-from gatelab.inputs.project_files import RULE_FILES
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
-from gatelab.model.judgement import Attestation, Judgement
+from gatelab.model.judgement import REVIEW, Attestation, Judgement
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import StoredVerdict
+from gatelab.model.rule_files import RULE_FILES
 from gatelab.model.task import Task
 from gatelab.runners.project import Project
 from gatelab.store.store import Store
+from gatelab.workflows.attestations import attestations_of
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.receipts import read_receipt
 from gatelab.workflows.workspace import Workspace, job_count
@@ -47,21 +48,26 @@ def check(
     jobs: int | None = None,
     fresh: bool = False,
     progress: Progress = silent,
+    head: str | None = None,
 ) -> Check:
-    """`outputs` are files that the caller will write, which are no part of the change."""
+    """`outputs` are files that the caller will write, which are no part of the change.
+
+    `head` is a snapshot to judge in place of the working tree's.
+    """
     repository, store = workspace.repository, Store(workspace.store_path)
     presented = read_receipt(receipt) if receipt else None
     repository.resolve("HEAD")
     base = workspace.trunk(base)
     rules = workspace.files_at(trunk := repository.resolve(base))
     policy, waivers, approvals = rules.policy(), rules.waivers(), rules.approvals()
-    head = workspace.snapshot([*outputs, *filter(None, [receipt])])
+    head = head or workspace.snapshot([*outputs, *filter(None, [receipt])])
     task = _task(workspace, workspace.merge_base(base, head), head)
     project = workspace.project(rules.settings(), head, python)
     _require_specs(project, head, specs)
+    committed = attestations_of(workspace.git, task, rules.attestations())
     with store.reading():
         store.check_policy(policy)
-        attestations = store.read(Attestation)
+        attestations = [*dict.fromkeys([*committed, *store.read(Attestation)])]
         # Receipts can be forged, so one stops a merge only by being stale.
         is_trusted = presented is not None and (policy.mode is not Mode.BLOCK or store.holds_run(presented.id))
         request = Request(task, tuple(sorted(specs)), approvals, presented, is_trusted, job_count(jobs))
@@ -73,9 +79,12 @@ def check(
         progress("Checking", 0, 0)
         evidence = gather_alone(project, request)
     judgement = judge(evidence, policy, attestations, waivers)
+    if awaits_reviewer(judgement):  # only the base clears a review: the change's author can write to the store
+        reviewer = next((each.by for each in committed if each.subject == REVIEW), None)
+        judgement = structs.replace(judgement, cleared_by=reviewer)
     blocked = is_blocked(judgement, policy)
     verdict = StoredVerdict.of(judgement, evidence, policy.mode, blocked)
-    store.add([policy, *waivers, *approvals, evidence, verdict])
+    store.add([policy, *waivers, *approvals, *committed, evidence, verdict])
     blobs = [workspace.git.files(commit) for commit in (task.base, trunk, head)]
     names = (repository.prefix + name for name in RULE_FILES)
     ignored = [name for name in names if blobs[2].get(name) not in (blobs[0].get(name), blobs[1].get(name))]
@@ -103,6 +112,5 @@ def _require_specs(project: Project, head: str, specs: Sequence[str]) -> None:
     layout = project.layout(head)
     known = contract_at(project.git, head, layout).specs
     for spec in set(specs) - known:
-        raise UsageError(
-            f"--spec: no spec {spec!r} is declared{'; there are ' * bool(known)}{', '.join(sorted(known))}."
-        )
+        hint = f"; there are {', '.join(sorted(known))}" if known else ""
+        raise UsageError(f"--spec: no spec {spec!r} is declared{hint}.")

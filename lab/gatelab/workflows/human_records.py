@@ -5,18 +5,19 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import tomlkit
-from msgspec import structs
+from msgspec import Struct, structs
 
 from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.freezing import REMOVED
 from gatelab.claims.reference import Reference
 from gatelab.gate.enforcement import LONGEST_WAIVER
-from gatelab.inputs.documents import decode, read_file
-from gatelab.inputs.project_files import APPROVALS_FILE, WAIVERS_FILE
+from gatelab.git.change_digests import placed_digest
+from gatelab.inputs.documents import decode, fold, read_file
 from gatelab.model.claim import INFERRED, Approval, ClaimKind
 from gatelab.model.errors import UsageError
-from gatelab.model.judgement import Attestation, Waiver
+from gatelab.model.judgement import REVIEW, Attestation, CommittedAttestation, Waiver
 from gatelab.model.outcomes import Code
+from gatelab.model.rule_files import APPROVALS_FILE, ATTESTATIONS_FILE, WAIVERS_FILE
 from gatelab.store.store import Store
 from gatelab.workflows.workspace import Workspace
 
@@ -40,7 +41,7 @@ def approve(workspace: Workspace, name: str, by: str, reason: str, commit: str |
     else:
         claim, digest = contract_in(workspace, workspace.merge_base(workspace.trunk(base), head)).find(name), REMOVED
     approval = Approval(claim.identity, digest, by, _now(), reason)
-    _append(workspace, APPROVALS_FILE, "approval", approval)
+    _append(workspace, APPROVALS_FILE, "approval", [approval], [approval])
     return approval
 
 
@@ -58,7 +59,7 @@ def waive(
         raise UsageError("A waiver needs a --reason.")
     scope_path = path and workspace.repository.prefix + path.removeprefix("./")
     waiver = Waiver(owner, reason, _now(), _now() + timedelta(days=days), code, claim, scope_path)
-    _append(workspace, WAIVERS_FILE, "waiver", waiver)
+    _append(workspace, WAIVERS_FILE, "waiver", [waiver], [waiver])
     return waiver
 
 
@@ -70,17 +71,34 @@ def attest(
     observation: str,
     days: float,
     commit: str | None,
-) -> list[Attestation]:
+    base: str | None = None,
+) -> tuple[list[Attestation], bool]:
+    """The attestations, and whether they were also written to the file that CI reads.
+
+    That needs a commit from another branch. On the change's own branch, the file would become part of the change.
+    """
     if not 0 < days <= 3650 or not observation.strip():
         raise UsageError("An attestation needs an --observation, and --days between 0 and 3650.")
-    head = workspace.repository.resolve(commit) if commit else workspace.snapshot()
-    tree, now = workspace.git.tree_of(head), _now()
-    records = [
-        Attestation(_subject(workspace, head, subject), tree, by, inputs, observation, now, now + timedelta(days=days))
-        for subject in subjects
-    ]
-    Store(workspace.store_path).add(records)
-    return records
+    git, repository = workspace.git, workspace.repository
+    head = repository.resolve(commit) if commit else workspace.snapshot()
+    is_for_ci = bool(commit and repository.top) and workspace.merge_base("HEAD", head) != head
+    if REVIEW in subjects and not is_for_ci:
+        raise UsageError(
+            "A review is cleared from the base branch. Switch to it, and name the change with --commit, "
+            "as in `gatelab attest review --commit origin/topic`."
+        )
+    names = [_subject(workspace, head, subject) for subject in subjects]
+    now = _now()
+    expires = now + timedelta(days=days)
+    records = [Attestation(name, git.tree_of(head), by, inputs, observation, now, expires) for name in names]
+    if is_for_ci:
+        workspace.current_files().attestations()
+        change = placed_digest(git, workspace.merge_base(workspace.trunk(base), head), head)
+        entries = [CommittedAttestation(name, change, by, observation, now, expires, inputs) for name in names]
+        _append(workspace, ATTESTATIONS_FILE, "attestation", entries, records)
+    else:
+        Store(workspace.store_path).add(records)
+    return records, is_for_ci
 
 
 def contract_in(workspace: Workspace, commit: str) -> Contract:
@@ -102,23 +120,29 @@ def edit_toml(workspace: Workspace, name: str) -> Iterator[tomlkit.TOMLDocument]
 
 
 def _subject(workspace: Workspace, head: str, text: str) -> str:
+    if text in (INFERRED, REVIEW):
+        return text
     path = workspace.repository.prefix + text.removeprefix("./")
-    parents = (f"{head}^", workspace.trunk(None))
-    commits = [head, *filter(None, map(workspace.repository.find, (*parents, "HEAD")))]
-    if text == INFERRED or any(path.partition(":")[0] in workspace.git.files(commit) for commit in commits):
-        return text if text == INFERRED else path
+    commits = [head, *filter(None, map(workspace.repository.find, (f"{head}^", workspace.trunk(None), "HEAD")))]
+    if any(path.partition(":")[0] in workspace.git.files(commit) for commit in commits):
+        return path
     claim = contract_in(workspace, head).find(text)
     if not claim.allows_manual_evidence and claim.kind is not ClaimKind.PRESERVE:
         raise UsageError(f"{claim.identity} allows only {', '.join(claim.evidence)} as evidence, not `manual`.")
     return claim.identity
 
 
-def _append(workspace: Workspace, name: str, table: str, record: Approval | Waiver) -> None:
-    fields = {key: value for key, value in structs.asdict(record).items() if value}
+def _append(workspace: Workspace, name: str, table: str, entries: Sequence[Struct], copies: Sequence[Struct]) -> None:
+    """`copies` are what the store keeps of the entries."""
     with edit_toml(workspace, name) as document:
-        entry = {key: value if isinstance(value, datetime) else str(value) for key, value in fields.items()}
-        document.setdefault(table, tomlkit.aot()).append(entry)
-        Store(workspace.store_path).add([record])
+        key = next((key for key in document if fold(key) == table), table)
+        if isinstance(document.get(key), dict):  # one `[waiver]` is read too, and must become a `[[waiver]]` to grow
+            document[key] = [document.pop(key).unwrap()]
+        for entry in entries:
+            fields = {field: value for field, value in structs.asdict(entry).items() if value}
+            row = {field: value if isinstance(value, datetime) else str(value) for field, value in fields.items()}
+            document.setdefault(key, tomlkit.aot()).append(row)
+        Store(workspace.store_path).add(copies)
 
 
 def _now() -> datetime:

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from gatelab.git.repository import Repository
-from gatelab.inputs.project_files import POLICY_FILE
 from gatelab.model.errors import UsageError
+from gatelab.model.rule_files import POLICY_FILE
 
 _STARTER = Path(__file__).parents[1] / "starter"
 

@@ -7,12 +7,12 @@ import msgspec
 import tomlkit
 
 from gatelab.calibration.readiness import Readiness
-from gatelab.inputs.project_files import POLICY_FILE
 from gatelab.model.digest import non_defaults
 from gatelab.model.errors import Refused, UsageError
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import RolloutStep, StoredVerdict
+from gatelab.model.rule_files import POLICY_FILE
 from gatelab.store.store import Store
 from gatelab.workflows.calibrate import report
 from gatelab.workflows.human_records import edit_toml
