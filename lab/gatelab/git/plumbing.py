@@ -1,11 +1,12 @@
 """Git plumbing. gatelab works in a git directory of its own, which borrows the user's objects."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from gatelab.model.errors import GatelabError
@@ -21,6 +22,12 @@ _IDENTITY = {
         ("DATE", "@946684800 +0000"),
     )
 }
+OLDEST_GIT = (2, 32)
+_OBJECT_ID = re.compile(r"\b[0-9a-f]{40,64}\b")
+_MOST_FETCHES = 250  # for one command
+_TRANSPORT_VARIABLE = re.compile(r"GIT_(SSH.*|SSL_.*|ASKPASS|PROXY_.*|HTTP_.*|ALLOW_PROTOCOL)")
+# Only GNU's regular expressions know these, and macOS has others.
+_IN_POSIX = {r"\b": "", r"\s": "[[:space:]]", r"\S": "[^[:space:]]", r"\w": "[[:alnum:]_]", r"\d": "[0-9]"}
 
 
 class GitError(GatelabError):
@@ -44,6 +51,13 @@ def run_git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str]
     return done.stdout
 
 
+@cache
+def require_git() -> None:
+    version = as_text(run_git(Path("/"), "version"))
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise GatelabError("This is {}, and gatelab needs {}.{} or later.".format(version.strip(), *OLDEST_GIT))
+
+
 def as_text(data: bytes) -> str:
     return data.decode(errors="replace")
 
@@ -63,10 +77,42 @@ class FileChange:
 
 
 @dataclass(frozen=True)
+class Promisor:
+    """Fetches what a partial clone left out, with the user's own git settings, into a folder of gatelab's."""
+
+    clone: Path
+    remote: str
+    objects: Path
+    known_objects: Path
+
+    def fetch(self, names: list[str]) -> None:
+        quietly = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no")
+        command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *quietly, "--filter=blob:none", "--stdin")
+        self._run(*command, "--", self.remote, stdin="\n".join(names).encode())
+
+    def require_an_answer(self) -> None:
+        self._run("ls-remote", "--", self.remote, "HEAD")
+
+    def _run(self, *args: str, stdin: bytes = b"") -> None:
+        env = {name: value for name, value in os.environ.items() if _TRANSPORT_VARIABLE.fullmatch(name)}
+        env |= {
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.known_objects),
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+        try:
+            run_git(self.clone, *args, stdin=stdin, env=env)
+        except GitError as error:
+            cause = re.sub(r"//[^/\s]*@", "//", str(error).splitlines()[0])
+            raise GitError(f"this is a partial clone, and {self.remote} did not send the rest: {cause}") from error
+
+
+@dataclass(frozen=True)
 class Git:
     """A scratch git directory. The user's configuration, hooks and filters don't apply in it."""
 
     folder: Path
+    promisor: Promisor | None = None
 
     @classmethod
     def create(cls, folder: Path, borrow_from: Path | None = None, object_format: str = "sha1") -> "Git":
@@ -91,9 +137,37 @@ class Git:
         for name in ("config", "packed-refs"):
             if (self.folder / name).exists():
                 shutil.copy(self.folder / name, folder)
-        return other
+        return Git(other.folder, self.promisor)
 
     def run(self, *args: str, stdin: bytes = b"", tree: Path | None = None, env: Mapping[str, str] = {}) -> bytes:
+        for _ in range(_MOST_FETCHES if self.promisor else 0):
+            try:
+                return self._run(*args, stdin=stdin, tree=tree, env=env)
+            except GitError as error:
+                if not self._fetch_absent(_OBJECT_ID.findall(str(error))):
+                    raise
+        return self._run(*args, stdin=stdin, tree=tree, env=env)
+
+    def complete(self, commit: str) -> None:
+        """In a partial clone, fetches all of a commit's files at once."""
+        while self.promisor:
+            listing = self.line("rev-list", "--objects", "--no-walk", "--missing=print", commit, "--")
+            if not self._fetch_absent(re.findall(r"^\?(\w+)", listing, re.MULTILINE)):
+                return
+
+    def _fetch_absent(self, names: list[str]) -> bool:
+        """Whether that brought anything."""
+
+        def absent() -> list[str]:
+            listing = as_text(self._run("cat-file", "--batch-check", stdin="\n".join(names).encode()))
+            return re.findall(r"^(\w+) missing$", listing, re.MULTILINE)
+
+        if not self.promisor or not (wanted := absent()):
+            return False
+        self.promisor.fetch(wanted)
+        return absent() != wanted
+
+    def _run(self, *args: str, stdin: bytes = b"", tree: Path | None = None, env: Mapping[str, str] = {}) -> bytes:
         settings = {
             "GIT_DIR": str(self.folder),
             "GIT_WORK_TREE": str(tree or self.folder),
@@ -121,13 +195,14 @@ class Git:
     def read(self, blobs: list[str]) -> list[bytes]:
         if not blobs:
             return []
+        self._fetch_absent(blobs)
         output = self.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode())
         contents, position = [], 0
         for blob in blobs:
             start = output.index(b"\n", position) + 1
             size = output[position:start].split()[-1]
             if not size.isdigit():
-                raise GitError(f"git lacks object {blob}; in a partial clone, fetch it first")
+                raise GitError(f"git lacks object {blob}")
             position = start + int(size) + 1
             contents.append(output[start : position - 1])
         return contents
@@ -139,16 +214,24 @@ class Git:
         return dict(zip(present, self.read([files[path] for path in present]), strict=True))
 
     def grep(self, commit: str, *patterns: str) -> list[tuple[str, str]]:
-        """The path and text of each line in a Python file that matches an extended regular expression."""
-        expressions = [part for pattern in patterns for part in ("-e", pattern)]
+        """The path and text of each line in a Python file that matches.
+
+        A pattern is an extended regular expression. Outside brackets it may use the escapes of `_IN_POSIX`.
+        """
+        self.complete(commit)
+        portable = (re.sub(r"\\.", lambda escape: _IN_POSIX.get(escape[0], escape[0]), each) for each in patterns)
+        expressions = [part for pattern in portable for part in ("-e", pattern)]
         try:
             output = self.run("grep", "-zIE", *expressions, commit, "--", "*.py", env={"GIT_LITERAL_PATHSPECS": "0"})
         except GitError:  # no match
             return []
         rows = (line.partition("\0") for line in as_text(output).split("\n") if line)
-        return [(place.removeprefix(f"{commit}:"), text) for place, _, text in rows]
+        exact = re.compile("|".join(patterns))
+        return [(place.removeprefix(f"{commit}:"), text) for place, _, text in rows if exact.search(text)]
 
     def changes(self, base: str | None, head: str) -> list[FileChange]:
+        for commit in filter(None, (base, head)):
+            self.complete(commit)
         output = self.run("diff-tree", "-r", "-z", "--raw", "-M", base or self.tree_of(None), head)
         fields = iter(as_text(output).split("\0")[:-1])
         changes = []
@@ -183,6 +266,7 @@ class Git:
 
 @lru_cache(maxsize=8)
 def _list_tree(git: Git, commit: str) -> tuple[Mapping[str, str], Mapping[str, str]]:
+    git.complete(commit)
     rows = [row.partition("\t") for row in as_text(git.run("ls-tree", "-r", "-z", commit)).split("\0") if row]
     files, submodules = (
         {path: entry.rpartition(" ")[2] for entry, _, path in rows if entry.startswith(modes)}

@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gatelab.git.plumbing import Git, GitError, as_text, run_git
+from gatelab.git.plumbing import Git, GitError, Promisor, as_text, require_git, run_git
+from gatelab.git.trunk import find_trunk
 from gatelab.model.errors import UsageError
 
 _NOT_PROJECT_FILES = (".venv", "venv", ".tox", ".nox", "node_modules", "__pycache__", ".*_cache", "mutants")
@@ -26,6 +27,7 @@ class Repository:
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder.")
         folder = folder.resolve()
+        require_git()
         queries = (
             "--git-dir",
             "--git-common-dir",
@@ -69,16 +71,31 @@ class Repository:
         hint = " The clone is shallow: try `git fetch --unshallow`." if is_shallow else ""
         raise UsageError(f"{revision!r} is not a commit in {self.folder}.{hint}")
 
+    def trunk(self) -> str | None:
+        return find_trunk(self.folder) if self.git_dir else None
+
+    @property
+    def promisor(self) -> str | None:
+        """In a partial clone, the remote that holds the objects which were left out."""
+        settings = as_text(run_git(self.folder, "config", "--list")) if self.git_dir else ""
+        found = re.search(r"^(?:remote\.(.+)\.promisor=true|extensions\.partialclone=(.+))$", settings, re.MULTILINE)
+        return found and (found[1] or found[2])
+
     def user_name(self) -> str:
         return as_text(run_git(self.folder, "config", "--default", "", "user.name")).strip()
 
-    def scratch(self, folder: Path) -> Git:
+    def scratch(self, folder: Path, fetched: Path | None = None) -> Git:
+        """`fetched` is a folder for the objects that a partial clone lacks."""
         git = Git.create(folder, self.common_dir, self.object_format)
+        borrowed = list(self._submodule_objects()) if self.git_dir else []
+        if fetched and (remote := self.promisor):
+            git = replace(git, promisor=Promisor(self.folder, remote, fetched, folder / "objects"))
+            borrowed.append(fetched)
         if self.git_dir:  # versions are derived from tags
             tags = run_git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
             (folder / "packed-refs").write_bytes(tags)
             with (folder / "objects/info/alternates").open("ab") as alternates:
-                alternates.writelines(bytes(objects) + b"\n" for objects in self._submodule_objects())
+                alternates.writelines(bytes(objects) + b"\n" for objects in borrowed)
         return git
 
     def _submodule_objects(self) -> Iterator[Path]:

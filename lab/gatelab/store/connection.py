@@ -1,5 +1,6 @@
 """Opens the store for a moment. In DuckDB a reader blocks the writer, so no connection is kept."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "400MB",
 }
 Connection = duckdb.DuckDBPyConnection
+_DAMAGE = (duckdb.SerializationException, duckdb.InternalException)
+_FAILURES = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException, OSError)
+_SIGN_OF_DAMAGE = re.compile(r"(IO Error: .*)?(Corrupt database|not a valid DuckDB|Could not read|replaying WAL)")
 
 
 @contextmanager
@@ -32,8 +36,16 @@ def connect(path: Path, write: bool) -> Iterator[Connection]:
             connection.begin()
             yield connection
             connection.commit()
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException, OSError) as error:
-        raise GatelabError(f"The store {path} can't be used: {str(error).splitlines()[0]}") from error
+    except (duckdb.Error, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, _DAMAGE) or _SIGN_OF_DAMAGE.match(cause):
+            raise GatelabError(
+                f"The store {path} is damaged ({cause}). Move it aside, with {path.name}.wal if there is one. Then "
+                "`gatelab import` restores your last export, labels included, and `gatelab replay` recomputes verdicts."
+            ) from error
+        if isinstance(error, _FAILURES):
+            raise GatelabError(f"The store {path} can't be used: {cause}") from error
+        raise
 
 
 def exists(path: Path) -> bool:
@@ -53,8 +65,8 @@ def _create(path: Path) -> None:
     draft, lock = (path.with_name(f".{path.name}.{suffix}") for suffix in ("new", "lock"))
     with FileLock(lock):
         if not exists(path):
-            for leftover in (draft, Path(f"{draft}.wal")):
-                leftover.unlink(missing_ok=True)
+            for abandoned in (draft, Path(f"{draft}.wal")):
+                abandoned.unlink(missing_ok=True)
             with duckdb.connect(draft, config=_CONFIG) as connection:
                 connection.begin()
                 connection.execute(Path(__file__).with_name("schema.sql").read_text())

@@ -10,6 +10,7 @@ from msgspec import Struct
 from gatelab.claims.contract import contract_at
 from gatelab.git.command_layout import CommandLayout
 from gatelab.git.layout import Role
+from gatelab.git.plumbing import GitError
 from gatelab.model.claim import Claim
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Result
@@ -41,6 +42,7 @@ def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
         yield Observation("history", "note", f"{commits}, in a shallow clone; `git fetch --unshallow` brings the rest")
     else:
         yield Observation("history", "ok", commits)
+    yield from _about_older_objects(workspace)
     sources, roots = layout.with_role(Role.SOURCE), ", ".join(root or "./" for root in layout.import_roots)
     is_for_a_command = isinstance(layout, CommandLayout)
     if is_for_a_command:
@@ -55,6 +57,16 @@ def examine(workspace: Workspace, python: str | None) -> Iterator[Observation]:
     yield Observation("policy", "ok", f"{policy.version}, in {policy.mode} mode")
     yield Observation("store", "ok", str(workspace.store_path))
     yield from _try_the_command(project, head) if is_for_a_command else _try_the_tests(project, head)
+
+
+def _about_older_objects(workspace: Workspace) -> Iterator[Observation]:
+    if not workspace.git.promisor:
+        return
+    try:
+        workspace.git.promisor.require_an_answer()
+        yield Observation("history", "note", "this is a partial clone, so older files are fetched from its remote")
+    except GitError as error:
+        yield Observation("history", "problem", str(error))
 
 
 def _about_claims(claims: Iterable[Claim]) -> str:

@@ -15,11 +15,11 @@ from gatelab.model.errors import UsageError
 from gatelab.model.policy import Policy
 from gatelab.model.settings import Settings
 from gatelab.model.task import Task
+from gatelab.runners.cache import cached_folder
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.interpreter import users_interpreter
 from gatelab.workflows.scratch import scratch_folder
 
-_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _GENERATED_CODE = (".py", ".so", ".dylib")  # other ignored files may be secrets, or huge
 
 
@@ -53,7 +53,12 @@ class Workspace:
 
     def trunk(self, given: str | None) -> str:
         """The revision that changes merge into."""
-        return given or next((name for name in _TRUNKS if self.repository.find(name)), "HEAD")
+        if trunk := given or self.repository.trunk():
+            return trunk
+        raise UsageError(
+            "The branch that this work merges into was not found. Name it with --base, after fetching it if the "
+            "clone lacks it; `--base HEAD` judges only what is not committed."
+        )
 
     def patch_of(self, task: Task) -> str:
         is_here = self.repository.find(task.head) is not None
@@ -97,7 +102,9 @@ class Workspace:
 def open_workspace(repo: Path, store: Path | None = None, allow_plain_folder: bool = False) -> Iterator[Workspace]:
     repository = Repository.open(repo, allow_plain_folder)
     with scratch_folder() as scratch:
-        yield Workspace(repository, repository.scratch(scratch / "git"), scratch, store or repository.default_store)
+        fetched = cached_folder("git-objects", str(repository.common_dir), Path.touch) if repository.promisor else None
+        git = repository.scratch(scratch / "git", fetched)
+        yield Workspace(repository, git, scratch, store or repository.default_store)
 
 
 def job_count(jobs: int | None) -> int:

@@ -1,5 +1,6 @@
 """The controller's handle on one worker process and its process group."""
 
+import fcntl
 import os
 import select
 import signal
@@ -20,6 +21,7 @@ from gatelab.runners.pytest.slot import Slot
 
 _START = "import sys; del sys.path[0]; from _gatelab_worker.server import main; main()"
 _MOST_EXTENSIONS = 5
+_REAPING_SECONDS = 5
 _decoder = cache(msgspec.json.Decoder)
 
 
@@ -39,6 +41,8 @@ class WorkerProcess:
         self._pid = 0
         self._parent: WorkerProcess | subprocess.Popen[bytes] | None = None
         self._ended_children: list[int] = []
+        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._is_idle = False  # it has forked, and been asked for nothing since
         self.is_alive = True
 
     @classmethod
@@ -68,9 +72,11 @@ class WorkerProcess:
         with suppress(OSError):  # reported by the receive
             socket.send_fds(self._socket, [message], [child._far_socket.fileno(), child._far_lifeline])
         child._started(self.receive(int, 60))
+        self._is_idle = True
         return child
 
     def send(self, command: str, **arguments: object) -> None:
+        self._is_idle &= command in ("reap", "preload")
         with suppress(OSError):  # reported by the next receive
             self._socket.sendall(msgspec.json.encode([command, arguments]) + b"\n")
 
@@ -100,6 +106,9 @@ class WorkerProcess:
     def close(self) -> None:
         if not self.is_alive:
             return
+        self._reap_children()
+        if not self.is_alive:
+            return
         self._release()
         if isinstance(self._parent, WorkerProcess):
             self._parent._ended_children.append(self._pid)
@@ -115,11 +124,25 @@ class WorkerProcess:
     def _started(self, pid: int) -> None:
         self._pid = pid
         self._far_socket.close()
+        if not hasattr(fcntl, "F_SETSIG"):  # the kernel can't be asked to end the worker when its lifeline closes
+            command = ["/bin/sh", "-c", f"read _; kill -KILL -{pid}"]
+            self._watchdog = subprocess.Popen(command, stdin=self._far_lifeline, start_new_session=True)
         os.close(self._far_lifeline)
+
+    def _reap_children(self) -> None:
+        """Processor time counts towards gatelab's own only for the processes that are waited for."""
+        ended, self._ended_children = self._ended_children, []
+        with suppress(WorkerEnded):
+            for pid in ended if self._is_idle else ():
+                self.send("reap", pid=pid)
+                self.receive(int, _REAPING_SECONDS, is_strict=True)
 
     def _release(self) -> None:
         self.is_alive = False
         kill_group(self._pid)
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.wait()
         self._socket.close()
         os.close(self._lifeline)
 

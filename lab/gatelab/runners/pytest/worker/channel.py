@@ -29,10 +29,10 @@ class Channel:
         os.set_inheritable(lifeline, False)
         # Nothing is ever written to the lifeline. If the controller dies, it closes, and the kernel
         # signals this whole process group.
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-        if hasattr(fcntl, "F_SETSIG"):
+        if hasattr(fcntl, "F_SETSIG"):  # elsewhere, the controller starts a watchdog
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
             fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
         self._pid = os.getpid()
 
     def send(self, message: object) -> None:

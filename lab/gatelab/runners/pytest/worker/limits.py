@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import resource
+from contextlib import suppress
 
 
 def apply(memory_limit: int) -> None:
     ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
     if ceiling == resource.RLIM_INFINITY or memory_limit < ceiling:
-        resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, ceiling))
+        with suppress(ValueError, OSError):  # macOS has no such limit
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, ceiling))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
