@@ -36,6 +36,7 @@ def check(
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary for a pull request.")] = None,
     prov: Annotated[Path | None, Option(metavar="FILE", help="Write the evidence graph as PROV-JSON.")] = None,
     mutation_report: Annotated[Path | None, Option(metavar="FILE", help="Write a mutation-testing report.")] = None,
+    annotate: Annotated[bool, Option("--annotate", help="Mark the findings' lines, in GitHub Actions.")] = False,
     python: Python = None,
     jobs: Jobs = None,
     fresh: Fresh = False,
@@ -44,6 +45,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge the working tree, uncommitted and untracked changes included."""
+    from gatelab.gate.enforcement import explain
     from gatelab.report.documents import tasks_document
     from gatelab.workflows import check as workflow
     from gatelab.workflows.workspace import open_workspace
@@ -62,29 +64,35 @@ def check(
                 print(f"{path} was not written, because no run was made.", file=sys.stderr)
     for name in result.ignored_files:
         print(f"{name} was read from the base: a change can't set its own rules.", file=sys.stderr)
+    policy, judgement = result.policy, result.judgement
     if json:
-        document = tasks_document("gatelab-check.v1", result.policy, [(result.evidence, result.judgement)])
-        print_json({**document, "mode": result.policy.mode, "blocked": result.is_blocked})
+        document = tasks_document("gatelab-check.v1", policy, [(result.evidence, judgement)])
+        print_json({**document, "mode": policy.mode, "blocked": result.is_blocked, "why": explain(judgement, policy)})
     else:
         from gatelab.report import terminal
 
-        terminal.show_judgement(result.evidence, result.judgement)
-        outcome = "blocks the merge" if result.is_blocked else "does not block the merge"
-        terminal.say(f"\nPolicy {result.policy.version}, in {result.policy.mode} mode, {outcome}.", "bold")
+        terminal.show_judgement(result.evidence, judgement)
+        terminal.say(f"\n{explain(judgement, policy)}", "bold")
+        if result.how_to_clear:
+            terminal.say(result.how_to_clear)
+    if annotate:
+        from gatelab.report.pull_request import annotations
+
+        for line in annotations(judgement, policy):
+            print(line, file=sys.stderr if json else sys.stdout)
     if result.is_blocked:
         raise Exit(1)
-    if failure := result.evidence.failure:
+    if (failure := result.evidence.failure) and not judgement.cleared_by:
         print(f"gatelab: {failure.reason}", file=sys.stderr)
         raise Exit(2 if failure.obstacle is Obstacle.CLAIMS else 3)
 
 
 def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
-    from gatelab.gate.judge import Hearing
     from gatelab.languages.python.source import SourceFile
     from gatelab.report.documents import as_json
     from gatelab.report.mutation_report import report_of_task
-    from gatelab.report.pages import render
     from gatelab.report.provenance import prov_json
+    from gatelab.report.pull_request import summary
     from gatelab.report.sarif import sarif
     from gatelab.workflows.receipts import receipt_text
 
@@ -95,8 +103,7 @@ def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
         case "sarif":
             return as_json(sarif(judgement, policy.mode, result.is_blocked))
         case "markdown":
-            case = Hearing(evidence, policy, result.attestations)
-            return render("check.md", judgement=judgement, case=case, mode=policy.mode, is_blocked=result.is_blocked)
+            return summary(evidence, judgement, policy, result.how_to_clear)
         case "prov":
             return prov_json(evidence, result.attestations)
     paths = sorted({mutant.path for claim in evidence.claims for mutant in claim.mutants})

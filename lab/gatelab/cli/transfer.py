@@ -1,9 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_result
+from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_result, progress_display
+from gatelab.model.errors import UsageError
 
 
 def export(
@@ -17,16 +18,26 @@ def export(
 
 
 def import_(
-    folders: Annotated[list[Path], Argument(metavar="DIR...")],
+    folders: Annotated[list[Path] | None, Argument(metavar="[DIR]...")] = None,
+    github: Annotated[bool, Option("--github", help="Download the CI runs' verdicts, with `gh`.")] = False,
     repo: Repo = HERE,
     store: StoreFile = None,
     json: Json = False,
 ) -> None:
-    """Add every export under the folders to the store. Importing twice changes nothing."""
+    """Add every export under the folders, or every CI run's verdict, to the store. Importing twice changes nothing."""
     from gatelab.store.transfer import import_exports
+    from gatelab.workflows.ci_runs import import_from_github
 
-    rows = import_exports(_store_path(repo, store), folders)
-    print_result(json, "import", f"Added {_counts(rows)}.", rows=rows)
+    if github == bool(folders):
+        raise UsageError("Name the folders that hold exports, or give --github; one of the two.")
+    if folders:
+        rows, skipped = import_exports(_store_path(repo, store), folders), []
+    else:
+        with progress_display() as progress:
+            gathered = import_from_github(repo, _store_path(repo, store), progress)
+        rows, skipped = dict(gathered.rows), gathered.skipped
+    text = "\n".join([*(f"Skipped {each}" for each in skipped), f"Added {_counts(rows)}."])
+    print_result(json, "import", text, rows=rows, skipped=skipped)
 
 
 def _store_path(repo: Path, store: Path | None) -> Path:

@@ -37,8 +37,11 @@ def _task(evidence: Evidence, judgement: Judgement) -> Document:
         "reason": judgement.reason,
         "findings": judgement.findings,
         "questions": judgement.questions,
+        "clearedBy": judgement.cleared_by,
+        "notes": judgement.notes,
         "mergedAt": task.merged_at,
         "highRisk": judgement.high_risk,
+        "inScope": judgement.in_scope,
         "claims": [
             {
                 "claim": each.claim.identity,

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import Code, Mode, Verdict
 from gatelab.report.documents import Document
+from gatelab.report.shortlist import plain_lines
 from gatelab.version import __version__
 
 _MEANINGS = {
@@ -15,6 +16,7 @@ _MEANINGS = {
     Code.WEAK_ORACLE: "A claim's tests run the code and do not check it.",
     Code.NON_DISCRIMINATING_TEST: "A claim's tests also pass without the change.",
     Code.UNJUSTIFIED_DIFF: "Behaviour was added or changed that no claim accounts for.",
+    Code.WEAKENED_TEST: "A test was silenced, or now notices less than it did.",
     Code.UNAPPROVED_CONTRACT_CHANGE: "A frozen claim was changed, added or removed with no approval.",
 }
 
@@ -23,7 +25,9 @@ def sarif(judgement: Judgement, mode: Mode, is_blocked: bool) -> Document:
     level = "error" if is_blocked else "note" if mode is Mode.SHADOW else "warning"
     is_measured = judgement.verdict is not Verdict.UNMEASURED
     notices = [(level, f"For review: {question}") for question in judgement.questions]
-    notices += [("error", f"Unmeasured: {judgement.reason}")] * (not is_measured)
+    notices += [("note", note) for note in judgement.notes]
+    if not is_measured:
+        notices.append(("error", f"Unmeasured: {judgement.reason}"))
     rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in _MEANINGS.items()]
     run = {
         "tool": {"driver": {"name": "gatelab", "version": __version__, "rules": rules}},
@@ -41,13 +45,13 @@ def sarif(judgement: Judgement, mode: Mode, is_blocked: bool) -> Document:
 
 def _result(finding: Finding, level: str) -> Document:
     place = {"artifactLocation": {"uri": quote(finding.path or ".")}, "region": {"startLine": max(finding.line, 1)}}
+    waiver = {"kind": "external", "justification": f"Waived by {finding.waived_by}"}
     return {
         "ruleId": finding.code,
         "level": level,
-        "message": _message(f"{finding.message} To clear: {finding.to_clear} Reproduce: {finding.reproduce}"),
+        "message": _message("\n".join([*plain_lines(finding), f"Reproduce: {finding.reproduce}"])),
         "locations": [{"physicalLocation": place}],
-        "suppressions": [{"kind": "external", "justification": f"Waived by {finding.waived_by}"}]
-        * bool(finding.waived_by),
+        "suppressions": [waiver] if finding.waived_by else [],
         "properties": {"claim": finding.claim, "evidence": finding.evidence},
     }
 

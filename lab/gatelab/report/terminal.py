@@ -11,10 +11,11 @@ from rich.text import Text
 
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement
-from gatelab.model.outcomes import Result, Verdict
+from gatelab.model.outcomes import Verdict
 from gatelab.model.wording import plural, printable, rate
+from gatelab.report.shortlist import MOST_SHOWN, Shortlist, closing_lines, consequences, passages, shortlist, weightiest
 
-_MOST_NOTES = 10
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STYLES = {
     Verdict.PASS: "green",
     Verdict.FLAG: "red",
@@ -75,33 +76,32 @@ def show_task(evidence: Evidence, patch: str, most_lines: int) -> None:
     for each in evidence.claims:
         say(f"Claim {each.claim.identity}: {each.claim.text}; {plural(len(each.tests), 'test')}")
     for line in lines[:most_lines]:
-        say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))
+        say(line, _DIFF_STYLES.get(line[:1], ""))
     if len(lines) > most_lines:
         say(f"... see the rest with `git diff {(task.base or '')[:12]} {task.head[:12]}`", "dim")
 
 
-def show_judgement(evidence: Evidence, judgement: Judgement) -> None:
-    task = judgement.task
+def show_judgement(evidence: Evidence, judgement: Judgement, show_all: bool = False) -> None:
+    task, most = judgement.task, None if show_all else MOST_SHOWN
     console().print(verdict_cell(judgement.verdict), cell(f"{(task.uncommitted_on or task.head)[:7]} {task.title}"))
     if not judgement.findings and not judgement.questions:
         say(f"  {judgement.reason}")
-    for finding in judgement.findings:
+    findings = weightiest(judgement, most)
+    for finding in findings.shown:
         _show_finding(finding)
-    for question in judgement.questions:
-        say(f"\nFor review: {question}", "yellow")
+    if findings.rest:
+        say(f"\n{findings.rest}", "bold")
+    _show_list("For review:", shortlist(judgement.questions, "question", most), "yellow")
+    _show_list("Notes:", shortlist(judgement.notes, "note", most), "")
     if evidence.failure and evidence.failure.log.strip():
         say("\n".join(f"    {line}" for line in evidence.failure.log.strip().splitlines()[-25:]), "dim")
-    if run := evidence.run:
-        results = ", ".join(f"{run.counts[result]} {result}" for result in Result if result in run.counts)
-        say(f"\nTests: {results or 'none'}{' (a subset of the suite)' * run.subset}, on {run.runner}")
-        kills = judgement.kills
-        if run.python or kills.of:
-            unsampled = f"; {kills.not_sampled} not sampled" * bool(kills.not_sampled)
-            say(f"Kill rate: {rate(kills.detected, kills.of)}{unsampled}")
-        if run.caveat and (judgement.findings or judgement.questions):  # else the reason has said it
-            say(run.caveat)
-    if evidence.outstanding:
-        say(f"Outstanding claims: {', '.join(evidence.outstanding)}")
+    if closing := closing_lines(evidence, judgement):
+        say("\n".join(["", *closing]))
+
+
+def _show_list(heading: str, texts: Shortlist[str], style: str) -> None:
+    if texts.shown:
+        say("\n  ".join(filter(None, [f"\n{heading}", *texts.shown, texts.rest])), style)
 
 
 def _show_finding(finding: Finding) -> None:
@@ -110,11 +110,10 @@ def _show_finding(finding: Finding) -> None:
     say(f"  {finding.message}")
     if finding.claim:
         say(f"  Claim: {finding.claim}")
-    for line in finding.evidence:
-        say(f"    {line}", "dim")
-    for note in finding.attached[:_MOST_NOTES]:
-        say(f"  Follows from it: {note.code} at {note.path}:{note.line}", "dim")
-    if len(finding.attached) > _MOST_NOTES:
-        say(f"  {len(finding.attached) - _MOST_NOTES} more follow from it; --json has them all.", "dim")
+    for passage in passages(finding):
+        for line in passage.lines:
+            say(f"    {line}", _DIFF_STYLES[line[0]] if passage.kind == "diff" else "dim")
+    if finding.attached:
+        say(f"  {consequences(finding)}", "dim")
     say(f"  To clear: {finding.to_clear}")
     say(f"  Reproduce: {finding.reproduce}")

@@ -18,7 +18,7 @@ from gatelab.model.judgement import REVIEW, Attestation, Judgement
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import StoredVerdict
-from gatelab.model.rule_files import RULE_FILES
+from gatelab.model.rule_files import ATTESTATIONS_FILE, RULE_FILES
 from gatelab.model.task import Task
 from gatelab.runners.project import Project
 from gatelab.store.store import Store
@@ -36,6 +36,15 @@ class Check:
     is_blocked: bool
     attestations: Sequence[Attestation]
     ignored_files: list[str]  # rule files that the change edits, and that were read from base instead
+
+    @property
+    def how_to_clear(self) -> str:
+        """What a reviewer does about a change that waits for one."""
+        if not (self.is_blocked and awaits_reviewer(self.judgement)):
+            return ""
+        task = self.judgement.task
+        command = f'gatelab attest review --commit {"COMMIT" if task.uncommitted_on else task.head} --observation "..."'
+        return f"To clear the review, a reviewer runs `{command}` on the base branch, and merges {ATTESTATIONS_FILE}."
 
 
 def check(
