@@ -223,6 +223,19 @@ TRAPS = {
         "m.py": "def f():\n    return 7\n",
         "test_m.py": "import m\n\ndef test_m():\n    assert m.f.__code__.co_names == ()\n    assert m.f() == 7\n",
     },
+    "a decorator that compiles the function again from its file": {
+        "m.py": "from typeguard import typechecked\n\n@typechecked\ndef f(n: int) -> int:\n    return n + 1\n",
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f(1) == 2\n",
+    },
+    "an import hook that compiles in its own way": {
+        "conftest.py": "import typeguard\n\ntypeguard.install_import_hook('m')\n",
+        "m.py": "def f() -> int:\n    return 7\n",
+        "test_m.py": "import m\n\ndef test_m():\n    m.f()\n",
+    },
+    "Latin-1": {
+        "m.py": "# coding: latin-1\ndef f():\n    return 'é', 7\n".encode("latin-1"),
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f()[1] == 7\n",
+    },
     "CRLF, a byte-order mark, tabs and no final newline": {
         "m.py": "\ufeffdef f(é):\r\n\treturn ('é', é +\r\n\t\t1)".encode(),
         "test_m.py": "import m\n\ndef test_m():\n    assert m.f(1)[1] == 2\n",

@@ -63,7 +63,7 @@ def show_mutants(results: Results) -> None:
             print(printable(f"{heading}\n  - {before}\n  + {after}"))
     counts, kills = Counter(detection.outcome for _, detection in results), _kills(results)
     print(f"\n{len(results)} mutants: " + ", ".join(f"{counts[outcome]} {outcome}" for outcome in MutantOutcome))
-    left_out = f", leaving out {kills.left_out} that are logging, wording or equivalent" * bool(kills.left_out)
+    left_out = f", leaving out {kills.left_out} that are logging, wording or equivalent" if kills.left_out else ""
     print(f"Kill rate: {rate(kills.detected, kills.of)}{left_out}")
 
 

@@ -1,5 +1,10 @@
 """An edit as text: a patch that `git apply` takes, or one line."""
 
+from base64 import b85encode
+from hashlib import sha1
+from string import ascii_letters
+from zlib import compress
+
 from gatelab.languages.python.source import Edit
 
 _CONTEXT = 3
@@ -18,11 +23,29 @@ def patch_of(edit: Edit) -> str:
     old, new = (_lines(mark * (start == 0) + part) for part in (text[start:end], edit.within(start, end)))
     line, context = text.count("\n", 0, first) + 1, len(above) + len(below)
     rows = [sign + row for sign, rows in ((" ", above), ("-", old), ("+", new), (" ", below)) for row in rows]
+    if not edit.source.encoding.startswith("utf-8") and not all(map(str.isascii, rows)):
+        return _binary_patch(edit)
     return (
         f"--- {_quoted('a/' + edit.source.path)}\n+++ {_quoted('b/' + edit.source.path)}\n"
         f"@@ -{line},{context + len(old)} +{line},{context + len(new)} @@\n"
         + "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
     )
+
+
+def _binary_patch(edit: Edit) -> str:
+    """Reports are UTF-8, so lines in another encoding can't stand in them as text."""
+    path, old = edit.source.path, edit.source.data
+    new = edit.source.edited([(edit.start, edit.end, edit.text)])
+    ids = (sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() for data in (old, new))
+    header = f"diff --git {_quoted('a/' + path)} {_quoted('b/' + path)}\nindex {'..'.join(ids)}\nGIT binary patch\n"
+    return header + _literal(new) + _literal(old)
+
+
+def _literal(data: bytes) -> str:
+    packed, lengths = compress(data), ascii_letters.swapcase()  # a letter says how many bytes a line holds
+    chunks = (packed[start : start + len(lengths)] for start in range(0, len(packed), len(lengths)))
+    lines = (f"{lengths[len(chunk) - 1]}{b85encode(chunk, pad=True).decode()}\n" for chunk in chunks)
+    return f"literal {len(data)}\n{''.join(lines)}\n"
 
 
 def changed_line(edit: Edit) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -21,6 +21,7 @@ from gatelab.runners.room import require_room
 MISSING_MODULE = re.compile(r"No module named|could not import|PackageNotFoundError|fixture '.*' not found")
 _MOST_RETRIES = 20
 _SLOW_SECONDS = 0.2
+_ENDS_THE_PROCESS = (Cause.TIMEOUT, Cause.CRASH)
 
 
 @dataclass
@@ -96,8 +97,8 @@ def trace(
         while True:  # a crash or a hang ends the process, and the rest go on in another
             with parent.fork() if parent else session if session.is_alive else suite.collect(plan, scope) as runner:
                 waiting = [key for key in baseline.tests if key not in runs]
-                more = runner.run(waiting, suite.patient_limit, trace=True, watch_leftovers=True)
-                left = {key: frozenset(places) for keys, places in runner.leftovers(is_baseline=True) for key in keys}
+                more = runner.run(waiting, suite.patient_limit, trace=True, watch_state=True)
+                left = {key: frozenset(places) for keys, places in runner.state_left(is_baseline=True) for key in keys}
                 baseline.left_by |= {key: left[key] for key in more.by_test if key in left}
                 runs |= more.by_test
                 if recalled and more.failure:  # it may need a test that was not run again
@@ -129,7 +130,9 @@ def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory 
         baseline.lasting |= baseline.plan.resolve(run.shared_marks)
         is_unavailable = run.result is Result.SKIPPED and MISSING_MODULE.search(run.detail)
         baseline.runs[key] = structs.replace(
-            run, marks=(), result=Result.DEPENDENCY_UNAVAILABLE if is_unavailable else run.result
+            run,
+            marks=run.marks if run.result.is_red else (),
+            result=Result.DEPENDENCY_UNAVAILABLE if is_unavailable else run.result,
         )
 
 
@@ -158,26 +161,41 @@ def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> N
 
 
 def _retry_failures(suite: Suite, baseline: Baseline) -> None:
-    """A failure that a second run, without markers, does not repeat is no evidence either way."""
+    """A test is flaky only if it passes when the suite runs again in the same order."""
     failed = [
         k for k in baseline.with_result(Result.FAILED, Result.ERROR) if baseline.runs[k].cause is not Cause.TIMEOUT
     ]
     if not 0 < len(failed) <= _MOST_RETRIES:
         return
-    passed = _passing(suite, baseline, failed, NO_PROBES)
-    disturbed = set(passed) - set(_passing(suite, baseline, passed, baseline.plan)) if passed else set()
-    disturbed &= set(_passing(suite, baseline, list(disturbed), NO_PROBES)) if disturbed else set()
+    alone = _passing(suite, baseline, failed, NO_PROBES)  # most fail again, and then the suite need not run
+    passed = _passing(suite, baseline, alone, NO_PROBES, in_order=True)
+    marked = _passing(suite, baseline, passed, baseline.plan)
+    disturbed = _passing(suite, baseline, passed.keys() - marked.keys(), NO_PROBES)
     for key in passed:
+        first = baseline.runs[key]
         if key in disturbed:  # it inspects the code that it runs, so what it covers is unknown
-            baseline.runs[key] = TestRun(Result.PASSED, baseline.runs[key].seconds)
-            for path in {site.path for site in baseline.plan.sites}:
-                baseline.at_import.add(unmarked(path))
-        else:
-            baseline.runs[key] = structs.replace(baseline.runs[key], result=Result.PASSED_ON_RETRY)
+            baseline.runs[key] = TestRun(Result.PASSED, first.seconds)
+            baseline.at_import.update(unmarked(site.path) for site in baseline.plan.sites)
+            continue
+        later = [mark for mark in marked.get(key, first).marks if mark not in first.marks]  # past where it failed
+        baseline.runs[key] = structs.replace(first, result=Result.PASSED_ON_RETRY, marks=(*first.marks, *later))
+        for site in baseline.plan.resolve(later):
+            baseline.tests_by_site[site].append(key)
     suite.slot.set_probes(baseline.plan)
 
 
-def _passing(suite: Suite, baseline: Baseline, keys: Sequence[TestKey], plan: ProbePlan) -> list[TestKey]:
-    with suite.collect(plan, Scope.of_files(baseline.tests[key].path for key in keys)) as session:
-        runs = session.run(keys, suite.patient_limit).by_test
-    return [key for key, run in runs.items() if run.result is Result.PASSED]
+def _passing(
+    suite: Suite, baseline: Baseline, keys: Collection[TestKey], plan: ProbePlan, in_order: bool = False
+) -> dict[TestKey, TestRun]:
+    """Those that pass in a new session: by themselves, or after every test that came before them."""
+    if not keys:
+        return {}
+    sequence, scope = [key for key in baseline.runs if key in keys], baseline.scope
+    if in_order:
+        whole = [key for key, run in baseline.runs.items() if key in keys or run.cause not in _ENDS_THE_PROCESS]
+        sequence = whole[: whole.index(sequence[-1]) + 1]
+    else:
+        scope = Scope.of_files(baseline.tests[key].path for key in keys)
+    with suite.collect(plan, scope) as session:
+        runs = session.run(sequence, suite.patient_limit, trace=True).by_test
+    return {key: run for key, run in runs.items() if key in keys and run.result is Result.PASSED}

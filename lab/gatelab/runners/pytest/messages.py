@@ -115,6 +115,7 @@ class TestRun(Struct, frozen=True, tag=True, gc=False):
     calls: tuple[Call, ...] = ()
     recorded: tuple[RecordedCall, ...] = ()
     failed_at: tuple[tuple[str, int], ...] = ()  # frames in the tree, innermost first
+    hidden_failure: str = ""  # what the test raised, where a conftest or a plugin rewrote its result
 
 
 class Finished(Struct, frozen=True, tag=True):

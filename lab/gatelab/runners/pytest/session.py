@@ -1,6 +1,6 @@
 """A pytest session that has collected its tests and waits to run them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ EVERYTHING = Scope()
 @dataclass(frozen=True)
 class Runs:
     by_test: dict[TestKey, TestRun]  # in order; short if the process ended or a failure stopped it
-    leftover_marks: tuple[int, ...] = ()
+    marks: tuple[int, ...] = ()  # that no traced test took
     swap_refused: bool = False
 
     @property
@@ -47,8 +47,8 @@ class Runs:
 
 
 # Tests that left state for later ones, in order, with a digest of each place that they changed. A place is a module's
-# path, `::` and a wide fixture's name, or "" for the process and its files.
-Leftovers = list[tuple[list[TestKey], dict[str, int]]]
+# path, `::` and a wide fixture's name, `<libraries>`, or "" for the process and its files.
+StateLeft = list[tuple[list[TestKey], dict[str, int]]]
 
 
 class Session:
@@ -78,9 +78,10 @@ class Session:
         record: bool = False,
         swap: Mapping[str, object] | None = None,
         may_group: bool = False,
-        watch_leftovers: bool = False,
+        watch_state: bool = False,
+        may_fail: Collection[TestKey] = (),
     ) -> Runs:
-        """Tests that this session did not collect are left out."""
+        """Tests that this session did not collect are left out. A failure among `may_fail` stops nothing."""
         present = [key for key in tests if key in self._positions]
         limits = [limit(key) for key in present]
         self._process.send(
@@ -94,7 +95,8 @@ class Session:
             record=record,
             swap=swap,
             may_group=may_group,
-            watch_leftovers=watch_leftovers,
+            watch_state=watch_state,
+            may_fail=[self._positions[key] for key in may_fail if key in self._positions],
         )
         runs: list[TestRun] = []
         finished = Finished()
@@ -110,11 +112,11 @@ class Session:
             runs.append(TestRun(Result.FAILED, cause=ended.cause, detail=str(ended)))
         return Runs(dict(zip(present, runs, strict=False)), finished.marks, finished.refused)
 
-    def leftovers(self, is_baseline: bool = False) -> Leftovers:
-        """Of the runs that watched for them. If the process has ended, any test may have left anything."""
+    def state_left(self, is_baseline: bool = False) -> StateLeft:
+        """Of the runs that watched for it. If the process has ended, any test may have left anything."""
         keys = list(self._positions)
         try:
-            self._process.send("leftovers", is_baseline=is_baseline)
+            self._process.send("state", is_baseline=is_baseline)
             groups = self._process.receive(list[tuple[list[int], dict[str, int]]], 60)
         except WorkerEnded:
             return [(keys, {"": 0})]

@@ -14,13 +14,15 @@ from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.runners.pytest.baseline import Baseline
 from gatelab.runners.pytest.engine.in_batch import InBatch
-from gatelab.runners.pytest.engine.in_fork import InFork
+from gatelab.runners.pytest.engine.in_fork import InFork, NotInMemory
 from gatelab.runners.pytest.engine.on_import import judge_on_import
 from gatelab.runners.pytest.engine.swaps import swap_request
 from gatelab.runners.pytest.engine.workbench import Places, Workbench
 from gatelab.runners.pytest.messages import CallOutcome, RecordedCall, TestKey, TestRun
 from gatelab.runners.pytest.session import Scope, Session
 from gatelab.runners.pytest.suite import CouldNotCollect, Suite
+
+_UNCOVERED = Detection(MutantOutcome.UNCOVERED)
 
 
 class Engine:
@@ -30,30 +32,39 @@ class Engine:
         self._batch, self._fork = InBatch(self._bench), InFork(self._bench)
 
     def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
-        """`tests` must all have been green in the baseline."""
+        """What these tests make of the variant, when the suite runs in its own order. None may be red in the baseline.
+
+        A variant that fails no test, but makes one skip, is an ERROR that names the test.
+        """
+        tests = set(tests)
         if not isinstance(variant, Edit):
-            return judge_on_import(self._bench, variant, tests, self._near(variant, tests), list(variant))
+            return judge_on_import(self._bench, variant, tests, self._near(variant), list(variant))
         baseline, source = self.baseline, variant.source
-        site = source.site(variant.anchor)
-        covering = self._covering(site, tests)
+        site, entry = source.site(variant.anchor), self._entry_for_default(variant)
+        reach = self._reach(site)
         is_wide = site in baseline.lasting or baseline.runs_at_import(site) or _alters_compilation(variant)
-        if not tests or not (covering or is_wide):
-            return Detection(MutantOutcome.UNCOVERED)
+        is_run = is_wide or not tests.isdisjoint(reach)
+        order = self._bench.order
+        if not tests or not (is_run or (reach and order[reach[0]] < max(map(order.__getitem__, tests)))):
+            return _UNCOVERED
         places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
-        entry = self._entry_for_default(variant)
-        if self._bench.can_fork and (found := self._judge_in_memory(variant, entry, covering, tests, places)):
-            return found
-        likely = (self._covering(entry, tests) if entry else covering) or self._near([source.path], tests)
-        return judge_on_import(self._bench, variant.files(), tests, likely, places)
+        found = self._judge_in_memory(variant, entry, reach, tests, places) if self._bench.can_fork else None
+        if found is None:
+            left = set[str]().union(*(baseline.left_by.get(key, ()) for key in reach))
+            if not is_run and not self._bench.steps.following(reach, tests, left):
+                return _UNCOVERED
+            likely = (self._reach(entry) if entry else reach) or self._near([source.path])
+            found = judge_on_import(self._bench, variant.files(), tests, likely, places)
+        return _UNCOVERED if found.outcome is MutantOutcome.SURVIVED and not is_run else found
 
     def trace(
         self, tests: Collection[TestKey], calls_from: Sequence[str] = (), record: bool = False
     ) -> dict[TestKey, TestRun]:
-        """Run these tests by themselves on the unaltered code."""
-        self._bench.tidy()
-        with self._bench.clean_session() as session:
-            ordered, limit = self._bench.in_order(tests), self.suite.patient_limit
-            return session.run(ordered, limit, trace=True, watch_calls_from=calls_from, record=record).by_test
+        """Run these tests on the unaltered code, with no others but those that they are known to need."""
+        with self.clean_session() as session:
+            sequence, limit = self._bench.steps.needed_by(tests), self.suite.patient_limit
+            runs = session.run(sequence, limit, trace=True, watch_calls_from=calls_from, record=record).by_test
+        return {key: run for key, run in runs.items() if key in tests}
 
     def fresh_session(self, files: Files, scope: Scope) -> AbstractContextManager[Session]:
         """On a fresh import of the code with these files altered, under the guard for altered code."""
@@ -92,29 +103,32 @@ class Engine:
         self.close()
 
     def _judge_in_memory(
-        self, edit: Edit, entry: Site | None, covering: list[TestKey], tests: Collection[TestKey], places: Places
+        self, edit: Edit, entry: Site | None, reach: list[TestKey], tests: set[TestKey], places: Places
     ) -> Detection | None:
         baseline, source, tree = self.baseline, edit.source, self.suite.slot.tree
         site, functions = source.site(edit.anchor), source.functions_around(edit.anchor)
         if entry:
             assert isinstance(edit.anchor, ast.FunctionDef)
             swap = swap_request(edit, edit.anchor, tree)
-            return self._batch.judge(swap, source.path, self._covering(entry, tests), places)
+            return self._batch.judge(swap, source.path, [key for key in self._reach(entry) if key in tests], places)
         if not functions:
             return None
         swap, lasts = swap_request(edit, functions[-1], tree), site in baseline.lasting
+        covering = [] if lasts else [key for key in reach if key in tests]
         if baseline.runs_at_import(site) or _alters_compilation(edit):
-            untouched = [] if lasts else baseline.untouched_by_import(site, covering)
-            return self._batch.judge(swap, source.path, untouched, places)
-        near = [] if lasts else covering
-        return self._batch.judge(swap, source.path, near, places) or self._fork.judge(edit, swap, near, tests, places)
+            return self._batch.judge(swap, source.path, baseline.untouched_by_import(site, covering), places)
+        try:
+            found = self._batch.judge(swap, source.path, covering, places)
+            return found or self._fork.judge(edit, swap, reach, tests, places, lasts)
+        except NotInMemory:
+            return None
 
-    def _covering(self, site: Site, tests: Collection[TestKey]) -> list[TestKey]:
-        return self._bench.in_order(key for key in self.baseline.may_run(site) if key in tests)
+    def _reach(self, site: Site) -> list[TestKey]:
+        return self._bench.in_order(self.baseline.may_run(site))
 
-    def _near(self, paths: Collection[str], tests: Collection[TestKey]) -> list[TestKey]:
-        near = {key for site, keys in self.baseline.tests_by_site.items() if site.path in paths for key in keys}
-        return self._bench.in_order(key for key in near if key in tests)
+    def _near(self, paths: Collection[str]) -> list[TestKey]:
+        by_site = self.baseline.tests_by_site
+        return self._bench.in_order({key for site, keys in by_site.items() if site.path in paths for key in keys})
 
     def _entry_for_default(self, edit: Edit) -> Site | None:
         """A constant default of a plain function can be swapped, unless an import has called the function."""

@@ -1,6 +1,5 @@
 """The first path: one long-lived fork swaps a function's code and runs a few quick tests. It can only kill."""
 
-from collections import Counter
 from itertools import accumulate, takewhile
 
 from gatelab.model.evidence import Detection
@@ -39,19 +38,8 @@ class InBatch:
 
     def _affordable(self, covering: list[TestKey], places: Places) -> list[TestKey]:
         """A batch spends on one mutant at most what a fork would cost."""
-        seconds = self._bench.seconds
-        fit = [key for key in covering if key not in self._unfit and seconds[key] < FORK_SECONDS]
-        ranked = [*dict.fromkeys([*self._bench.hints(places, set(fit)), *_spread(fit)])]
+        seconds, stands_alone = self._bench.seconds, self._bench.steps.stands_alone
+        fit = [key for key in covering if key not in self._unfit and seconds[key] < FORK_SECONDS and stands_alone(key)]
+        ranked = self._bench.likeliest_first(fit, places)
         costs = accumulate(map(seconds.__getitem__, ranked))
         return ranked[: sum(1 for _ in takewhile(lambda cost: cost < FORK_SECONDS, costs))]
-
-
-def _spread(tests: list[TestKey]) -> list[TestKey]:
-    """One case of each test function before a second of any."""
-    seen = Counter[str]()
-
-    def rank(key: TestKey) -> int:
-        seen[key[0]] += 1
-        return seen[key[0]]
-
-    return sorted(tests, key=rank)

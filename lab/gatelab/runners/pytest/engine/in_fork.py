@@ -7,69 +7,99 @@ from gatelab.model.evidence import Detection
 from gatelab.runners.pytest.engine.swaps import Swap
 from gatelab.runners.pytest.engine.workbench import FORK_SECONDS, SURVIVED, Places, Workbench
 from gatelab.runners.pytest.messages import TestKey
-from gatelab.runners.pytest.session import Leftovers, Runs
+from gatelab.runners.pytest.session import Runs, StateLeft
 
 
 class InFork:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._usual: dict[tuple[TestKey, ...], Leftovers] = {}
+        self._usual: dict[tuple[TestKey, ...], StateLeft] = {}
+        self._disturbed: dict[tuple[Edit, frozenset[TestKey]], set[str]] = {}
 
     def judge(
-        self, edit: Edit, swap: Swap, covering: list[TestKey], tests: Collection[TestKey], places: Places
+        self, edit: Edit, swap: Swap, reach: list[TestKey], tests: Collection[TestKey], places: Places, lasts: bool
     ) -> Detection | None:
-        """With no `covering` tests named, any of the tests may depend on the edit."""
-        bench = self._bench
-        is_cheap = len(tests) < 200 and sum(map(bench.seconds.__getitem__, tests)) < FORK_SECONDS
-        if covering and not is_cheap and (found := self._on_covering(edit, swap, covering, tests, places)):
-            return found
-        return self._run(edit, swap, bench.in_order(tests), places)[0]  # some may need those before them
+        """`reach` is every test that runs the edit. If its effect `lasts`, any test may depend on it."""
+        bench, steps, attempt = self._bench, self._bench.steps, _Attempt(self._bench, edit, swap, places)
+        is_cheap = len(tests) < 200 and bench.cost(tests) < FORK_SECONDS
+        covering = [key for key in reach if key in tests]
+        sequence = steps.leading_to(tests if lasts else covering, reach)
+        is_any_order = not lasts and sequence == covering and bench.baseline.left_by.keys().isdisjoint(covering)
+        ranked = bench.likeliest_first(covering, places)
+        if not is_cheap and not is_any_order:
+            likely = [key for key in ranked if bench.seconds[key] >= FORK_SECONDS and steps.stands_alone(key)][:1]
+            if likely and likely != sequence[:1] and (found := bench.try_first(likely, attempt.run, "fork", places)):
+                return found
+        if lasts or is_cheap:
+            return attempt.decide(tests, reach)
+        # A survivor that leaves other state than the real code does also faces the tests that could see it.
+        watched = bench.in_order({*sequence, *steps.worth_watching(reach, tests)})
+        attempt.watches = any(bench.order[key] > bench.order[reach[0]] for key in set(tests).difference(reach))
+        known = None if covering else self._disturbed.get((edit, frozenset(watched)))
+        if watched and known is None:
+            is_quick = bench.cost(covering) < FORK_SECONDS * len(covering)  # those run faster side by side
+            first = ranked if is_any_order and watched == covering and not is_quick else watched
+            if (found := attempt.decide(covering, reach, first)) is not SURVIVED:
+                return found
+        if not attempt.watches:
+            return SURVIVED
+        if known is None:
+            known = self._disturbed[edit, frozenset(watched)] = self._places_disturbed(attempt)
+        attempt.watches = False
+        following = steps.following(reach, tests, known)
+        return attempt.decide({*covering, *following}, reach) if following else SURVIVED
 
-    def _on_covering(
-        self, edit: Edit, swap: Swap, covering: list[TestKey], tests: Collection[TestKey], places: Places
-    ) -> Detection | None:
-        """A survivor that leaves other state than the real code does also faces the tests that could see it."""
-        bench, left_by = self._bench, self._bench.baseline.left_by
-        touched = {place for key in covering for place in left_by.get(key, ())}
-        chosen = {*covering, *(key for key, left in left_by.items() if key in tests and touched & left)}
-        slow = [key for key in bench.hints(places, set(covering)) if bench.seconds[key] >= FORK_SECONDS]
-        sequence, has_others = [*dict.fromkeys([*slow, *bench.in_order(chosen)])], len(chosen) < len(tests)
-        found, left = self._run(edit, swap, sequence, places, watch=has_others)
-        if found is not SURVIVED or not has_others or not (touched or left):
-            return found
-        seeing = bench.baseline.may_see(_differing(left, self._usual_leftovers(sequence))).intersection(tests)
-        later = {key for key in seeing if bench.order[key] > bench.order[covering[0]]}
-        return found if later <= chosen else self._run(edit, swap, bench.in_order(chosen | later), places)[0]
-
-    def _usual_leftovers(self, sequence: list[TestKey]) -> Leftovers:
-        if (key := tuple(sequence)) not in self._usual:
-            self._bench.tidy()
-            with self._bench.clean_session() as fork:
-                fork.run(sequence, self._bench.limit, may_group=self._bench.may_group, watch_leftovers=True)
-                self._usual[key] = fork.leftovers()
-        return self._usual[key]
-
-    def _run(
-        self, edit: Edit, swap: Swap, sequence: list[TestKey], places: Places, watch: bool = False
-    ) -> tuple[Detection | None, Leftovers]:
-        bench = self._bench
-
-        def control(tests: Sequence[TestKey]) -> Runs:
+    def _places_disturbed(self, attempt: "_Attempt") -> set[str]:
+        bench, sequence = self._bench, attempt.sequence
+        if not attempt.left and bench.baseline.left_by.keys().isdisjoint(sequence):
+            return set()
+        if sequence not in self._usual:
+            bench.tidy()
             with bench.clean_session() as fork:
-                return fork.run(tests, bench.limit, stop_at_failure=True, may_group=bench.may_group)
+                fork.run(sequence, bench.limit, may_group=bench.may_group, watch_state=True)
+                self._usual[sequence] = fork.state_left()
+        one, other = (
+            {(keys[-1], *state) for keys, places in side for state in places.items()}
+            for side in (attempt.left, self._usual[sequence])
+        )
+        return {place for _, place, _ in one ^ other}
 
-        bench.tidy()
+
+class NotInMemory(Exception):
+    """Only a fresh import can give this edit its effect."""
+
+
+class _Attempt:
+    """The runs of one edit."""
+
+    def __init__(self, bench: Workbench, edit: Edit, swap: Swap, places: Places) -> None:
+        self._bench, self._edit, self._swap, self._places = bench, edit, swap, places
+        self.watches = False
+        self.sequence: tuple[TestKey, ...] = ()  # of the last run that watched, and what it left
+        self.left: StateLeft = []
+
+    def decide(
+        self, tests: Collection[TestKey], reach: Sequence[TestKey], first: Sequence[TestKey] = ()
+    ) -> Detection | None:
+        return self._bench.decide(tests, reach, self.run, "fork", self._places, first)
+
+    def run(self, sequence: Sequence[TestKey], may_fail: Collection[TestKey], is_altered: bool) -> Runs:
+        bench, edit = self._bench, self._edit
+        if not is_altered:
+            return bench.run_unaltered(sequence)
         with bench.clean_session() as fork, bench.suite.slot.altered(edit.files()):
             runs = fork.run(
-                sequence, bench.limit, stop_at_failure=True, swap=swap, may_group=bench.may_group, watch_leftovers=watch
+                sequence,
+                bench.limit,
+                stop_at_failure=True,
+                may_fail=may_fail,
+                swap=self._swap,
+                may_group=bench.may_group,
+                watch_state=self.watches,
             )
-            left = fork.leftovers() if watch and not runs.failure else []
+            if self.watches and len(runs.by_test) == len(sequence):
+                self.sequence, self.left = tuple(sequence), fork.state_left()
         # The swapped code has no markers, so a mark means that a copy of the original ran.
-        if runs.swap_refused or edit.source.site(edit.anchor) in bench.baseline.plan.resolve(runs.leftover_marks):
-            return None, left
-        return bench.settle(runs, "fork", control, places), left
-
-
-def _differing(first: Leftovers, second: Leftovers) -> set[str]:
-    one, other = ({(keys[-1], *state) for keys, places in side for state in places.items()} for side in (first, second))
-    return {place for _, place, _ in one ^ other}
+        if runs.swap_refused or edit.source.site(edit.anchor) in bench.baseline.plan.resolve(runs.marks):
+            raise NotInMemory
+        return runs

@@ -1,11 +1,12 @@
 """What the engine's paths share: clean sessions, time limits, likely killers, and what counts as a kill."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.engine.steps import Steps
 from gatelab.runners.pytest.messages import TestKey, TestRun
 from gatelab.runners.pytest.session import Limit, Runs, Session
 from gatelab.runners.pytest.suite import Suite
@@ -15,6 +16,8 @@ FORK_SECONDS = 0.012  # about what a fork costs
 HINTS = 4
 SURVIVED = Detection(MutantOutcome.SURVIVED)
 Places = Sequence[Hashable]  # where a variant is: its statement, function and file
+# Runs a sequence of tests on the altered code or the unaltered, and goes on past a failure of those named second.
+Run = Callable[[Sequence[TestKey], Collection[TestKey], bool], Runs]
 
 
 class Workbench:
@@ -30,7 +33,9 @@ class Workbench:
         self._spare_cpu = 3 * max((run.cpu_seconds for run in baseline.runs.values()), default=0)
         self._spare_clock = 3 * max((run.setup_seconds for run in baseline.runs.values()), default=0)
         self._killers: dict[Hashable, list[TestKey]] = defaultdict(list)
-        self._controls: dict[Hashable, list[tuple[Sequence[TestKey], bool]]] = defaultdict(list)
+        self._controls: dict[Hashable, list[tuple[list[TestKey], set[TestKey]]]] = defaultdict(list)
+        self._kills = Counter[TestKey]()
+        self.steps = Steps(baseline, self._pass_as_usual)
         suite.slot.tidy(self._kept_files)
         suite.slot.set_strict(True)
         suite.preload(baseline.collected.libraries)
@@ -70,28 +75,92 @@ class Workbench:
             self._parent.close()
         self.suite.slot.set_strict(False)
 
-    def settle(
-        self, runs: Runs, path: Hashable, control: Callable[[Sequence[TestKey]], Runs], places: Places
+    def run_unaltered(self, sequence: Sequence[TestKey]) -> Runs:
+        with self.clean_session() as session:
+            return session.run(sequence, self.limit, may_group=self.may_group)
+
+    def try_first(self, tests: Sequence[TestKey], run: Run, path: Hashable, places: Places) -> Detection | None:
+        """A few tests by themselves. That can only kill."""
+        self.tidy()
+        runs = run(tests, (), True)
+        if self.suite.slot.take_notes() or runs.failure is None:
+            return None
+        return self.detected(*runs.failure, places) if self._is_the_cause(runs, runs.failure[0], run, path) else None
+
+    def decide(
+        self,
+        tests: Collection[TestKey],
+        reach: Sequence[TestKey],
+        run: Run,
+        path: Hashable,
+        places: Places,
+        first: Sequence[TestKey] = (),
+        may_grow: bool = True,
     ) -> Detection | None:
-        """None if the unaltered code fails these tests too."""
-        blocked = self.suite.slot.take_notes()
-        if runs.failure is None:
-            return SURVIVED
-        if blocked:
-            return Detection(MutantOutcome.ERROR, detail=f"it tried to reach {blocked[0]}, outside the scratch folders")
-        require_room(self.suite.slot.root, runs.failure[1].detail)
-        ran = list(runs.by_test)
-        prefix = [key for key in ran[: ran.index(runs.failure[0]) + 1] if key in self.order]
-        known = self._controls[path, self.may_group]
-        passed = next((ok for tests, ok in known if (tests[: len(prefix)] if ok else tests) == prefix), None)
-        if passed is None:
+        """Runs the tests, after all that they need. None if the unaltered code does no better by this path.
+
+        `first` is a sequence to begin with. Without `may_grow`, None may also mean that `steps` now names more tests.
+        """
+        sequence, counted = list(first) or self.steps.leading_to(tests, reach), set(tests)
+        while True:
             self.tidy()
-            passed = control(prefix).failure is None
-            known.append((prefix, passed))
-        return self.detected(*runs.failure, places) if passed else None
+            others = {key for key in sequence if key not in counted}
+            runs = run(sequence, others, True)
+            blocked = self.suite.slot.take_notes()
+            results = [(key, each) for key, each in runs.by_test.items() if key not in others]
+            failure = next((pair for pair in results if pair[1].result.is_red), None)
+            ended_by = [k for k, each in runs.by_test.items() if each.cause in (Cause.CRASH, Cause.TIMEOUT)]
+            if ended_by and not failure:  # the kill is another test's, and these have yet to run
+                sequence.remove(ended_by[0])
+                continue
+            odd = failure or next((pair for pair in results if self._has_lapsed(*pair)), None)
+            if odd is None:
+                return SURVIVED
+            if blocked:
+                detail = f"it tried to reach {blocked[0]}, outside the scratch folders"
+                return Detection(MutantOutcome.ERROR, detail=detail)
+            key, result = odd
+            if self._is_the_cause(runs, key, run, path):
+                if failure:
+                    return self.detected(key, result, places)
+                detail = f"it makes the test {result.result}: {result.detail}".removesuffix(": ")
+                return Detection(MutantOutcome.ERROR, self.baseline.tests[key].id, detail=detail)
+            tried = sequence
+            while sequence == tried and self.steps.widen(key):
+                sequence = self.in_order({*tried, *self.steps.leading_to(tests, reach)})
+            if sequence == tried or not may_grow:
+                return None
+
+    def _is_the_cause(self, runs: Runs, key: TestKey, run: Run, path: Hashable) -> bool:
+        """Whether the unaltered code gives that test its usual result, after the same tests and by the same path."""
+        require_room(self.suite.slot.root, runs.by_test[key].detail)
+        ran = list(runs.by_test)
+        prefix = [each for each in ran[: ran.index(key) + 1] if each in self.order]
+        known = self._controls[path, self.may_group]
+        unusual = next((found for tests, found in known if tests[: len(prefix)] == prefix), None)
+        if unusual is None:
+            self.tidy()
+            unusual = self._unusual(prefix, run(prefix, prefix[:-1], False))
+            known.append((prefix, unusual))
+        return key not in unusual and all(each in self.order for each in unusual)
+
+    def _pass_as_usual(self, sequence: Sequence[TestKey]) -> bool:
+        self.tidy()
+        unusual = self._unusual(sequence, self.run_unaltered(sequence))
+        return all(self.baseline.runs[key].result is not Result.PASSED for key in unusual)
+
+    def _unusual(self, sequence: Sequence[TestKey], runs: Runs) -> set[TestKey]:
+        odd = {key for key, run in runs.by_test.items() if run.result.is_red or self._has_lapsed(key, run)}
+        return odd | set(sequence).difference(runs.by_test)
+
+    def _has_lapsed(self, key: TestKey, run: TestRun) -> bool:
+        """It passed in the baseline, and now checks nothing."""
+        usual = self.baseline.runs.get(key)
+        return bool(usual and usual.result is Result.PASSED and run.result in (Result.SKIPPED, Result.XFAILED))
 
     def detected(self, key: TestKey, run: TestRun, places: Places) -> Detection:
         test = self.baseline.tests.get(key)
+        self._kills[key] += 1
         for place in places if test else ():
             self._killers[place] = [*dict.fromkeys([key, *self._killers[place]])][:HINTS]
         outcome = MutantOutcome.TIMEOUT if run.cause is Cause.TIMEOUT else MutantOutcome.KILLED
@@ -100,6 +169,19 @@ class Workbench:
     def hints(self, places: Places, among: Collection[TestKey]) -> list[TestKey]:
         """Tests that killed a neighbouring mutant."""
         return [*dict.fromkeys(key for place in places for key in self._killers[place] if key in among)][:HINTS]
+
+    def likeliest_first(self, tests: Sequence[TestKey], places: Places) -> list[TestKey]:
+        """A neighbour's killers, then one case of each test function before a second of any, by kills a second."""
+        seen = Counter[str]()
+
+        def rank(key: TestKey) -> tuple[int, float]:
+            seen[key[0]] += 1
+            return seen[key[0]], max(self.seconds[key], FORK_SECONDS / 10) / (1 + self._kills[key])
+
+        return [*dict.fromkeys([*self.hints(places, set(tests)), *sorted(tests, key=rank)])]
+
+    def cost(self, tests: Iterable[TestKey]) -> float:
+        return sum(map(self.seconds.__getitem__, tests))
 
     def in_order(self, tests: Iterable[TestKey]) -> list[TestKey]:
         return sorted(tests, key=self.order.__getitem__)

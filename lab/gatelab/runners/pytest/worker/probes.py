@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import mmap
 import os
+import sys
 from binascii import crc32
 from importlib.machinery import SourceFileLoader
 from types import CodeType
@@ -25,6 +26,7 @@ uncached = ""  # a file that is about to be altered, so that its bytecode is not
 modules: dict[str, CodeType] = {}  # path: the marked code that was imported
 # path: checksum, the mark for "ran without markers", and {(kind, line, column): mark}
 _plan: dict[str, tuple[int, int, dict[tuple[str, int, int], int]]] = {}
+_is_compiling = _watches_copies = False
 _plain_get_code = SourceFileLoader.get_code
 
 
@@ -34,8 +36,11 @@ def install() -> None:
 
 
 def reload() -> None:
-    global _plan, marks
+    global _plan, marks, _watches_copies
     _plan = slot.load("probes")
+    if _plan and not _watches_copies:
+        _watches_copies = True
+        sys.addaudithook(_watch_copies)
     descriptor = os.open(f"{slot.ROOT}/state/marks", os.O_RDWR)
     marks = mmap.mmap(descriptor, 0)
     os.close(descriptor)
@@ -67,6 +72,18 @@ def saw_foreign_python() -> None:
         marks[unmarked] = 1
 
 
+def _watch_copies(event: str, args: tuple[Any, ...]) -> None:
+    """A decorator may compile a function again from its file's text, and that copy has no markers."""
+    if event != "compile" or _is_compiling or not isinstance(args[0], bytes) or b"def " not in args[0]:
+        return
+    read = getattr(sys.modules.get("linecache"), "cache", {})  # where `inspect` keeps a file's lines
+    heads = {line.strip() for line in args[0].decode(errors="replace").splitlines() if "def " in line}
+    for path, (_, unmarked, _) in _plan.items():
+        lines = read[path][2] if len(read.get(path, ())) > 2 else ()
+        if path == args[1] or (lines and heads <= {line.strip() for line in lines}):
+            marks[unmarked] = 1
+
+
 def _real(given: str) -> str:
     path = os.path.abspath(given)
     return os.path.realpath(path) if path.startswith(slot.TREE) else path
@@ -79,19 +96,25 @@ def _mark_if(mark: int, value: object) -> object:
 
 
 def _get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+    global _is_compiling
     given = loader.get_filename(name)
     path = _real(given)
-    if path not in _plan:
+    # A loader that compiles in its own way, as a type checker's does, is left to it.
+    if path not in _plan or type(loader).source_to_code is not SourceFileLoader.source_to_code:
         # Bytecode kept under a link's name would outlive a mutant of its target.
-        if path == uncached or os.path.basename(path) != os.path.basename(given):
+        if path == uncached or path in _plan or os.path.basename(path) != os.path.basename(given):
             return loader.source_to_code(loader.get_data(path), given)
         return _plain_get_code(loader, name)
     from .instrument import instrument
 
     checksum, _, sites = _plan[path]
     source = loader.get_data(path)
-    # Another checksum means that a mutant is on disk.
-    tree = instrument(source, given, sites) if crc32(source) == checksum else source
-    code: CodeType = compile(tree, given, "exec", dont_inherit=True)
+    _is_compiling = True
+    try:
+        # Another checksum means that a mutant is on disk.
+        tree = instrument(source, given, sites) if crc32(source) == checksum else source
+        code: CodeType = compile(tree, given, "exec", dont_inherit=True)
+    finally:
+        _is_compiling = False
     modules[path] = code
     return code

@@ -18,10 +18,12 @@ from .calls import CallWatcher
 from .channel import Channel
 from .describe import describe_error, file_of, frames_in_tree
 from .grouping import Grouping, call_on_set_up_of, parameters_of
-from .leftovers import Leftovers
+from .rewrites import Rewrites
+from .state_watch import StateWatch
 from .swap import Refused, Swap
 
 _PASSED = {"type": "TestRun", "result": "passed"}
+_ADMITS_FAILURE = ("failed", "error", "passed-on-retry")
 
 
 class Runner:
@@ -36,14 +38,17 @@ class Runner:
         self._shared_marks: list[int] = []
         self._is_tracing = False
         self._last_swap: tuple[Any, Swap] | None = None
-        self._leftovers: Leftovers | None = None
+        self.state: StateWatch | None = None
+        self._watching: StateWatch | None = None
+        self._rewrites: Rewrites | None = None
+        self._set_ups = 0  # of the current test
         self._first_rows: dict[Any, list[tuple[Any, Any]]] = {}
         self._position = 0  # among the tests asked for
 
     def prepare(self, session: Any, will_swap: bool) -> None:
         self._session, self._grouping = session, Grouping(session.config)
         if will_swap:
-            self._leftovers = Leftovers({file_of(item) for item in session.items})
+            self.state = StateWatch({file_of(item) for item in session.items})
 
     def run(
         self,
@@ -56,7 +61,8 @@ class Runner:
         record: bool,
         swap: dict[str, Any] | None,
         may_group: bool,
-        watch_leftovers: bool,
+        watch_state: bool,
+        may_fail: list[int],
     ) -> None:
         try:
             if swap and (self._last_swap is None or self._last_swap[0] != swap):
@@ -67,6 +73,9 @@ class Runner:
         active = self._last_swap[1] if swap and self._last_swap else None
         guard.reload()
         self._is_tracing = trace
+        if trace and self._rewrites is None:
+            self._rewrites = Rewrites()
+            self._session.config.pluginmanager.register(self._rewrites)
         watcher: Any = CallWatcher(test_files) if test_files else None
         if record:
             from .recording import CallRecorder
@@ -76,9 +85,9 @@ class Runner:
         probes.take()
         if active:
             active.apply()
-        leftovers = self._leftovers if watch_leftovers else None
-        if leftovers:
-            leftovers.start()
+        state = self._watching = self.state if watch_state else None
+        if state:
+            state.start()
         if items and keep_fixtures:
             self._session._setupstate.teardown_exact(items[0])
         self._position = 0
@@ -92,20 +101,21 @@ class Runner:
             report = self._run_one(item, following, watcher)
             self._channel.send(report)
             self._position += 1
-            if stop_at_failure and report["result"] in ("failed", "error"):
+            is_red = report["result"] in ("failed", "error")
+            if stop_at_failure and is_red and tests[self._position - 1] not in may_fail:
                 break
-            if leftovers:
+            if state:
                 is_mid_table = getattr(following, "originalname", None) == getattr(item, "originalname", "")
-                leftovers.after_tests(tests[start : self._position], not is_mid_table)
+                state.after_tests(tests[start : self._position], not is_mid_table)
         setitimer(signal.ITIMER_PROF, 0)
         if active:
             active.restore()
         self._channel.send({"type": "Finished", "marks": probes.take()})
 
-    def report_leftovers(self, is_baseline: bool) -> None:
+    def report_state(self, is_baseline: bool) -> None:
         if is_baseline:
             patterns.remember()
-        self._channel.send(self._leftovers.take() if self._leftovers else [])
+        self._channel.send(self.state.take() if self.state else [])
 
     def observe(self, name: str, arguments: dict[str, Any]) -> None:
         from .observing import commands
@@ -132,6 +142,7 @@ class Runner:
 
     def _run_one(self, item: Any, following: Any, watcher: Any) -> dict[str, Any]:
         self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
+        self._set_ups = 0
         # Formatting a traceback costs more than most tests.
         item.repr_failure = item._repr_failure_py = lambda *args, **kwargs: "failed"
         self._restore_row(item)
@@ -154,6 +165,8 @@ class Runner:
         }
         if watcher:
             report.update(watcher.stop())
+        if self._rewrites and (raised := self._rewrites.take(item)) and report["result"] not in _ADMITS_FAILURE:
+            report["hidden_failure"] = raised
         if self._is_tracing:
             report["marks"] = self._marks + self._shared_marks + probes.take()
             report["cpu_seconds"] = clock_gettime(CLOCK_PROCESS_CPUTIME_ID) - cpu_started
@@ -196,8 +209,12 @@ class Runner:
             if report.skipped and not hasattr(report, "context"):  # a skipped subtest leaves the others
                 reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else "Skipped"
                 return {"result": "skipped", "detail": str(reason)[:300].encode(errors="replace").decode()}
-        was_retried = self._error is not None or any(report.outcome == "rerun" for report in reports)
+        was_retried = self._set_ups > 1 or any(report.outcome == "rerun" for report in reports)
         return {"result": "passed-on-retry" if was_retried else "passed"}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        self._set_ups += 1
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
@@ -216,8 +233,9 @@ class Runner:
         yield
         if is_shared:
             self._shared_marks += probes.take()
-        if self._leftovers and fixturedef.scope != "function" and fixturedef.cached_result:
-            self._leftovers.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
+        if self._watching and fixturedef.scope != "function" and fixturedef.cached_result:
+            self._watching.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
+            fixturedef.addfinalizer(partial(self._watching.before_tear_down, fixturedef.argname))
 
 
 def _forget_instance(item: Any) -> None:

@@ -155,7 +155,7 @@ class Server:
         self._channel.serve(
             {
                 "run": runner.run,
-                "leftovers": runner.report_leftovers,
+                "state": runner.report_state,
                 "replay": runner.replay,
                 "observe": runner.observe,
                 "preload": _preload,

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
+from binascii import crc32
 from collections.abc import Iterable
-from os import getcwd, getpid, listdir, stat
+from os import getcwd, listdir, stat
 from time import CLOCK_MONOTONIC, clock_gettime
 
-from . import slot
+from . import hidden_state, slot
 from .contents import PROCESS, Contents
 
 # Looking may take this long, and after that this share of the tests' time.
 _FREE_SECONDS, _SHARE = 0.05, 0.05
 
 
-class Leftovers:
+class StateWatch:
     def __init__(self, test_files: set[str]) -> None:
         self.contents = Contents(test_files)
         self._found: list[tuple[list[int], dict[str, int]]] = []
         self._tests: list[int] = []
+        self._torn_down: dict[str, int] = {}
         self._settings = self._files = ""
         self._started = self._spent = 0.0
 
     def start(self) -> None:
         self._settings, self._files = _process_state()
         self._started = clock_gettime(CLOCK_MONOTONIC)
+
+    def before_tear_down(self, fixture: str) -> None:
+        """Other tests would have seen the fixture as it is now, had they been run too."""
+        self._torn_down.update(self.contents.drop_fixture(fixture))
 
     def after_tests(self, tests: Iterable[int], is_worth_a_look: bool) -> None:
         self._tests += tests
@@ -40,15 +47,24 @@ class Leftovers:
             self._look()
         return self._found
 
+    def digests(self) -> dict[str, int]:
+        """Of every place, as it was at the last look."""
+        digests = self.contents.digests()
+        return {**digests, PROCESS: _with_settings(digests[PROCESS], _process_state()[0])}
+
     def _look(self) -> None:
-        changes, (settings, files) = self.contents.changes(), _process_state()
-        if files != self._files:  # what they hold is not read, so no two processes count as leaving the same
-            changes[PROCESS] = getpid()
+        changes, (settings, files) = {**self._torn_down, **self.contents.changes()}, _process_state()
+        if files != self._files:
+            changes[PROCESS] = hidden_state.unlike_any_other()
         elif settings != self._settings:
-            changes[PROCESS] = hash((changes.get(PROCESS, 0), settings))
+            changes[PROCESS] = _with_settings(changes.get(PROCESS, 0), settings)
         if changes:
             self._found.append((self._tests, changes))
-        self._tests, self._settings, self._files = [], settings, files
+        self._tests, self._torn_down, self._settings, self._files = [], {}, settings, files
+
+
+def _with_settings(digest: int, settings: str) -> int:
+    return crc32(settings.replace(slot.ROOT, "").encode(errors="replace"), digest)
 
 
 def _process_state() -> tuple[str, str]:
@@ -56,6 +72,6 @@ def _process_state() -> tuple[str, str]:
     try:
         files = sorted(set(listdir(f"{slot.ROOT}/tmp")) - {"pytest", "cache"}), stat(f"{slot.ROOT}/state/notes").st_size
         variables = sorted(pair for pair in os.environ.items() if pair[0] != "PYTEST_CURRENT_TEST")
-        return repr((variables, getcwd(), sys.path)), repr(files)
+        return repr((variables, getcwd(), sys.path, logging.root.manager.disable, logging.root.level)), repr(files)
     except OSError:
         return "", ""

@@ -1,0 +1,86 @@
+"""Reads state that no reference leads to: in a database connection, a buffer, or a temporary folder."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _socket import socket
+from array import array
+from binascii import crc32
+from functools import cache
+from io import BytesIO, FileIO, StringIO
+from itertools import count, islice
+from os import getpid, walk
+from pathlib import PurePath
+from typing import Any
+
+from . import slot
+
+UNKNOWN = "unknown"  # the state is in another process
+_TEMPORARY = f"{slot.ROOT}/tmp/"
+_MOST_FILES = 200
+
+
+def has_any(value: Any) -> bool:
+    kind: type = type(value)
+    if kind is str or issubclass(kind, PurePath):
+        return str(value).startswith(_TEMPORARY)
+    return _is_opaque(kind)
+
+
+def read(value: Any) -> object:
+    """Equal for equal state."""
+    try:
+        return _read(value)
+    except Exception:
+        return "closed" if _is_closed(value) else UNKNOWN
+
+
+def unlike_any_other() -> int:
+    """In place of a digest of what can't be read, so that no two processes count as leaving the same."""
+    return getpid()
+
+
+@cache
+def _is_opaque(kind: type) -> bool:
+    is_connection = any("commit" in vars(base) and "cursor" in vars(base) for base in kind.__mro__)
+    is_array = (kind.__module__, kind.__name__) == ("numpy", "ndarray")
+    return is_connection or is_array or issubclass(kind, (socket, BytesIO, StringIO, bytearray, array, count))
+
+
+def _read(value: Any) -> object:
+    kind = type(value)
+    if kind is str or issubclass(kind, PurePath):
+        return _read_files(str(value))
+    if issubclass(kind, socket):
+        return UNKNOWN if value.getpeername() else ""  # a pair has no name, and both its ends are here
+    if issubclass(kind, (BytesIO, StringIO)):
+        return value.getvalue()
+    if kind is count:
+        return repr(value)
+    if issubclass(kind, getattr(sys.modules.get("sqlite3"), "Connection", ())):
+        return crc32(value.serialize()) if value.total_changes else 0
+    return crc32(memoryview(value).tobytes())
+
+
+def _read_files(top: str) -> object:
+    below = (os.path.join(folder, name) for folder, _, names in walk(top) for name in names)
+    paths = sorted(islice(below, _MOST_FILES + 1)) if os.path.isdir(top) else [top]
+    if len(paths) > _MOST_FILES:
+        return UNKNOWN
+    digests = []
+    for path in filter(os.path.isfile, paths):
+        with FileIO(path) as file:
+            digests.append((path, crc32(file.read())))
+    return digests
+
+
+def _is_closed(value: Any) -> bool:
+    """A socket without a peer counts too."""
+    if issubclass(type(value), socket):
+        return True
+    try:
+        getattr(value, "total_changes", None)  # how sqlite3 shows it
+        return getattr(value, "closed", False) not in (False, 0)
+    except Exception:
+        return True
