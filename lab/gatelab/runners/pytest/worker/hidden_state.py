@@ -22,7 +22,7 @@ _MOST_FILES = 200
 
 
 def has_any(value: Any) -> bool:
-    kind: type = type(value)
+    kind: Any = type(value)
     if kind is str or issubclass(kind, PurePath):
         return str(value).startswith(_TEMPORARY)
     return _is_opaque(kind)
