@@ -50,12 +50,17 @@ class Engine:
         places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
         found = self._judge_in_memory(variant, entry, reach, tests, places) if self._bench.can_fork else None
         if found is None:
-            left = set[str]().union(*(baseline.left_by.get(key, ()) for key in reach))
-            if not is_run and not self._bench.steps.following(reach, tests, left):
+            if not is_run and not self.may_build_on(site, tests):
                 return _UNCOVERED
             likely = (self._reach(entry) if entry else reach) or self._near([source.path])
             found = judge_on_import(self._bench, variant.files(), tests, likely, places)
         return _UNCOVERED if found.outcome is MutantOutcome.SURVIVED and not is_run else found
+
+    def may_build_on(self, site: Site, tests: Collection[TestKey]) -> bool:
+        """Whether one of these tests, without running the site, may rely on what it did in an earlier test."""
+        reach = self._reach(site)
+        left = set[str]().union(*(self.baseline.left_by.get(key, ()) for key in reach))
+        return bool(reach and self._bench.steps.following(reach, tests, left))
 
     def trace(
         self, tests: Collection[TestKey], calls_from: Sequence[str] = (), record: bool = False
