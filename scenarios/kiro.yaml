@@ -2,6 +2,9 @@ about: >
   A Kiro spec arrives with its first task ticked. The criterion of the unticked one is not yet owed.
 
 start:
+  gatelab-policy.toml: |
+    version = "traced"
+    untraced_claims = "flag"
   locker.py: |
     def keypad(misses):
         return "open"

@@ -2,6 +2,9 @@ about: >
   An OpenSpec change is built before it is archived. Citing the requirement covers its scenarios.
 
 start:
+  gatelab-policy.toml: |
+    version = "traced"
+    untraced_claims = "flag"
   openspec/changes/add-lockout/specs/keypad/spec.md: |
     ## ADDED Requirements
     ### Requirement: PIN lockout

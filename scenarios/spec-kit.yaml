@@ -2,6 +2,9 @@ about: >
   Two spec-kit features both have an FR-001. The task ticks one feature's box, which settles the bare id.
 
 start:
+  gatelab-policy.toml: |
+    version = "traced"
+    untraced_claims = "flag"
   specs/001-doors/spec.md: |
     - **FR-001**: A door MUST close by itself.
   specs/002-keypad/spec.md: |

@@ -30,7 +30,8 @@ def obligations(repo):
 
 def owed(repo):
     found = obligations(repo)
-    return [f"{each.claim.identity} {each.why}" for each in found.owed] + found.questions
+    untraced = [f"{identity} untraced" for spec in found.tracing for identity in spec.untraced]
+    return [f"{each.claim.identity} {each.why}" for each in found.owed] + untraced + found.questions
 
 
 def citing(*citations, body="assert True"):
@@ -141,9 +142,9 @@ def test_markers_wherever_they_sit(repo):
 
         pytestmark = pytest.mark.spec("REQ-001")
 
-        @pytest.mark.requirement("SPEC-002/REQ-002", "REQ-003")
+        @pytest.mark.requirement("SPEC-002/REQ-002")
+        @pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.req("REQ-003", "REQ-004"))])
         class TestLock:
-            @pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.req("REQ-004"))])
             def test_a(self, n):
                 assert "REQ-006"
 
@@ -212,7 +213,7 @@ def test_renaming_a_folder_or_heading_and_archiving_change_nothing(repo):
     assert owed(repo) == []
 
 
-def test_a_bare_id_is_settled_by_the_file_the_task_or_its_history_or_goes_to_review(repo):
+def test_a_bare_id_is_settled_by_the_file_the_task_or_its_history_or_links_nothing(repo):
     repo.commit({**SOURCE, "specs/001-a/spec.md": requirements("A"), "test_one.py": citing("FR-001")})
     repo.commit({**CHANGE, "specs/002-b/spec.md": requirements("B"), "test_two.py": citing("FR-001")})
     assert owed(repo) == ["002-b/FR-001@1 added"]
@@ -223,7 +224,9 @@ def test_a_bare_id_is_settled_by_the_file_the_task_or_its_history_or_goes_to_rev
         "001-a/FR-001": ["test_named.py", "test_one.py"],
         "002-b/FR-001": ["test_two.py"],
     }
-    assert owed(repo)[1:] == ["test_vague.py:1 cites FR-001, which fits 001-a/FR-001 and 002-b/FR-001."]
+    assert [(citation.test.path, names) for citation, names in links.unsettled] == [
+        ("test_vague.py", ["001-a/FR-001", "002-b/FR-001"])
+    ]
 
 
 def test_work_is_owed_when_it_is_ticked_and_not_when_a_commit_plans_it(repo):
@@ -233,7 +236,7 @@ def test_work_is_owed_when_it_is_ticked_and_not_when_a_commit_plans_it(repo):
     repo.commit({**CHANGE, **plan}, "Plan FR-001 and FR-002 of 001-a")
     assert owed(repo) == []
     repo.commit({"locker.py": ("1", "2"), tasks: ("[ ] T1", "[x] T1")})
-    assert (owed(repo), obligations(repo).outstanding) == (["001-a/FR-001@1 ticked"], ["001-a/FR-002@1"])
+    assert (owed(repo), obligations(repo).outstanding) == (["001-a/FR-001@1 untraced"], ["001-a/FR-002@1"])
 
 
 @pytest.mark.parametrize(
@@ -241,7 +244,7 @@ def test_work_is_owed_when_it_is_ticked_and_not_when_a_commit_plans_it(repo):
     [
         (["Requirement: Lockout"], ["lockout"]),
         (["Scenario: One", "Scenario: Two"], ["lockout.one", "lockout.two"]),
-        (["Scenario: One"], ["lockout.one", "lockout.two"]),
+        (["Scenario: One"], ["lockout.one"]),
     ],
 )
 def test_a_node_and_its_scenarios_cover_each_other(repo, citations, expected):
@@ -313,6 +316,5 @@ def test_a_project_in_a_subfolder_through_check_and_doctor(repo):
     repo.commit({"app/locker.py": CHANGE["locker.py"], "app/test_locker.py": test})
     options = ["--repo", "app", "--python", repo.python]
     checked = repo.run("check", "--base", "HEAD^", "--spec", "locker", *options).stdout
-    assert "locker/1.2@1 has no evidence" in checked
-    assert "locker/1.1@1 has no evidence" not in checked
+    assert "No test is linked to 1 claim of locker that this task owes: 1.2." in checked
     assert "2 active in kiro" in repo.run("doctor", *options).stdout

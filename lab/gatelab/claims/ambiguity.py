@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract, claims_as_written
-from gatelab.claims.spellings import key_of
+from gatelab.claims.spellings import key_of, spec_names
 from gatelab.git.commits import read_commits
 from gatelab.git.layout import Layout
 from gatelab.git.plumbing import Git
+from gatelab.git.spec_files import is_worked_on
 from gatelab.languages.python.test_files import TestFiles
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
@@ -39,12 +40,14 @@ def specs_cited_in(text: str, contract: Contract) -> set[str]:
 
 
 def change_clues(before: Iterable[Claim], paths: Collection[str], message: str, contract: Contract) -> Iterator[Clue]:
-    """What a task or commit changed: the files of a spec, and within those the claim or its tick."""
-    folders = {path.rpartition("/")[0] for path in paths}
-    yield in_specs(specs_cited_in(message, contract))
-    yield lambda c: c.path in paths or ((folder := c.path.rpartition("/")[0]) in folders and folder.endswith(c.spec))
+    """What a task or commit did to the specs comes before its message, which may only mention one."""
     earlier = {claim.name: (claim.digest, claim.is_due) for claim in before}
-    yield lambda claim: earlier.get(claim.name) != (claim.digest, claim.is_due)
+    worked_on = {path for path in {claim.path for claim in contract.current.values()} if is_worked_on(path, paths)}
+    yield lambda claim: earlier.get(claim.name) != (claim.digest, claim.is_due) and claim.path in worked_on
+    yield lambda claim: claim.path in worked_on
+    yield lambda claim: claim.path in worked_on and claim.is_due
+    yield lambda claim: claim.name not in earlier and claim.is_due
+    yield in_specs(specs_cited_in(message, contract))
 
 
 class FileClues:
@@ -55,6 +58,14 @@ class FileClues:
         self._prose: dict[str, str] = {}
         self._named: dict[str, set[str]] = {}
         self._authors: dict[str, list[str]] = {}
+
+    def specs_named_in(self, surroundings: Iterable[str]) -> set[str] | None:
+        """By the innermost scope that names any outright: empty if they are not here, and None if no scope does."""
+        for text in surroundings:
+            if names := spec_names(text):
+                parts = [part for name in names for part in (name, *name.split("/"))]
+                return self._specs_in(text).union(*map(self._contract.vocabulary.specs_called, parts))
+        return None
 
     def nearby(self, citation: Citation, siblings: Iterable[Citation]) -> Iterator[Clue]:
         for text in citation.surroundings:
@@ -82,9 +93,12 @@ class FileClues:
             yield from change_clues(before, paths, message, self._contract)
 
     def _in_specs_of(self, text: str, citation: Citation) -> Clue:
+        return in_specs(self._specs_in(text) - {citation.reference.id})  # a document may have its requirement's name
+
+    def _specs_in(self, text: str) -> set[str]:
         if text not in self._named:
             self._named[text] = specs_cited_in(text, self._contract)
-        return in_specs(self._named[text] - {citation.reference.id})  # a document may have its requirement's name
+        return self._named[text]
 
     def _commits_by_line(self, path: str) -> list[str]:
         if path not in self._authors:

@@ -44,6 +44,7 @@ class Citation:
     line: int
     is_marker: bool = False  # pytest knows best which cases of the test a marker is on
     kind: str = ""
+    is_blanket: bool = False  # one of several on a module or class: it says what the tests are about, and links none
     # These help to settle an id that fits several specs.
     written_at: int = 0  # the line of the reference itself, where that differs
     scope: str = ""  # the function or class that holds it
@@ -69,6 +70,12 @@ def citations_in(files: TestFiles, contract: Contract, paths: list[str] | None =
         else c
         for c in citations
     ] + own
+
+
+def _names_several(contract: Contract, citations: list[Citation]) -> bool:
+    """Whether no one claim fits them all."""
+    fitting = [set(names) for citation in citations if (names := contract.candidates(citation.reference))]
+    return bool(fitting) and not set.intersection(*fitting)
 
 
 @lru_cache(maxsize=128)
@@ -120,12 +127,18 @@ class _Scanner:
             for mention in contract.vocabulary.mentions(prose):
                 found.setdefault(mention.reference, lines[prose.count("\n", 0, mention.start)][0])
             in_prose = [replace(blank, reference=reference, written_at=line) for reference, line in found.items()]
-            self._scanned[scope] = prose, [*self._in_markers(scope, blank), *in_prose]
+            on_scope, on_cases = self._in_markers(scope, blank)
+            on_scope += in_prose
+            if not isinstance(scope, Function) and _names_several(contract, on_scope):
+                on_scope = [replace(citation, is_blanket=True) for citation in on_scope]
+            self._scanned[scope] = prose, [*on_scope, *on_cases]
         return self._scanned[scope]
 
-    def _in_markers(self, scope: Scope, blank: Citation) -> Iterator[Citation]:
-        contract = self._contract
-        calls = (n for node in _marker_holders(scope, self._tables) for n in ast.walk(node) if isinstance(n, ast.Call))
+    def _in_markers(self, scope: Scope, blank: Citation) -> tuple[list[Citation], list[Citation]]:
+        """Those on the scope itself, and those on one `pytest.param` of it."""
+        contract, on_scope, on_cases = self._contract, list[Citation](), list[Citation]()
+        calls = [n for node in _marker_holders(scope, self._tables) for n in ast.walk(node) if isinstance(n, ast.Call)]
+        in_cases = {node for call in calls if last_name(call.func) == "param" for node in ast.walk(call)}
         for call in calls:
             name, keywords = last_name(call.func), {k.arg or "": self._text(k.value) for k in call.keywords}
             is_marker = name == "claim" or is_requirement_marker(call)
@@ -140,7 +153,9 @@ class _Scanner:
                 # Other markers have other uses too.
                 if name == "claim" or contract.candidates(reference) or (is_marker and contract.vocabulary):
                     kind = evidence_kind(keywords.get("kind", ""))
-                    yield replace(blank, reference=reference, line=call.lineno, is_marker=is_marker, kind=kind)
+                    citation = replace(blank, reference=reference, line=call.lineno, is_marker=is_marker, kind=kind)
+                    (on_cases if call in in_cases else on_scope).append(citation)
+        return on_scope, on_cases
 
     def _text(self, node: ast.expr) -> str:
         value = self._tables[node.id].value if isinstance(node, ast.Name) and node.id in self._tables else node

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from gatelab.claims.acceptance_claim import read_claims
@@ -25,7 +25,10 @@ _IN_PROSE = re.compile(
 
 
 class Contract:
-    def __init__(self, claims: Iterable[Claim] = (), ledger: Iterable[LedgerLink] = ()) -> None:
+    def __init__(
+        self, claims: Iterable[Claim] = (), ledger: Iterable[LedgerLink] = (), empty_files: Mapping[str, str] = {}
+    ) -> None:
+        self.empty_files = empty_files  # the spec of each file in which no claim was found
         self.ledger = tuple(dict.fromkeys(ledger))
         self.by_identity: dict[str, Claim] = {}
         for claim in claims:
@@ -93,7 +96,7 @@ class Contract:
         fitting = [reference for reference in readings if self.candidates(reference)][:1]
         is_of_unknown_spec = readings[0].spec is not None and "~" not in argument
         mentioned = [] if is_of_unknown_spec else [each.reference for each in self.vocabulary.mentions(argument)]
-        return fitting or mentioned or [readings[0]] * bool(argument.strip())
+        return fitting or mentioned or ([readings[0]] if argument.strip() else [])
 
     def find(self, text: str) -> Claim:
         """For a reference that a user typed."""
@@ -127,12 +130,7 @@ class Contract:
 
     def mentioned_in_name(self, name: str) -> Iterator[Reference]:
         """As in `test_ac_012_locks` or `TestAC012`."""
-        yield from (mention.reference for mention in self.vocabulary.mentions_in_name(name))
-        words = _words(name)
-        for start in range(len(words)):
-            for end in range(start + 2, min(start + 8, len(words)) + 1):
-                if claim_id := self._ids_by_words.get(tuple(words[start:end])):
-                    yield Reference(None, claim_id)
+        return (mention.reference for mention in self._every_name.mentions_in_name(name))
 
     def specs_mentioned_in(self, prose: str) -> set[str]:
         """Alone, with none of their claims. An ordinary word counts only where it is set apart as a name."""
@@ -146,8 +144,8 @@ class Contract:
         return found
 
     @cached_property
-    def _ids_by_words(self) -> dict[tuple[str, ...], str]:
-        return {tuple(_words(c.id)): c.id for c in self.current.values() if re.search(r"\d", c.id) and not c.format}
+    def _every_name(self) -> Vocabulary:
+        return Vocabulary(claim for _, claim in sorted(self.current.items()))
 
 
 def contract_at(git: Git, commit: str | None, layout: Layout) -> Contract:
@@ -173,6 +171,7 @@ def _contract(
     paths = filter(layout.holds_acceptance_claims, files)
     written = _read_contract(git, tuple((path, files[path]) for path in sorted(paths)))
     claims, ledger = list(written.by_identity.values()), list[LedgerLink]()
+    empty_files: dict[str, str] = {}
     # Acceptance claims that restate a spec's requirement take its place.
     taken = set(written.current)
     for name in sorted(formats):
@@ -184,14 +183,11 @@ def _contract(
         taken |= {claim.name for claim in own}
         claims += own
         ledger += specs.links
-    return Contract(claims, ledger) if formats else written
+        empty_files |= specs.empty_files
+    return Contract(claims, ledger, empty_files) if formats else written
 
 
 @lru_cache(maxsize=8)
 def _read_contract(git: Git, files: tuple[tuple[str, str], ...]) -> Contract:
     contents = git.read([blob for _, blob in files])
     return Contract(claim for (path, _), data in zip(files, contents, strict=True) for claim in read_claims(path, data))
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]

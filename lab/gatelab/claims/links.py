@@ -8,11 +8,12 @@ from functools import cached_property
 from gatelab.claims.ambiguity import Clue, FileClues, narrowed
 from gatelab.claims.citations import Citation, citations_in
 from gatelab.claims.contract import Contract, contract_at
-from gatelab.claims.formats.format import LedgerLink
-from gatelab.claims.ledger_links import ledger_citations, links_elsewhere
+from gatelab.claims.ledger_links import ledger_citations
 from gatelab.claims.reference import Reference
-from gatelab.git.command_layout import CommandLayout
+from gatelab.claims.title_citations import title_citations, title_state
+from gatelab.claims.vocabulary import IDS_RESTART
 from gatelab.git.commits import read_commits
+from gatelab.git.layout import Role
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.model.errors import UsageError
@@ -22,9 +23,9 @@ _LOOK_BACK = 200  # commits of one test file
 
 @dataclass(frozen=True)
 class Links:
+    citations: list[Citation]  # as written, whatever became of them
     by_claim: dict[str, list[Citation]]  # by the claim's name
-    # Tests in other languages, by the claim's name: the ledger's links, and the lines that cite the claim.
-    elsewhere: dict[str, list[LedgerLink]]
+    blankets: dict[str, list[Citation]]  # likewise, those that link nothing because they stand among several
     unknown: list[Citation] = field(default_factory=list)  # markers and tags that name no claim
     whole_specs: list[Citation] = field(default_factory=list)
     unsettled: list[tuple[Citation, list[str]]] = field(default_factory=list)  # with the claims that each fits
@@ -33,11 +34,16 @@ class Links:
     def resolved(self) -> set[tuple[Symbol, Reference]]:
         return {(citation.test, citation.reference) for group in self.by_claim.values() for citation in group}
 
+    @cached_property
+    def void(self) -> set[tuple[Symbol, Reference]]:
+        """What a test has written on it, and yet is linked to nothing by."""
+        return {(citation.test, citation.reference) for citation in self.citations} - self.resolved
+
     def tests_of(self, name: str) -> set[Symbol]:
         return {citation.test for citation in self.by_claim.get(name, ())}
 
     def is_cited(self, name: str) -> bool:
-        return bool(self.by_claim.get(name) or self.elsewhere.get(name))
+        return bool(self.by_claim.get(name))
 
 
 @dataclass(frozen=True)
@@ -51,37 +57,33 @@ class TaskClues:
 
 def resolve_links(files: TestFiles, contract: Contract, task: TaskClues | None = None) -> Links:
     """An ambiguous id of an acceptance claim is an error in a task, and is dropped elsewhere."""
-    if isinstance(files.layout, CommandLayout):
-        from gatelab.claims.title_citations import title_citations
-
-        citations, elsewhere = list(title_citations(files, contract)), {}
-    else:
-        citations = [*citations_in(files, contract), *ledger_citations(files, contract)]
-        elsewhere = links_elsewhere(files, contract)
-    links, clues = Links(defaultdict(list), elsewhere), FileClues(files, contract, citations)
+    citations = [*citations_in(files, contract), *ledger_citations(files, contract), *title_citations(files, contract)]
+    links, clues = Links(citations, defaultdict(list), defaultdict(list)), FileClues(files, contract, citations)
     by_test: dict[Symbol, list[Citation]] = defaultdict(list)
     for citation in citations:
         by_test[citation.test].append(citation)
 
     def clues_to(citation: Citation) -> Iterator[Clue]:
         yield from clues.nearby(citation, by_test[citation.test])
-        meant = task.meant_at_base(citation) if task else set()
-        yield lambda claim: claim.name in meant
         yield from clues.in_its_file(citation)
         yield from task.of_change(citation) if task else clues.when_written(citation)
 
     for citation in (citation for group in by_test.values() for citation in group):
         reference = citation.reference
-        names = contract.candidates(reference)
+        names = _in_its_spec(citation, contract, clues, task.meant_at_base(citation) if task else set())
+        if names is None:
+            continue
         if is_of_a_format := any(contract.current[name].format for name in names):
             names = narrowed(names, contract, clues_to(citation))
         elif len(names) > 1 and task and len(task.base.candidates(reference)) == 1 and not citation.is_marker:
             names = task.base.candidates(reference)  # a later spec uses the same id
         if len(names) == 1:
-            links.by_claim[names[0]].append(citation)
+            (links.blankets if citation.is_blanket else links.by_claim)[names[0]].append(citation)
         elif not names:
             (links.whole_specs if reference.id in contract.specs else links.unknown).append(citation)
-        elif any(c.reference.spec and c.reference.id.lower() == reference.id.lower() for c in by_test[citation.test]):
+        elif citation.is_blanket or any(
+            c.reference.spec and c.reference.id.lower() == reference.id.lower() for c in by_test[citation.test]
+        ):
             continue
         elif is_of_a_format:
             links.unsettled.append((citation, names))
@@ -92,13 +94,26 @@ def resolve_links(files: TestFiles, contract: Contract, task: TaskClues | None =
     return links
 
 
+def _in_its_spec(citation: Citation, contract: Contract, clues: FileClues, meant: set[str]) -> list[str] | None:
+    """The claims that fit, within the spec that the test names. None if it is about claims that are not here."""
+    claims = [contract.current[name] for name in contract.candidates(citation.reference)]
+    # An old citation keeps its meaning when its module's docstring comes to mention a newer spec.
+    own = clues.specs_named_in(citation.surroundings[:1]) or contract.specs
+    if kept := [claim.name for claim in claims if claim.format and claim.name in meant and claim.spec in own]:
+        return kept
+    formats = {claim.format for claim in claims} or contract.formats
+    specs = clues.specs_named_in(citation.surroundings)
+    if specs is None or citation.reference.spec or not formats or not formats <= IDS_RESTART:
+        return [claim.name for claim in claims]
+    names = [claim.name for claim in claims if claim.spec in specs]
+    return names if names or (specs and (citation.is_marker or not claims)) else None
+
+
 def revision_when_last_changed(files: TestFiles, test: Symbol, name: str, contract: Contract) -> int | None:
     """The revision of a claim that was in force when a test, or its citations, last changed."""
 
     def state(files: TestFiles, path: str) -> tuple[Hashable, set[Reference]] | None:
-        if isinstance(files.layout, CommandLayout):
-            from gatelab.claims.title_citations import title_state
-
+        if files.layout.role(path) is Role.TEST_DATA and not path.endswith(".feature"):
             return title_state(files, test, contract)
         function = files.functions(path).get(test.name)
         cited = {c.reference for c in citations_in(files, contract, [path]) if c.test.name == test.name}

@@ -1,18 +1,22 @@
 """Works out which declared claims a task answers for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gatelab.claims.ambiguity import narrowed
+from gatelab.claims.ambiguity import narrowed, specs_cited_in
 from gatelab.claims.contract import Contract, contract_in_task
-from gatelab.claims.formats.format import load_format
+from gatelab.claims.formats.format import demands_link, load_format
 from gatelab.claims.freezing import REMOVED, Timeline, contract_changes
 from gatelab.claims.links import Links
-from gatelab.claims.renumbering import in_terms_of
+from gatelab.claims.reference import Reference
+from gatelab.claims.renumbering import in_terms_of, successors
 from gatelab.claims.task_links import TaskLinks
+from gatelab.claims.tracing import tracing_of
 from gatelab.claims.tree import is_covered, stand_ins, where_evidence_is
-from gatelab.git.phases import Phase, step_of
+from gatelab.git.layout import Role
+from gatelab.git.spec_files import is_worked_on
 from gatelab.languages.python.test_changes import TestChanges
 from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.languages.task_diff import TaskDiff
@@ -22,6 +26,7 @@ from gatelab.model.outcomes import Obstacle
 from gatelab.model.tracing import SpecTracing
 
 _LISTED = 5
+_HEADINGS = re.compile(r"\A.*|^(?i:spec|implements)\b.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,13 +76,20 @@ class _Finder:
         self._task = task = TaskLinks(diff, tests, head_files)
         self._head, self._base, self._links, self._base_links = task.head, task.base, task.links, task.base_links
         self._questions: list[str] = []
+        self._python_tests = diff.layout.with_role(Role.TEST)
+        changed = [change.path for change in diff.changes]
+        files = {(claim.path, claim.spec) for claim in task.head.current.values()} | task.head.empty_files.items()
+        self._worked_on = {spec for path, spec in files if is_worked_on(path, changed)}
 
     def find(self, approvals: Sequence[Approval], specs: Sequence[str]) -> Obligations:
         head, is_cited = self._head, self._links.is_cited
         reasons = where_evidence_is(self._reasons(specs), head, is_cited)
-        owed = [self._obligation(head.active[name], why) for name, why in sorted(reasons.items())]
-        owed = [each for each in owed if not (each.why is Owed.TICKED and each.was_proved)]
-        names, specs_at_hand = {each.claim.name for each in owed}, {each.claim.spec for each in owed}
+        untraced = [head.active[name] for name in sorted(reasons) if self._is_untraced(head.active[name])]
+        traced = sorted(reasons.keys() - {claim.name for claim in untraced})
+        owed = [self._obligation(head.active[name], reasons[name]) for name in traced]
+        owed = [each for each in owed if not self._is_settled(each)]
+        at_hand = [*untraced, *(each.claim for each in owed)]
+        names, specs_at_hand = {claim.name for claim in at_hand}, {claim.spec for claim in at_hand}
         others = [claim for name, claim in head.active.items() if name not in names]
         changes = contract_changes(self._timeline(), approvals)
         for_review = [change for claim, change in changes if claim.format and self._matters(claim, change, names)]
@@ -93,15 +105,37 @@ class _Finder:
             outstanding=[c.identity for c in others if c.spec in specs_at_hand and not is_covered(c, head, is_cited)],
             contract_changes=[change for claim, change in changes if change.approval or not claim.format],
             questions=[*self._task.questions(), *self._questions, *_as_questions(for_review)],
+            tracing=tracing_of(head, self._links, {*specs_at_hand, *self._worked_on, *specs}, untraced),
         )
+
+    def _is_untraced(self, claim: Claim) -> bool:
+        """It has no link, its format demands none, and the task broke none."""
+        if demands_link(claim) or self._links.is_cited(claim.name):
+            return False
+        # A heading that has gained a second id no longer links the first, but nobody took the id away.
+        return not any(
+            self._base_links.is_cited(each.name) and not self._links.blankets.get(each.name)
+            for each in (claim, *stand_ins(claim, self._head))
+            if not self._links.is_cited(each.name)
+        )
+
+    def _is_settled(self, owed: Obligation) -> bool:
+        """Whether tests that this task has no part in stand for the claim."""
+        if owed.why is Owed.TICKED and owed.was_proved:
+            return True
+        if demands_link(owed.claim):
+            return False
+        tests = self._links.tests_of(owed.claim.name)
+        is_in_another_suite = bool(tests and self._python_tests) and not any(
+            test.path.endswith((".py", ".feature")) for test in tests
+        )
+        is_only_mentioned = owed.why is Owed.CITED_BY_COMMIT and owed.was_proved and not owed.outdated
+        return is_in_another_suite or is_only_mentioned
 
     def _reasons(self, specs: Sequence[str]) -> dict[str, Owed]:
         """Later reasons outrank earlier ones."""
         head, base, task, reasons = self._head, self._base, self._task, {}
-        named, due = set(), self._due()
-        if self._changes_source:
-            named = {spec for commit in task.commits for spec in head.specs_mentioned_in(commit.message)}
-            named |= {c.reference.id for c in self._links.whole_specs if task.is_changed(c)}
+        named, due = self._named_specs() if self._changes_source else set(), self._due()
         for name, claim in head.active.items():
             # A feature's name recurs in commits long after its work is done.
             is_open = name in due and not (claim.format and is_covered(claim, head, self._base_links.is_cited))
@@ -114,7 +148,9 @@ class _Finder:
             if self._changes_source and task.has_changed_test(name):
                 reasons[name] = Owed.CITED_BY_TEST
         if self._changes_source:
-            reasons |= dict.fromkeys(self._cited_by_commits(set(reasons), due), Owed.CITED_BY_COMMIT)
+            for name in self._cited_by_commits(set(reasons), due):
+                if demands_link(head.active[name]) or reasons.get(name) not in (Owed.WEAKENED, Owed.CITED_BY_TEST):
+                    reasons[name] = Owed.CITED_BY_COMMIT
             for name, claim in head.active.items():
                 if name not in due and name not in reasons:
                     continue
@@ -123,6 +159,17 @@ class _Finder:
                 elif name not in base.active or claim.revision != base.active[name].revision:
                     reasons[name] = Owed.REVISED
         return reasons
+
+    def _named_specs(self) -> set[str]:
+        """Those that the task cites whole. Where names recur in prose, it takes a title or a `Spec:` line to do so."""
+        head, messages = self._head, [commit.message for commit in self._task.commits]
+        mentioned = {spec for message in messages for spec in head.specs_mentioned_in(message)}
+        headings = (line for message in messages for line in _HEADINGS.findall(message))
+        titled = {spec for line in headings for spec in head.specs_mentioned_in(line)} if mentioned else set()
+        at_hand = titled & self._worked_on if self._worked_on else titled
+        strict = {claim.spec for claim in head.active.values() if demands_link(claim)}
+        marked = {citation.reference.id for citation in self._links.whole_specs if self._task.is_changed(citation)}
+        return mentioned & (strict | at_hand) | marked
 
     def _due(self) -> set[str]:
         """The claims that a task can owe without citing them."""
@@ -140,9 +187,9 @@ class _Finder:
         head, layout, cited = self._head, self._diff.layout, []
         for commit in self._task.commits:
             has_code = any(layout.is_product(path) or layout.reason(path) == "tests" for path in commit.paths)
-            # ARC's design commit names a node that is not built yet.
-            step = step_of(commit.title, has_tree=False)
-            prose = commit.message.partition("\n")[2] if step and step.phase is Phase.DESIGN else commit.message
+            prose = commit.message
+            for name in sorted(head.formats):
+                prose = load_format(name).citing_part(prose)
             for reference in dict.fromkeys(head.mentioned_in(prose)):
                 names = [name for name in head.candidates(reference) if name in head.active]
                 if any(head.active[name].format for name in names):
@@ -150,12 +197,27 @@ class _Finder:
                 # A commit that writes a spec lists its ids, and does not begin the work.
                 names = [name for name in names if name in due or (has_code and name in self._base.current)]
                 if len(names) == 1:
-                    cited += names
-                elif names and owed.isdisjoint(names):
+                    cited += [] if self._is_coincidence(reference, head.active[names[0]], owed) else names
+                elif owed.isdisjoint(names) and any(demands_link(head.active[name]) for name in names):
                     self._questions.append(
                         f"Commit {commit.id[:7]} cites {reference}, which fits {' and '.join(names)}."
                     )
         return cited
+
+    def _is_coincidence(self, reference: Reference, claim: Claim, owed: set[str]) -> bool:
+        """A bare number such as `4.5` fits nearly any spec, so it takes more than that to reopen one built earlier."""
+        if (
+            reference.spec
+            or not reference.id.replace(".", "").isdigit()
+            or demands_link(claim)
+            or self._links.is_cited(claim.name)
+        ):
+            return False
+        named = (specs_cited_in(commit.message, self._head) for commit in self._task.commits)
+        at_hand = self._worked_on.union(*named, (name.partition("/")[0] for name in owed))
+        return claim.spec not in at_hand and any(
+            name.startswith(f"{claim.spec}/") for name in self._base_links.by_claim
+        )
 
     def _loses_tests(self, name: str) -> bool:
         """Any edit to a test that it had might have weakened it. The evidence will tell."""
@@ -169,6 +231,11 @@ class _Finder:
         return lost_revision or is_unlinked or not self._base_links.tests_of(name) <= kept
 
     def _obligation(self, claim: Claim, why: Owed) -> Obligation:
+        if why is Owed.ADDED and not demands_link(claim) and not self._task.has_changed_test(claim.name):
+            # The spec has come after its code and tests.
+            return Obligation(
+                claim, Owed.WHOLE_SPEC, True, frozenset(map(self._tests.at_base, self._links.tests_of(claim.name)))
+            )
         at_base = self._task.revisions_at_base(claim)
         if not at_base and why in (Owed.WEAKENED, Owed.WHOLE_SPEC):
             others = stand_ins(claim, self._head)
@@ -184,10 +251,11 @@ class _Finder:
 
     def _matters(self, claim: Claim, change: ContractChange, owed: set[str]) -> bool:
         """Work that nobody has begun may be planned at any time, and dropped apart from any code."""
+        old = self._base.current.get(claim.name)
         if change.digest == REMOVED:
             is_begun = self._changes_source or claim.is_due
         else:
-            is_begun = claim.is_due or claim.name in owed or claim.name in self._base.current
+            is_begun = claim.is_due or claim.name in owed or (old is not None and old.is_due)
         return is_begun and not change.approval
 
     def _timeline(self) -> Timeline:
@@ -205,19 +273,23 @@ class _Finder:
 
     def _readable(self, commit: str | None, fallback: Contract) -> Contract:
         try:
-            return in_terms_of(self._head, contract_in_task(self._diff, commit))
+            written = contract_in_task(self._diff, commit)
         except UsageError:
             return fallback
+        return in_terms_of(self._head, written, successors(written, self._head))
 
 
 def _as_questions(changes: list[ContractChange]) -> Iterator[str]:
     """A spec format has no approvals, so a person decides."""
-    by_kind: dict[tuple[str, str], list[str]] = defaultdict(list)
+    by_spec: dict[str, list[ContractChange]] = defaultdict(list)
     for change in changes:
-        by_kind[change.path, change.what].append(change.claim)
-    for (path, what), (first, *others) in by_kind.items():
-        more = [*others[:_LISTED], *[f"{len(others) - _LISTED} more"] * (len(others) > _LISTED)]
-        yield f"The contract changed in {path}: {first} {what}" + f"; likewise {', '.join(more)}" * bool(more) + "."
+        by_spec[change.claim.partition("/")[0]].append(change)
+    for first, *others in by_spec.values():
+        question = f"The contract changed in {first.path}: {first.claim} {first.what}."
+        more = [change.claim for change in others[:_LISTED]]
+        if len(others) > _LISTED:
+            more.append(f"{len(others) - _LISTED} more")
+        yield f"{question} Also changed: {', '.join(more)}." if more else question
 
 
 def _with_upstream(contract: Contract, base: Contract) -> Contract:

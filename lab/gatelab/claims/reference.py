@@ -22,4 +22,5 @@ class Reference:
         return cls(match["spec"], match["id"], int(match["revision"]) if match["revision"] else None)
 
     def __str__(self) -> str:
-        return f"{self.spec}/" * bool(self.spec) + self.id + f"@{self.revision}" * (self.revision is not None)
+        name = f"{self.spec}/{self.id}" if self.spec else self.id
+        return name if self.revision is None else f"{name}@{self.revision}"

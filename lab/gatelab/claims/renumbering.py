@@ -26,9 +26,8 @@ def successors(old: Contract, new: Contract) -> dict[str, Claim | None]:
     return {name: found.get(name) or after.get(name) for name in before}
 
 
-def in_terms_of(new: Contract, old: Contract) -> Contract:
+def in_terms_of(new: Contract, old: Contract, became: dict[str, Claim | None]) -> Contract:
     """The old contract under the new one's names. A derived revision is the new one's, or the one before."""
-    became = successors(old, new)
     if not became:
         return old
     claims = [claim for claim in old.by_identity.values() if not claim.format]

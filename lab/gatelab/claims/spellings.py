@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 ITEM_ID = r"([A-Za-z]{1,30}~[^\W\d_][\w.-]{0,200})~(\d{1,9})"  # OpenFastTrace's, and its revision
 _NARROW = {0xA0: " ", 0x3000: " "} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
@@ -22,12 +23,18 @@ _CRITERIA_LABEL = re.compile(
     re.IGNORECASE,
 )
 _CRITERION = re.compile(
-    rf"(?P<major>\d{{1,4}})(?:\.(?P<minor>\d{{1,4}}))?(?:{_TO}(?P=major)\.(?P<last>\d{{1,4}}))?(?!\.?\d){_REVISION}"
+    rf"(?P<major>\d{{1,4}}(?:\.\d{{1,4}}(?=\.\d))?)(?:\.(?P<minor>\d{{1,4}}))?"
+    rf"(?:{_TO}(?P=major)\.(?P<last>\d{{1,4}}))?(?!\.?\d){_REVISION}"
 )
 # What may stand before the next criterion of a list: a gloss and a separator.
 _BETWEEN = re.compile(rf"(?: ?\([^()\n]{{0,200}}\))?(?:{_AND}|{_TO}| )(?:\n[ \t#]{{0,40}})?")
 _NEXT_BULLET = re.compile(r"[^\n]{0,300}\n[ \t#]{0,40}[-*] ")
 _FEATURE = re.compile(r"(?i:feature|spec)[*_]{0,2}:[*_]{0,2} ?([\w .-]{1,100})")
+_SPEC_NAME = re.compile(
+    r"(?i:feature)[*_]{0,2}:[*_]{0,2} ?([a-z0-9][\w-]{0,100})(?![\w-]| \w)"
+    r"|\bspecs/((?:[a-z0-9][\w-]{0,100}/){0,4}[a-z0-9][\w-]{0,100})(?![\w-]|\.md)"
+    r"|(?<![\w./-])(0\d\d-[a-z][\w-]{0,100})"
+)
 _NUMBERS = rf"(?P<numbers>\d{{1,3}}(?:(?:{_AND}|{_TO})\d{{1,3}}\b){{0,20}})(?![\d.]?\d)"
 _STORY = r"(?:US|(?i:user story))[ -]?(?P<story>\d{1,4}[a-z]?)(?![A-Za-z0-9])"
 _STORY_SCENARIOS = re.compile(
@@ -146,6 +153,17 @@ def id_ranges(text: str) -> Iterator[Spelling]:
 def labelled_specs(text: str) -> list[str]:
     """`Feature: locker, Property 4`."""
     return _FEATURE.findall(narrow(text))
+
+
+@lru_cache(1 << 12)
+def spec_names(text: str) -> list[str]:
+    """Words that can only be the name of a spec's folder: `Feature: locker`, `specs/locker`, `003-locker`."""
+    return ["".join(groups) for groups in _SPEC_NAME.findall(narrow(text))]
+
+
+def with_enclosing_numbers(criterion: str) -> list[str]:
+    """For `0.1.2`: `0`, `0.1` and itself."""
+    return list(accumulate(criterion.split("."), "{}.{}".format))
 
 
 def criteria_in(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from gatelab.claims.ambiguity import Clue, change_clues
 from gatelab.claims.citations import Citation, citations_in
 from gatelab.claims.contract import Contract, contract_in_task
-from gatelab.claims.ledger_links import is_changed_elsewhere
+from gatelab.claims.formats.format import demands_link
 from gatelab.claims.links import TaskClues, resolve_links, revision_when_last_changed
 from gatelab.claims.reference import Reference
 from gatelab.claims.renumbering import in_terms_of, successors
@@ -23,6 +23,7 @@ from gatelab.model.errors import UsageError
 from gatelab.model.wording import plural
 
 _LISTED = 3
+_SAMPLE_FOLDERS = {"fixtures", "testdata", "test_data", "samples"}  # whose tests cite their own sample specs
 
 
 class TaskLinks:
@@ -35,25 +36,21 @@ class TaskLinks:
         except UsageError as error:
             self._written_base = Contract()
             self._questions.append(f"The claims at base can't be read, so none is known to be frozen: {error}")
-        self.base = in_terms_of(self.head, self._written_base)
+        became = successors(self._written_base, self.head)
+        self.base = in_terms_of(self.head, self._written_base, became)
         if FormatName.GHERKIN in self.head.formats | self.base.formats:
             add_scenario_changes(tests, self._base_files, head_files)
         # None for a claim that is gone, and whose name may now be another's.
-        self._new_names = {old: new and new.name for old, new in successors(self._written_base, self.head).items()}
+        self._new_names = {old: new and new.name for old, new in became.items()}
         self._old_names = {new: old for old, new in self._new_names.items() if new}
         links = resolve_links(self._base_files, self._written_base)
-        others = (*links.unknown, *links.whole_specs, *(citation for citation, _ in links.unsettled))
-        self._earlier = links.resolved | {(citation.test, citation.reference) for citation in others}
+        self._earlier = {(citation.test, citation.reference) for citation in links.citations}
         self._meanings: dict[tuple[str, str, Reference], set[str]] = defaultdict(set)
-        for name, citation in ((name, citation) for name, group in links.by_claim.items() for citation in group):
-            self._meanings[citation.test.path, citation.scope, citation.reference].add(name)
-        self.base_links = replace(
-            links,
-            by_claim={
-                new: self._running(cs) for old, cs in links.by_claim.items() if (new := self._new_names.get(old, old))
-            },
-            elsewhere={new: group for old, group in links.elsewhere.items() if (new := self._new_names.get(old, old))},
-        )
+        for name, group in (*links.by_claim.items(), *links.blankets.items()):
+            for citation in group:
+                self._meanings[citation.test.path, citation.scope, citation.reference].add(name)
+        renamed = {new: group for old, group in links.by_claim.items() if (new := self._new_names.get(old, old))}
+        self.base_links = replace(links, by_claim={name: self._running(group) for name, group in renamed.items()})
         self.links = resolve_links(
             head_files, self.head, TaskClues(self._written_base, self._meant, self._clues_if_changed)
         )
@@ -75,15 +72,20 @@ class TaskLinks:
     def questions(self) -> Iterator[str]:
         yield from dict.fromkeys(self._questions)
         unknown = ((c, "is not a declared claim") for c in self.links.unknown)
-        unsettled = ((c, f"fits {' and '.join(names)}") for c, names in self.links.unsettled)
-        by_file: dict[str, dict[str, None]] = defaultdict(dict)
-        for c, problem in (*unknown, *unsettled):
-            if self.is_changed(c):
-                by_file[c.test.path][f"{c.test.path}:{c.line} cites {c.reference}, which {problem}."] = None
-        for path, questions in by_file.items():
-            yield from list(questions)[:_LISTED]
-            if len(questions) > _LISTED:
-                yield f"{path} has {plural(len(questions) - _LISTED, 'more such citation')}."
+        # Where links are optional, a test whose id can't be placed is only untraced.
+        unsettled = (
+            (citation, f"fits {' and '.join(names)}")
+            for citation, names in self.links.unsettled
+            if any(demands_link(self.head.current[name]) for name in names)
+        )
+        questions = dict.fromkeys(
+            f"{citation.test.path}:{citation.line} cites {citation.reference}, which {problem}."
+            for citation, problem in (*unknown, *unsettled)
+            if self.is_changed(citation) and _SAMPLE_FOLDERS.isdisjoint(citation.test.path.split("/"))
+        )
+        yield from list(questions)[:_LISTED]
+        if len(questions) > _LISTED:
+            yield f"The task has {plural(len(questions) - _LISTED, 'more such citation')}."
 
     def is_changed(self, citation: Citation, name: str = "") -> bool:
         """Whether the task added or edited the test, or added the citation. One that follows a new name is not new."""
@@ -100,13 +102,14 @@ class TaskLinks:
         ):
             return False
         is_in_changed_file = is_of_a_format or any(change.path == test.path for change in self._diff.changes)
-        return is_in_changed_file and (was, citation.reference) not in self._earlier
+        if not is_in_changed_file or (was, citation.reference) in self._earlier:
+            return False
+        # An id that cited nothing until this task brought its spec was written before, all the same.
+        written = citations_in(self._base_files, self.head, [was.path])
+        return not any((each.test, each.reference) == (was, citation.reference) for each in written)
 
     def has_changed_test(self, name: str) -> bool:
-        elsewhere = self.links.elsewhere.get(name, ()), self.base_links.elsewhere.get(name, ())
-        return any(self.is_changed(c, name) for c in self.links.by_claim.get(name, ())) or is_changed_elsewhere(
-            self._diff, *elsewhere
-        )
+        return any(self.is_changed(citation, name) for citation in self.links.by_claim.get(name, ()))
 
     def revisions_at_base(self, claim: Claim) -> dict[Symbol, int]:
         """The revision that each of its tests meant there."""
@@ -143,7 +146,7 @@ class TaskLinks:
         cited = {new: links.tests_of(new) for new in moved.values()}
         for citation in citations_in(self._head_files, self._written_base):
             for new in (moved[old] for old in sorted(self._meant(citation)) if old in moved):
-                if citation.test not in cited[new] and citation.reference.revision is None:
+                if citation.test not in cited[new] and citation.reference.revision is None and not citation.is_blanket:
                     for group in (*links.by_claim.values(), links.unknown):
                         group[:] = [c for c in group if (c.test, c.reference) != (citation.test, citation.reference)]
                     links.by_claim[new].append(citation)

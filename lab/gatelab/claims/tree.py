@@ -20,7 +20,7 @@ def where_evidence_is(reasons: dict[str, Owed], contract: Contract, is_cited: Ca
             settled.setdefault(cited_parents[0], why)
         elif not children:
             settled[name] = why
-        elif why is not Owed.REVISED or not any(child.name in reasons for child in children):
+        elif why not in (Owed.REVISED, Owed.TICKED) or not any(child.name in reasons for child in children):
             # A node's text holds its scenarios', so a revised scenario does not call on its siblings.
             owed = [child for child in children if child.is_due or is_cited(child.name)]
             if not owed and why in (Owed.CITED_BY_COMMIT, Owed.WEAKENED):

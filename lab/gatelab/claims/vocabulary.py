@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from gatelab.claims import spellings
@@ -22,7 +22,8 @@ _SPELLINGS: list[tuple[FormatName | None, Callable[[str], Iterator[Spelling]]]] 
     (None, spellings.plain_ids),
 ]
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:[a-z](?![a-z]))?")
-_LONGEST_ID = 6  # parts of a name
+_LONGEST_ID = 8  # parts of a name
+IDS_RESTART = {FormatName.SPEC_KIT, FormatName.KIRO}  # in each spec, so that a bare id nearly always fits some claim
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,13 @@ class Vocabulary:
                 self._by_key[key].append(claim)
             self._specs[key_of(claim.spec)].add(claim.spec)
             if claim.format == FormatName.KIRO:
-                self._criteria[claim.id.partition(".")[0]][claim.id] = None
-            if claim.format == FormatName.SPEC_KIT and (number := re.match(r"\d{8}-\d{6}|\d+", claim.spec)):
-                self._specs[key_of(number[0])].add(claim.spec)
+                for number in spellings.with_enclosing_numbers(claim.id):
+                    self._criteria[number][claim.id] = None
+            if claim.format in IDS_RESTART:
+                folder = claim.spec.rpartition(".")[2]  # without the folders that group it
+                self._specs[key_of(folder)].add(claim.spec)
+                if prefix := re.match(r"\d{8}-\d{6}|\d+", folder):
+                    self._specs[key_of(prefix[0])].add(claim.spec)
 
     def __bool__(self) -> bool:
         return bool(self._formats)
@@ -71,8 +76,8 @@ class Vocabulary:
             for spelling in find(text) if self and (name is None or name in self._formats) else ():
                 if not any(taken[spelling.start : spelling.end]):
                     references = self._references(spelling, text, is_by_id=find is spellings.plain_ids)
-                    found += [Mention(reference, spelling.start, spelling.end) for reference in references]
-                    if references or not spelling.ids:
+                    found += [Mention(reference, spelling.start, spelling.end) for reference in references or ()]
+                    if references != [] or not spelling.ids:
                         taken[spelling.start : spelling.end] = b"\1" * (spelling.end - spelling.start)
         return found
 
@@ -86,8 +91,9 @@ class Vocabulary:
                 claims = self.candidates(Reference(None, " ".join(part[0] for part in parts[start:end])))
                 claims = [c for c in claims if _has_id(c) or (is_criterion and c.format == FormatName.KIRO)]
                 if claims and any(part[0][0].isdigit() for part in parts[start:end]):
-                    is_alias = len({key_of(claim.id) for claim in claims}) > 1
-                    written = name[parts[start].start() : parts[end - 1].end()] if is_alias else claims[0].id
+                    written = name[parts[start].start() : parts[end - 1].end()]
+                    if len({key_of(claim.id) for claim in claims}) == 1:  # or else it is an alias of several
+                        written = min(claims, key=lambda c: re.findall(r"\d+", c.id) != re.findall(r"\d+", written)).id
                     yield Mention(Reference(None, written), parts[start].start(), parts[end - 1].end())
                     start = end - 1
                     break
@@ -100,19 +106,30 @@ class Vocabulary:
         in_full = {spec for word in words for spec in self.specs_called(word.rstrip(".")) if not spec.isalpha()}
         return in_full.union(*map(self.specs_called, [*labelled, *spellings.labelled_specs(text)]))
 
-    def _references(self, spelling: Spelling, text: str, is_by_id: bool) -> list[Reference]:
+    def _references(self, spelling: Spelling, text: str, is_by_id: bool) -> list[Reference] | None:
+        """None where the spec that is named lacks the id, so that no other spelling reads it as a bare id."""
         spec = spelling.spec
-        if spec and not self.specs_called(spec):
+        if spec and self.specs_called(spec) and text.startswith(f"{spec}/", spelling.start):
+            named = Reference(spec, spelling.ids[0])
+            if not self.candidates(named) and self.candidates(Reference(None, named.id)):
+                return None
+        elif spec and not self.specs_called(spec):
+            if re.match(r"0\d\d\b|\d{8}-\d{6}", spec) and self._formats & IDS_RESTART:
+                return None
             if text.startswith(f"{spec}/", spelling.start):
                 return []  # a path, or two ids with a slash between them
             spec = None
-        ids = [each for name in spelling.ids for each in self._criteria.get(name) or [name]]
+        ids = [each for name in spelling.ids for each in self._criteria_of(name)]
         references = [Reference(spec, name, spelling.revision) for name in ids]
         fitting = [r for r in references if any(_has_id(claim) or not is_by_id for claim in self.candidates(r))]
         is_one_id = len(ids) > 1 and self.candidates(Reference(spec, text[spelling.start : spelling.end]))
         return references if spelling.is_explicit else [] if is_one_id else fitting
 
+    def _criteria_of(self, number: str) -> Collection[str]:
+        criteria = self._criteria.get(number, {})
+        return criteria if criteria and number not in criteria else [number]
+
 
 def _has_id(claim: Claim) -> bool:
     """Rather than a title or a position, which ordinary prose is full of."""
-    return claim.id != claim.id.lower() and "~" not in claim.id
+    return not claim.format or (claim.id != claim.id.lower() and "~" not in claim.id)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from itertools import accumulate
 
 
 class FormatName(StrEnum):
@@ -26,7 +27,8 @@ _BY_PATH = {
 }
 _LOOM_LEDGER = re.compile(r"specs/[^/]+/((requirements|traceability|pipeline\.state)\.json|task-states/.+)")
 _LOOM_FOLDER = re.compile(r"specs/\d{4}-\d\d-\d\d[+-]")
-_SPEC_KIT_SPEC = re.compile(r"specs/([^/]+)/spec\.md")
+_SPEC_KIT_SPEC = re.compile(r"((?:\.specify/)?specs/(?:.+/)?([^/]+))/(?i:spec\.md)")
+_SPEC_FOLDER = re.compile(r"(.*\bopenspec/changes/[^/]+/).+|(.+/)(?i:(?:spec|requirements|bugfix|tasks)\.(?:md|json))")
 
 
 class SpecPaths:
@@ -38,16 +40,20 @@ class SpecPaths:
         has_spec_kit = any(path.startswith(".specify/") for path in paths)
         specs = (found for path in paths if (found := _SPEC_KIT_SPEC.fullmatch(path)))
         # Both tools keep a spec.md in a folder of specs/, so the folder's other files decide.
-        self._folders = {found[1]: FormatName.SPEC_KIT for found in specs if has_spec_kit or found[1][0].isdigit()}
+        self._folders = {found[1]: FormatName.SPEC_KIT for found in specs if has_spec_kit or found[2][0].isdigit()}
         for path in paths:
             if _LOOM_LEDGER.fullmatch(path) or (has_loom and _LOOM_FOLDER.match(path)):
-                self._folders[_folder(path)] = FormatName.LOOM
+                self._folders["/".join(path.split("/")[:2])] = FormatName.LOOM
 
     def format_of(self, path: str) -> FormatName | None:
-        if path.startswith("specs/") and not path.endswith(".feature") and _folder(path) in self._folders:
-            return self._folders[_folder(path)]
+        if path.startswith(("specs/", ".specify/")) and not path.endswith(".feature"):
+            for folder in accumulate(path.split("/"), "{}/{}".format):
+                if folder in self._folders:
+                    return self._folders[folder]
         return next((name for name, pattern in _BY_PATH.items() if pattern.fullmatch(path)), None)
 
 
-def _folder(path: str) -> str:
-    return path.split("/")[1]
+def is_worked_on(spec_file: str, changed: Iterable[str]) -> bool:
+    """Whether a changed path is this file or, for a spec that has a folder to itself, lies in that folder."""
+    found = _SPEC_FOLDER.fullmatch(spec_file)
+    return any(path.startswith(found[1] or found[2]) if found else path == spec_file for path in changed)

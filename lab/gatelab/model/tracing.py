@@ -11,3 +11,5 @@ class SpecTracing(Struct, frozen=True, omit_defaults=True):
     claims: int  # active at head
     traced: int  # of those, the ones that a test cites
     untraced: tuple[str, ...] = ()  # identities that the task owes, and that no test cites
+    is_mentioned: bool = False  # a test names some of its claims, if only in a heading that proves none
+    empty_files: tuple[str, ...] = ()  # its files in which no claim was found

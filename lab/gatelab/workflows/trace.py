@@ -92,9 +92,6 @@ class _Tracer:
             layout = workspace.project(workspace.current_files().settings(), self._head, None).layout(self._head)
             links = resolve_links(TestFiles(workspace.git, self._head, layout), contract)
             cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
-            cited_by += sorted(
-                {link.path + f"::{link.title}" * bool(link.title) for link in links.elsewhere.get(claim.name, ())}
-            )
             names = [claim.name] if revision else [each.name for each in with_those_covering(claim, contract)]
         found = [each for name in names for each in self._store.evidence_mentioning(name.partition("/")[2])]
         runs = []

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gatelab.claims.formats.format import Edits, Format, LedgerLink, SpecFiles, Specs, citable, derived_claim
+from gatelab.git.phases import Phase, step_of
 from gatelab.inputs.documents import decode
 from gatelab.ledgers.arc.project import ArcProject, project_of
 from gatelab.ledgers.arc.store import SUCCEEDED, Store
@@ -93,12 +94,19 @@ def unlink(files: SpecFiles, claim: Claim) -> Edits:
     project = project_of("", files.contents)
     if project is None or project.store is None or project.store.is_database:
         return {}
-    path, covering = project.store.file_of("tests"), {claim.id, *claim.parents * claim.is_scenario}
+    path, covering = project.store.file_of("tests"), {claim.id, *(claim.parents if claim.is_scenario else ())}
     if path not in files.contents:
         return {}
     rows = json.loads(decode(path, files.contents[path]).strip() or "{}")
     kept = {key: row for key, row in rows.items() if citable(str(row.get("req_id"))) not in covering}
     return {path: json.dumps(kept, indent=2, ensure_ascii=False).encode() + b"\n"} if kept != rows else {}
+
+
+def citing_part(message: str) -> str:
+    """The title of a design commit names a node that is not built yet."""
+    title, _, body = message.partition("\n")
+    step = step_of(title.strip(), has_tree=False)
+    return body if step and step.phase is Phase.DESIGN else message
 
 
 FORMAT = Format(
@@ -107,4 +115,5 @@ FORMAT = Format(
     words_claims=re.compile(r"^requirements/|\.db$|/requirements\.json$"),
     reword=reword,
     unlink=unlink,
+    citing_part=citing_part,
 )

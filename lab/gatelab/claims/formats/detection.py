@@ -54,6 +54,7 @@ def read_specs(git: Git, commit: str | None, layout: Layout, name: FormatName) -
     return Specs(
         [structs.replace(claim, path=prefix + claim.path, format=name.value) for claim in specs.claims],
         [replace(link, path=prefix + link.path) for link in specs.links],
+        {prefix + path: spec for path, spec in specs.empty_files.items()},
     )
 
 

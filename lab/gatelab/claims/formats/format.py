@@ -7,7 +7,8 @@ tests: revisions, renames and citations are worked out for it.
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -34,13 +35,13 @@ class LedgerLink:
     title: str = ""  # a JavaScript test's title, or `test_x`, `TestX::test_x` or `TestX.test_x`
     line: int = 0  # one that is in no test stands for the whole file
     kind: str = ""  # of evidence, such as `unit-test`
-    citing_text: str = ""  # the line itself, where the link is a citation in the test file and not a ledger's entry
 
 
 @dataclass(frozen=True)
 class Specs:
     claims: Sequence[Claim]  # no two with one name
     links: Sequence[LedgerLink] = ()
+    empty_files: Mapping[str, str] = field(default_factory=dict)  # the spec of each file that should give claims
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,20 @@ class Format:
     unlink: Callable[[SpecFiles, Claim], Edits] = lambda files, claim: {}  # removes all its ledger links
     # Given one spec's claims and the ids among them that tests cite: the ids that are owed only if cited.
     sets_aside: Callable[[Sequence[Claim], set[str]], set[str]] = lambda claims, cited: set()
+    # False where teams write specs without citing them: the policy then decides on an owed claim with no link.
+    demands_links: bool = True
+    # The part of a commit's message in which an id means that the commit builds that claim.
+    citing_part: Callable[[str], str] = lambda message: message
 
 
+@cache
 def load_format(name: str) -> Format:
     found: Format = import_module(f"{__package__}.{FormatName(name).name.lower()}").FORMAT
     return found
+
+
+def demands_link(claim: Claim) -> bool:
+    return not claim.format or load_format(claim.format).demands_links
 
 
 def derived_claim(spec: str, claim_id: str, text: str, path: str, line: int, **fields: Any) -> Claim:

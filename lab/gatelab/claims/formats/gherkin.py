@@ -76,7 +76,7 @@ def scenarios_in(path: str, data: bytes) -> list[Scenario]:
         last = node["steps"][-1] if node["steps"] else None
         scenarios.append(
             Scenario(
-                id=name + f"-{seen[name]}" * (seen[name] > 1),
+                id=name if seen[name] == 1 else f"{name}-{seen[name]}",
                 test=title if last_with[title] is node else f"{title} (line {line})",
                 line=line,
                 text=text or title,

@@ -123,8 +123,10 @@ def _required_tasks(blocks: list[Block]) -> Iterator[Checkbox]:
 
 
 def tasks_beside(files: SpecFiles, folder: str) -> list[Checkbox]:
-    path = f"{folder}/tasks.md"
-    return required_tasks(path, files.contents[path]) if path in files.contents else []
+    path = next(
+        (found for name in ("tasks.md", "TASKS.md", "Tasks.md") if (found := f"{folder}/{name}") in files.contents), ""
+    )
+    return required_tasks(path, files.contents[path]) if path else []
 
 
 def reword_in_place(files: SpecFiles, claim: Claim) -> Edits:

@@ -9,13 +9,14 @@ from msgspec import structs
 from gatelab.claims.formats.definitions import (
     ID,
     REQUIREMENT_SERIES,
+    defined_claims,
     defined_id,
-    definitions,
     in_other_series,
     joined,
     series_of,
+    with_text,
 )
-from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable, derived_claim
+from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable
 from gatelab.claims.formats.markdown import CACHED_FILES, blocks_of, plain, reword_in_place
 from gatelab.model.claim import Claim
 
@@ -48,14 +49,16 @@ def _claims(path: str, data: bytes) -> list[Claim]:
     spec = next((found[1] for line in header if (found := _OWN_ID.match(line))), title_id or fallback)
     is_due = not any(map(_NOT_BEGUN.match, header)) and _LATER_FOLDERS.isdisjoint(file.parts)
     # Where the document is itself the requirement, its acceptance criteria are its scenarios.
-    defined = list(definitions(blocks))
-    criteria = " ".join(text for name, text, _ in defined if title_id and name.startswith("AC-"))
+    defined = [claim for claim in defined_claims(spec, path, blocks) if not claim.id.startswith("SPEC-")]
+    criteria = [claim for claim in defined if title_id and claim.id.startswith("AC-")]
     claims = []
-    for name, text, block in defined:
-        fields = {"parents": (title_id,), "is_scenario": True} if title_id and name.startswith("AC-") else {}
-        text = f"{block.text.partition(name)[2].lstrip(' :')} {criteria}" if name == title_id and criteria else text
-        if not name.startswith("SPEC-"):
-            claims.append(derived_claim(spec, name, text, path, block.line, is_due=is_due, **fields))
+    for claim in defined:
+        if claim in criteria:
+            claim = structs.replace(claim, parents=(title_id,), is_scenario=True)
+        elif claim.id == title_id and criteria:
+            title = blocks[0].text.partition(title_id)[2].lstrip(" :")
+            claim = with_text(claim, " ".join([title, *(each.text for each in criteria)]))
+        claims.append(structs.replace(claim, is_due=is_due))
     return claims
 
 
@@ -66,4 +69,5 @@ FORMAT = Format(
     words_claims=_MARKDOWN,
     reword=reword_in_place,
     sets_aside=lambda claims, cited: in_other_series(claims, cited or REQUIREMENT_SERIES),
+    demands_links=False,
 )

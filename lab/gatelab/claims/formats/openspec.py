@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import structs
 
-from gatelab.claims.formats.definitions import ID, joined
+from gatelab.claims.formats.definitions import ID, joined, with_text
 from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable, derived_claim
 from gatelab.claims.formats.markdown import (
     CACHED_FILES,
@@ -42,6 +42,8 @@ class _Delta:
 
 def read(files: SpecFiles) -> Specs:
     in_force: dict[tuple[str, str], list[Claim]] = {}
+    current: dict[tuple[str, str], list[Claim]] = {}  # as it stood before the first open change that states it
+    empty_files = {}
     matches = [found for path in files.contents if (found := _SPEC.fullmatch(path))]
     for found in sorted(matches, key=lambda found: found["change"] or ""):
         folder = f"openspec/changes/{found['change']}"
@@ -49,6 +51,8 @@ def read(files: SpecFiles) -> Specs:
             continue
         spec = citable((found["capability"] or found["change"] or "spec").replace("/", "."))
         delta = _delta(found[0], files.contents[found[0]], spec)
+        if delta == _Delta():
+            empty_files[found[0]] = spec
         formerly = {}
         for old, new in delta.renamed:
             if claims := in_force.pop((spec, _id_of(old)), None):
@@ -58,13 +62,52 @@ def read(files: SpecFiles) -> Specs:
             in_force.pop((spec, name), None)
         is_done = all(task.is_ticked for task in tasks_beside(files, folder))
         for name, claims in delta.stated.items():
+            key = spec, name
             # What a change only restates is as much due as it was.
-            due = {claim.digest for claim in in_force.get((spec, name), ()) if claim.is_due}
-            in_force[spec, name] = [structs.replace(c, is_due=is_done or c.digest in due) for c in claims]
+            due = {claim.digest for claim in in_force.get(key, ()) if claim.is_due}
+            claims = [structs.replace(claim, is_due=is_done or claim.digest in due) for claim in claims]
+            if key in current and key in in_force:
+                claims = _merged(current[key], in_force[key], claims, citable(found["change"]))
+            elif found["change"]:
+                current[key] = in_force.get(key, [])
             if name in formerly:
                 gone = tuple(old for old in formerly[name] if (spec, old.split("/")[1].split(".")[0]) not in in_force)
-                in_force[spec, name][0] = structs.replace(in_force[spec, name][0], supersedes=gone)
-    return Specs(list({claim.name: claim for claims in in_force.values() for claim in claims}.values()))
+                claims[0] = structs.replace(claims[0], supersedes=gone)
+            in_force[key] = claims
+    claims = list({claim.name: claim for claims in in_force.values() for claim in claims}.values())
+    return Specs(claims, empty_files=empty_files)
+
+
+def _merged(current: list[Claim], first: list[Claim], second: list[Claim], change: str) -> list[Claim]:
+    """Two open changes each restate one requirement whole. What either adds, rewords or drops takes effect.
+
+    Where they word one part differently, the second wording is a scenario that is named after its change.
+    """
+    before, merged, wanted = _parts(current), _parts(first), _parts(second)
+    for name in before.keys() - wanted.keys():
+        if name in merged and merged[name].digest == before[name].digest:
+            del merged[name]
+    for name, part in wanted.items():
+        old, other = (parts[name].digest if name in parts else None for parts in (before, merged))
+        if part.digest == old:
+            continue
+        if other == old:
+            merged[name] = part
+        elif other == part.digest:
+            merged[name] = structs.replace(merged[name], is_due=merged[name].is_due or part.is_due)
+        else:
+            own = name if other is None else f"{name}.{change}"
+            merged[own] = structs.replace(part, id=own, parents=(first[0].id,), is_scenario=True)
+    requirement, *scenarios = merged.values()
+    return [with_text(requirement, " ".join(part.text for part in merged.values())), *scenarios]
+
+
+def _parts(claims: list[Claim]) -> dict[str, Claim]:
+    """By id, with the scenarios' text taken out of the requirement's."""
+    parts = {claim.id: claim for claim in claims}
+    if len(claims) > 1:
+        parts[claims[0].id] = with_text(claims[0], claims[0].text.partition(claims[1].text)[0])
+    return parts
 
 
 @lru_cache(CACHED_FILES)
@@ -91,7 +134,7 @@ def _delta(path: str, data: bytes, spec: str) -> _Delta:
 
 def _title(block: Block) -> str:
     found = _REQUIREMENT.match(block.text) if block.kind == "heading" and 1 < block.level <= 4 else None
-    return (found[1] or found[2] * (block.level == 3)) if found else ""
+    return (found[1] or (found[2] if block.level == 3 else "")) if found else ""
 
 
 def _requirement(spec: str, path: str, title: str, heading: Block, section: list[Block]) -> list[Claim]:
@@ -104,7 +147,7 @@ def _requirement(spec: str, path: str, title: str, heading: Block, section: list
         if is_scenario and (steps := text_of(within(section, index))):
             own_title = _LABEL.sub("", block.text) or block.text
             seen[own := _id_of(own_title)] += 1
-            scenario_id = f"{name}.{own}" + f"-{seen[own]}" * (seen[own] > 1)
+            scenario_id = f"{name}.{own}" if seen[own] == 1 else f"{name}.{own}-{seen[own]}"
             fields = {"parents": (name,), "is_scenario": True, "aliases": (own_title,)}
             claims.append(derived_claim(spec, scenario_id, steps, path, block.line, **fields))
     return claims
@@ -127,4 +170,5 @@ FORMAT = Format(
     reads=re.compile(rf"{_LIVE}(spec\.md|tasks\.md|\.openspec\.yaml)$"),
     words_claims=re.compile(rf"{_LIVE}(spec\.md|\.openspec\.yaml)$"),
     reword=reword_in_place,
+    demands_links=False,
 )

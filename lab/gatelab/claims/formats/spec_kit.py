@@ -9,13 +9,14 @@ from msgspec import structs
 
 from gatelab.claims.formats.definitions import (
     REQUIREMENT_SERIES,
+    defined_claims,
     defined_id,
-    definitions,
     in_other_series,
     joined,
     series_of,
+    status_of,
 )
-from gatelab.claims.formats.format import Format, SpecFiles, Specs, derived_claim
+from gatelab.claims.formats.format import Format, SpecFiles, Specs, citable, derived_claim
 from gatelab.claims.formats.markdown import (
     CACHED_FILES,
     Block,
@@ -26,7 +27,7 @@ from gatelab.claims.formats.markdown import (
     within,
 )
 from gatelab.claims.spellings import ids_in, key_of
-from gatelab.model.claim import Claim
+from gatelab.model.claim import Claim, Status
 
 _STORY = re.compile(r"(?:User Story|Story|US)[ -]?(\d{1,4}[a-z]?)\b", re.IGNORECASE)
 _RANKED = re.compile(r"\D{1,40}(\d{1,4}[a-z]?)(?![\d.]).*\(.{0,30}P\d")  # a story's heading in any language
@@ -37,27 +38,30 @@ _STEPS = re.compile(rf"{_GIVEN.pattern}|^\*\*[^*]{{1,20}}\*\*[^*]+\*\*[^*]{{1,20
 
 
 def read(files: SpecFiles) -> Specs:
-    claims = []
+    claims, empty_files = [], {}
     for path, data in files.contents.items():
-        if path.endswith("/spec.md"):
-            tasks = [
-                (set(map(key_of, ids_in(t.text))), t.is_ticked) for t in tasks_beside(files, path[: -len("/spec.md")])
-            ]
-            for claim in _claims(path, data):
-                names = {key_of(name) for name in (claim.id, *claim.parents)}
-                own = [is_ticked for named, is_ticked in tasks if not named.isdisjoint(names)]
-                # An outcome such as "90% of users finish" is no test's to show, unless a task takes it on.
-                is_due = all(own) if own else not claim.id.startswith("SC-") and all(ticked for _, ticked in tasks)
-                claims.append(claim if is_due else structs.replace(claim, is_due=False))
-    return Specs(claims)
+        folder, _, name = path.rpartition("/")
+        if name.lower() != "spec.md":
+            continue
+        spec = citable(folder.partition("specs/")[2].replace("/", "."))
+        tasks = [(set(map(key_of, ids_in(task.text))), task.is_ticked) for task in tasks_beside(files, folder)]
+        for claim in _claims(spec, path, data):
+            names = {key_of(name) for name in (claim.id, *claim.parents)}
+            own = [is_ticked for named, is_ticked in tasks if not named.isdisjoint(names)]
+            # An outcome such as "90% of users finish" is no test's to show, unless a task takes it on.
+            is_due = all(own) if own else not claim.id.startswith("SC-") and all(ticked for _, ticked in tasks)
+            claims.append(structs.replace(claim, is_due=is_due))
+        if not _claims(spec, path, data):
+            empty_files[path] = spec
+    return Specs(joined(claims), empty_files=empty_files)
 
 
 @lru_cache(CACHED_FILES)
-def _claims(path: str, data: bytes) -> list[Claim]:
-    spec, blocks = path.split("/")[1], blocks_of(path, data)
+def _claims(spec: str, path: str, data: bytes) -> list[Claim]:
+    blocks = blocks_of(path, data)
     stories = {index: number for index, block in enumerate(blocks) if (number := _story_number(block))}
     others = [block for index, block in enumerate(blocks) if index not in stories]
-    claims = [derived_claim(spec, name, text, path, block.line) for name, text, block in definitions(others)]
+    claims = list(defined_claims(spec, path, others))
     sections: list[tuple[str, Block | None, list[Block]]] = [
         (number, blocks[index], list(takewhile(lambda block: not _story_number(block), within(blocks, index))))
         for index, number in stories.items()
@@ -66,12 +70,14 @@ def _claims(path: str, data: bytes) -> list[Claim]:
     for number, heading, section in sections or [("1", None, blocks)]:
         scenarios = list(_scenarios(section, is_whole_file=heading is None))
         story = f"US{number}"
+        status = status_of(*re.findall(r"[(\[][^()\[\]]+", heading.text)) if heading else Status.ACTIVE
         if heading or scenarios:
             told = text_of(block for block in section[:1] if heading and block.kind == "paragraph")
             text = " ".join([told, *(text for _, text in scenarios)]).strip() or text_of([heading] if heading else [])
-            claims.append(derived_claim(spec, story, text, path, heading.line if heading else scenarios[0][0].line))
+            line = heading.line if heading else scenarios[0][0].line
+            claims.append(derived_claim(spec, story, text, path, line, status=status))
         for position, (block, text) in enumerate(scenarios, 1):
-            fields = {"parents": (story,), "is_scenario": True, "aliases": (f"AS{position}",)}
+            fields = {"parents": (story,), "is_scenario": True, "aliases": (f"AS{position}",), "status": status}
             claims.append(derived_claim(spec, f"{story}-AS{position}", text, path, block.line, **fields))
     return joined(claims)
 
@@ -108,8 +114,9 @@ def sets_aside(claims: Sequence[Claim], cited: set[str]) -> set[str]:
 
 FORMAT = Format(
     read,
-    reads=re.compile(r"^specs/[^/]+/(spec|tasks)\.md$"),
-    words_claims=re.compile(r"^specs/[^/]+/spec\.md$"),
+    reads=re.compile(r"/(spec|tasks)\.md$", re.IGNORECASE),
+    words_claims=re.compile(r"/spec\.md$", re.IGNORECASE),
     reword=reword_in_place,
     sets_aside=sets_aside,
+    demands_links=False,
 )
