@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from msgspec import structs
+
 from gatelab.model.change import Hunk
 from gatelab.model.claim import Risk
 from gatelab.model.evidence import Evidence
@@ -40,6 +42,12 @@ def rule_change_questions(evidence: Evidence) -> list[str]:
     if records != paths:
         questions += [f"{path} is edited along with other files; it should be merged by itself." for path in records]
     return questions
+
+
+def held_for_review(judgement: Judgement, question: str) -> Judgement:
+    held = structs.replace(judgement, questions=(question, *judgement.questions), in_scope=True)
+    is_worse = judgement.verdict in (Verdict.FLAG, Verdict.UNMEASURED)
+    return held if is_worse else structs.replace(held, verdict=Verdict.REVIEW, reason=question)
 
 
 def is_high_risk(evidence: Evidence, policy: Policy) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from gatelab.git.layout import matcher
 from gatelab.git.plumbing import Git
-from gatelab.inputs.documents import from_toml, read_file
-from gatelab.model.claim import Approval
+from gatelab.inputs.documents import fold, from_toml, read_file
+from gatelab.model.claim import INFERRED, Approval
 from gatelab.model.errors import UsageError
-from gatelab.model.judgement import CommittedAttestation, Waiver
+from gatelab.model.judgement import REVIEW, CommittedAttestation, Waiver
 from gatelab.model.policy import DEFAULT_POLICY, Policy
 from gatelab.model.rule_files import APPROVALS_FILE, ATTESTATIONS_FILE, POLICY_FILE, SETTINGS_FILE, WAIVERS_FILE
 from gatelab.model.settings import Settings
@@ -90,7 +90,11 @@ class ProjectFiles:
         for number, each in enumerate(attestations, 1):
             if not (each.by.strip() and each.observation.strip()):
                 raise UsageError(f"{label}: attestation {number} needs a `by` and an `observation`.")
-        return attestations
+        keywords = {REVIEW: REVIEW, INFERRED: INFERRED}
+        return tuple(
+            structs.replace(each, subject=keywords.get(fold(each.subject), each.subject), change=fold(each.change))
+            for each in attestations
+        )
 
 
 def read_policy(path: Path) -> Policy:

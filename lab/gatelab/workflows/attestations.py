@@ -13,4 +13,4 @@ def attestations_of(git: Git, task: Task, committed: Iterable[CommittedAttestati
     if not in_force:
         return []
     change = placed_digest(git, task.base, task.head)
-    return [each.on(git.tree_of(task.head)) for each in in_force if each.change.strip().lower() == change]
+    return [each.on(git.tree_of(task.head)) for each in in_force if each.change == change]

@@ -1,6 +1,7 @@
 """The live gate, on the working tree."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,9 +10,10 @@ from msgspec import structs
 
 from gatelab.claims.contract import contract_at
 from gatelab.evidence.gather import Request, evidence_key, gather_alone
-from gatelab.gate.enforcement import awaits_reviewer, is_blocked
+from gatelab.gate.enforcement import awaits_reviewer, held_for_review, is_blocked
 from gatelab.gate.judge import judge
 from gatelab.git.commits import read_commits
+from gatelab.inputs.project_files import ProjectFiles
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import REVIEW, Attestation, Judgement
@@ -88,16 +90,31 @@ def check(
         progress("Checking", 0, 0)
         evidence = gather_alone(project, request)
     judgement = judge(evidence, policy, attestations, waivers)
+    blobs = [workspace.git.files(commit) for commit in (task.base, trunk, head)]
+    names = (repository.prefix + name for name in RULE_FILES)
+    ignored = [name for name in names if blobs[2].get(name) not in (blobs[0].get(name), blobs[1].get(name))]
+    if ignored and (flaw := _flaw_in(workspace.files_at(head), workspace.files_at(task.base))):
+        judgement = held_for_review(judgement, f"Once merged, this would break later checks. {flaw}")
     if awaits_reviewer(judgement):  # only the base clears a review: the change's author can write to the store
         reviewer = next((each.by for each in committed if each.subject == REVIEW), None)
         judgement = structs.replace(judgement, cleared_by=reviewer)
     blocked = is_blocked(judgement, policy)
     verdict = StoredVerdict.of(judgement, evidence, policy.mode, blocked)
     store.add([policy, *waivers, *approvals, *committed, evidence, verdict])
-    blobs = [workspace.git.files(commit) for commit in (task.base, trunk, head)]
-    names = (repository.prefix + name for name in RULE_FILES)
-    ignored = [name for name in names if blobs[2].get(name) not in (blobs[0].get(name), blobs[1].get(name))]
     return Check(policy, evidence, judgement, blocked, attestations, ignored)
+
+
+def _flaw_in(edited: ProjectFiles, before: ProjectFiles) -> str:
+    try:
+        for read in (edited.settings, edited.waivers, edited.approvals, edited.attestations):
+            read()
+        new = edited.policy()
+    except UsageError as error:
+        return str(error)
+    with suppress(UsageError):  # the change may be the repair
+        if new.version == before.policy().version and new.digest != before.policy().digest:
+            return f"The policy's settings change, and its version stays {new.version!r}; give it a new one."
+    return ""
 
 
 def _task(workspace: Workspace, base: str, head: str) -> Task:

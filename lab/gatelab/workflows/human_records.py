@@ -123,7 +123,10 @@ def _subject(workspace: Workspace, head: str, text: str) -> str:
     if text in (INFERRED, REVIEW):
         return text
     path = workspace.repository.prefix + text.removeprefix("./")
-    commits = [head, *filter(None, map(workspace.repository.find, (f"{head}^", workspace.trunk(None), "HEAD")))]
+    commits = [
+        head,
+        *filter(None, map(workspace.repository.find, (f"{head}^", workspace.repository.trunk() or "HEAD", "HEAD"))),
+    ]
     if any(path.partition(":")[0] in workspace.git.files(commit) for commit in commits):
         return path
     claim = contract_in(workspace, head).find(text)

@@ -53,7 +53,9 @@ def set_up(
         plan.written[path] = _starter("policy.toml")
     if plan.lacks(path := top / WORKFLOW_FILE):
         source = source or _own_source()
-        plan.written[path] = _starter("workflow.yml", SOURCE=source, PROJECT=repository.prefix, TRUNK=_trunk(top))
+        trunk = _git(top, "rev-parse", "--symbolic-full-name", repository.trunk() or "HEAD")
+        branch = re.sub(r"^refs/(heads|remotes/[^/]+)/", "", trunk) or "main"
+        plan.written[path] = _starter("workflow.yml", SOURCE=source, PROJECT=repository.prefix, TRUNK=branch)
         if not source:
             plan.to_do.append(f"Set GATELAB_SOURCE in {WORKFLOW_FILE}: CI can't reach where this gatelab came from.")
     elif source:
@@ -95,11 +97,6 @@ def _git(folder: Path, *arguments: str) -> str:
     with suppress(GitError):
         return as_text(run_git(folder, *arguments)).strip()
     return ""
-
-
-def _trunk(top: Path) -> str:
-    remote = _git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
-    return remote or next((name for name in ("main", "master") if _git(top, "branch", "--list", name)), "main")
 
 
 def _own_source() -> str:
