@@ -47,5 +47,20 @@ def _(first, lab, mo, pl):
     return
 
 
+@app.cell
+def _(first, gatelab, lab, mo):
+    tuning = lab.tune(first.value)
+    advice = "; ".join(tuning.recommended.changes) or "keep the policy as it is"
+    mo.vstack(
+        [
+            mo.md("## Tuning policy A\nFitted on the older tasks, and checked on the newer."),
+            gatelab.frame(tuning.shown),
+            mo.as_html(gatelab.plot_frontier(tuning)),
+            *map(mo.plain_text, [f"Recommended: {advice}.", *tuning.caveats]),
+        ]
+    )
+    return
+
+
 if __name__ == "__main__":
     app.run()

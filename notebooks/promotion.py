@@ -20,7 +20,8 @@ def _():
 @app.cell
 def _(gatelab, lab, mo):
     report = lab.report()
-    mo.vstack([mo.md(f"## {report.readiness}"), gatelab.frame(report.criteria), *map(mo.plain_text, report.next_steps)])
+    tables = gatelab.frame(report.criteria), gatelab.frame(report.route)
+    mo.vstack([mo.md(f"## {report.headline}"), mo.plain_text(report.why), *tables, mo.plain_text(report.forecast.text)])
     return (report,)
 
 

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gatelab.api import Lab, frame
+    from gatelab.api import Lab, frame, plot_frontier
     from gatelab.model.errors import GatelabError, UsageError
     from gatelab.model.policy import Policy
 
-__all__ = ["GatelabError", "Lab", "Policy", "UsageError", "frame"]
+__all__ = ["GatelabError", "Lab", "Policy", "UsageError", "frame", "plot_frontier"]
 _HOMES = {"GatelabError": "model.errors", "UsageError": "model.errors", "Policy": "model.policy"}
 
 

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from gatelab.calibration.comparison import Comparison
 from gatelab.calibration.evaluation import Evaluation, trials_frame
 from gatelab.calibration.summary import Summary
+from gatelab.calibration.tuning import Tuning
 from gatelab.git.tasks import Selection
 from gatelab.languages.python.mutants.generate import Operators
 from gatelab.model.policy import Policy
@@ -19,6 +21,9 @@ from gatelab.report.mutants import mutant_rows
 from gatelab.store.store import Store
 from gatelab.workflows import calibrate, inject, mutate, replay
 from gatelab.workflows.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 StrPath = str | PathLike[str]
 PolicyName = str | Path | Policy | None  # a file, a stored version or a shipped policy; None is the project's
@@ -95,10 +100,15 @@ class Lab:
         with self._open() as workspace:
             return calibrate.compare(workspace, *(calibrate.policy_named(workspace, name) for name in (first, second)))
 
+    def tune(self, policy: PolicyName = None) -> Tuning:
+        """As `gatelab tune`, but it writes nothing. Its `policy` can be given to any other method."""
+        with self._open() as workspace:
+            return calibrate.tune(workspace, calibrate.policy_named(workspace, policy))
+
     def sweep(self, setting: str, values: Sequence[float], policy: PolicyName = None) -> pl.DataFrame:
         """One row for each value and half of history."""
         with self._open() as workspace:
-            points = calibrate.sweep(workspace, calibrate.policy_named(workspace, policy), setting, values)
+            points = calibrate.sweep([workspace], calibrate.policy_named(workspace, policy), setting, values)
         return frame(points)
 
     def sql(self, query: str) -> pl.DataFrame:
@@ -112,6 +122,13 @@ class Lab:
     def _evaluate(self, policy: PolicyName) -> Evaluation:
         with self._open() as workspace:
             return calibrate.evaluations(workspace, [calibrate.policy_named(workspace, policy)])[0]
+
+
+def plot_frontier(tuning: Tuning) -> "Figure":
+    """The plot that `gatelab tune` writes."""
+    from gatelab.report.plots import frontier
+
+    return frontier(tuning)
 
 
 def frame(records: Iterable[msgspec.Struct]) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from msgspec import structs
 from scipy import stats
 
 import generated as made
-from gatelab.calibration.bounds import paired_p_value, rate, rate_by_task, size_needed
+from gatelab.calibration.bounds import mean_over_tasks, paired_p_value, pooled_over_tasks, rate
 from gatelab.calibration.comparison import compare
 from gatelab.calibration.sampling import draw
 from gatelab.calibration.summary import summarise
@@ -51,9 +51,8 @@ def test_the_paired_test_equals_scipys(lost, gained):
 
 def test_known_figures():
     assert rate(0, 30).upper == pytest.approx(0.095, abs=5e-4)
-    assert [size_needed(count, 0.05) for count in (0, 1)] == [59, 93]
     assert rate(0, 0).upper is None
-    assert rate_by_task([(100, 100)] * 3).lower == rate(3, 3).lower
+    assert pooled_over_tasks([(100, 100)] * 3).lower == mean_over_tasks([(5, 5)] * 3).lower == rate(3, 3).lower
     assert [percent(share) for share in (0, 1e-5, 0.9999, 1)] == ["0%", "0.1%", "99.9%", "100%"]
 
 
@@ -66,7 +65,13 @@ def test_it_takes_59_clean_tasks(count, readiness):
 
 
 def test_the_report_says_how_many_more():
-    assert summary(TASKS[:30]).next_steps[0].startswith("Label 29 more tasks")
+    assert summary(TASKS[:30]).criteria[1].next_step.startswith("The bound needs about 29 more measured tasks")
+
+
+def test_each_task_weighs_one_in_detection():
+    found = mean_over_tasks([(5, 5)] * 18 + [(0, 1)] * 2)
+    assert (found.count, found.of, found.tasks, found.share) == (90, 92, 20, 0.9)
+    assert found.lower == rate(18, 20).lower
 
 
 @few
@@ -75,8 +80,10 @@ def test_readiness_follows_the_bounds(good, false):
     found = summary([*TASKS[:good], *map(flagged, range(good, good + false))])
     bounds = rate(false, good + false)
     assert found.false_positive_rate == bounds
+    repeated = found.back_test.false_positive_rate.upper
+    assert repeated >= bounds.upper
     assert found.readiness == (
-        "ready" if bounds.upper < 0.05 else "not-ready" if bounds.lower > 0.05 else "not-enough-evidence"
+        "ready" if repeated <= 0.05 else "not-ready" if bounds.lower > 0.05 else "not-enough-evidence"
     )
 
 
@@ -164,9 +171,53 @@ def test_too_many_unmeasured_tasks(count, readiness):
     assert summary([*TASKS[:59], *broken]).readiness == readiness
 
 
+def test_flagged_tasks_all_need_a_label_and_stand_only_for_themselves():
+    tasks = [*TASKS[:98], flagged(98), flagged(99)]
+    sample = draw([each.task.head for each in tasks[:98]], 20, 0, made.START)
+    labels = [made.label(each) for each in tasks if each.task.head in sample.heads]
+    waiting = summary(tasks, labels=[*labels, made.label(tasks[98], "bad")], samples=[sample])
+    assert waiting.readiness == "not-enough-evidence"
+    assert waiting.criteria[1].next_step == "Label 1 more task with `gatelab review`."
+    assert (
+        summary(tasks, labels=[*labels, *(made.label(t, "bad") for t in tasks[98:])], samples=[sample]).readiness
+        == "ready"
+    )
+    wrong = summary(tasks, labels=[*labels, *map(made.label, tasks[98:])], samples=[sample])
+    assert (wrong.false_positive_rate.count, wrong.false_positive_rate.of) == (2, 100)
+    assert wrong.criteria[1].heads == (tasks[98].task.head, tasks[99].task.head)
+
+
+def test_labelling_the_flagged_tasks_first_proves_nothing_against_the_gate():
+    tasks = [*TASKS[:97], *map(flagged, range(97, 100))]
+    assert summary(tasks, labels=[made.label(each) for each in tasks[97:]]).readiness == "not-enough-evidence"
+
+
+def test_a_back_test_is_never_headed_ready_and_its_next_step_is_warn():
+    found = summary(TASKS[:70])
+    assert (found.back_test.readiness, found.live.readiness) == ("ready", "not-enough-evidence")
+    assert found.headline == "The back-test passes; blocking needs a live trial"
+    assert found.next_steps == ["`gatelab promote` can move the gate to warn."]
+    assert [step.is_done for step in found.route] == [True] * 4 + [False] * 4
+
+
+def test_the_forecast_follows_the_pace_and_comes_true():
+    checks = [made.live(each, WARN) for each in TASKS]
+    early = summary(TASKS[:50], WARN, live=checks[40:50])
+    assert (early.forecast.tasks_per_week, early.forecast.tasks_needed) == (14, 49)
+    assert early.forecast.ready_on == early.as_of + timedelta(days=25)
+    then = summary(TASKS[:100], WARN, live=checks[40:100])
+    assert (then.headline, then.as_of) == ("Ready to block", early.forecast.ready_on)
+
+
+def test_no_date_is_forecast_for_a_gate_that_errs_too_often():
+    found = summary([*TASKS[:47], *map(flagged, range(47, 50))])
+    assert (found.forecast.ready_on, found.route[3].is_done) == (None, False)
+    assert "6% of good tasks" in found.forecast.text
+
+
 @pytest.mark.parametrize(("risk", "count"), [(Risk.NORMAL, 0), (Risk.HIGH, 1)])
 def test_a_review_is_a_false_positive_only_where_it_would_block(risk, count):
-    held = structs.replace(made.evidence(5, risk=risk), open_questions=("Why?",))
+    held = structs.replace(made.evidence(5, risk=risk), open_questions=("Why?",), has_high_risk_claims=True)
     assert summary([*TASKS[:5], held]).false_positive_rate.count == count
 
 

@@ -13,10 +13,10 @@ from prov.model import ProvDocument
 
 import generated as made
 from gatelab.claims.acceptance_claim import read_claims
-from gatelab.gate.judge import Hearing, judge
+from gatelab.gate.judge import judge
 from gatelab.inputs.project_files import read_policy
 from gatelab.model.policy import DEFAULT_POLICY
-from gatelab.report.pages import render
+from gatelab.report import pull_request
 from gatelab.store.store import Store
 from support import ROOT, gatelab
 
@@ -107,8 +107,7 @@ def test_users_text_stays_text_and_the_page_loads_nothing(repo):
     Store(repo.path / ".git/gatelab/lab.duckdb").add([*tasks, *map(made.verdict, tasks), *map(made.label, tasks)])
     repo.write({"gatelab-policy.toml": f"version = {json.dumps(HOSTILE)}"})
     assert "\x1b" not in repo.run("report", "--out", "out").stdout
-    case = Hearing(tasks[3], DEFAULT_POLICY, ())
-    summary = render("check.md", judgement=judge(tasks[3], DEFAULT_POLICY), case=case, mode="warn", is_blocked=False)
+    summary = pull_request.summary(tasks[3], judge(tasks[3], DEFAULT_POLICY), DEFAULT_POLICY, "")
     as_html = MarkdownIt("gfm-like").render
     for html in (
         (repo.path / "out/report.html").read_text(),
@@ -126,7 +125,7 @@ def test_the_demo_and_the_notebooks(tmp_path):
     from gatelab.scenarios.scenario import BUNDLED, read_scenario
 
     shown, out = gatelab("demo", cwd=tmp_path).stdout, tmp_path / "gatelab-demo"
-    assert "not enough evidence" in shown
+    assert "Not enough evidence" in shown
     assert "scripted by the demo" in (out / "report.html").read_text()
     lab = Lab(out / "parcel-locker")
     expected = [(task.verdict, list(task.findings)) for task in read_scenario(BUNDLED / "demo.yaml").tasks]

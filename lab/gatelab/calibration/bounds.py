@@ -1,4 +1,4 @@
-"""Rates with exact one-sided 95% bounds (Clopper-Pearson)."""
+"""Rates with one-sided 95% bounds (Clopper-Pearson), which are exact for one look at independent tasks."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,6 @@ from msgspec import Struct
 from scipy.special import bdtr, betaincinv
 
 CONFIDENCE = 0.95
-_MOST_TASKS_ASKED_FOR = 100_000
 
 
 class Rate(Struct, frozen=True):
@@ -14,36 +13,27 @@ class Rate(Struct, frozen=True):
     of: int
     lower: float | None  # None with no data
     upper: float | None
-
-    @property
-    def share(self) -> float | None:
-        return self.count / self.of if self.of else None
+    share: float | None
+    tasks: int | None = None  # if set, each of this many tasks weighs one, and the share is not `count / of`
 
 
 def rate(count: int, of: int) -> Rate:
-    return Rate(count, of, *_bounds(count, of))
+    return Rate(count, of, *_bounds(count, of), count / of if of else None)
 
 
-def rate_by_task(tasks: Iterable[tuple[int, int]]) -> Rate:
-    """Trials or mutants of one task are not independent, so for the bounds each task weighs as one."""
+def mean_over_tasks(tasks: Iterable[tuple[int, int]]) -> Rate:
+    """The trials of one task are not independent, so each task weighs one. The bounds are approximate."""
+    counted = sorted((count, of) for count, of in tasks if of)
+    shares, size = sum(count / of for count, of in counted), len(counted)
+    totals = sum(count for count, _ in counted), sum(of for _, of in counted)
+    return Rate(*totals, *_bounds(shares, size), round(shares / size, 12) if size else None, size)
+
+
+def pooled_over_tasks(tasks: Iterable[tuple[int, int]]) -> Rate:
+    """Each mutant weighs one. The bounds are approximate: they take the sample to be only as large as its tasks."""
     counted = [(count, of) for count, of in tasks if of]
-    shares = sum(count / of for count, of in counted)
-    pooled = rate(sum(count for count, _ in counted), sum(of for _, of in counted))
-    if pooled.share is None:
-        return pooled
-    lower, upper = _bounds(shares, len(counted))
-    return Rate(pooled.count, pooled.of, min(lower or 0, pooled.share), max(upper or 0, pooled.share))
-
-
-def size_needed(count: int, limit: float) -> int | None:
-    """The least denominator at which this count has its upper bound under the limit."""
-    low, high = count, _MOST_TASKS_ASKED_FOR
-    if (rate(count, high).upper or 1) >= limit:
-        return None
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if (rate(count, middle).upper or 1) < limit else (middle, high)
-    return high
+    count, of = sum(count for count, _ in counted), sum(of for _, of in counted)
+    return Rate(count, of, *_bounds(count / of * len(counted), len(counted)), count / of) if of else rate(0, 0)
 
 
 def paired_p_value(only_first: int, only_second: int) -> float:

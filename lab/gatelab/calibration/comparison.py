@@ -1,15 +1,15 @@
 """Two policies on the same evidence, and one threshold over a range of values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from gatelab.calibration import rates
-from gatelab.calibration.bounds import Rate, paired_p_value
+from gatelab.calibration.bounds import Rate, paired_p_value, rate
 from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.model.outcomes import Verdict
-from gatelab.model.records import TrialOutcome
+from gatelab.model.records import Fault, TrialOutcome
 
 _IS_STOPPED = ~pl.col("verdict").is_in([Verdict.PASS.value, Verdict.SKIP.value])
 _IS_CAUGHT = pl.col("outcome").eq_missing(TrialOutcome.CAUGHT.value)
@@ -41,7 +41,10 @@ class Comparison(Struct, frozen=True, rename="camel", kw_only=True):
     false_alarms: dict[str, Shift]  # on good tasks, by the labels' source
     true_findings: dict[str, Shift]  # on bad and critical ones
     faults_caught: Shift  # the test is by task
+    bookkeeping_caught: Shift  # these faults are left out of the line above
     not_gathered: int  # tasks for which a policy needs evidence that the store lacks
+    too_few_mutants: dict[str, list[str]]  # by policy: tasks whose sample is too small to show its kill rate
+    repositories: dict[str, "Comparison"] = {}  # with several stores; the figures above are then pooled
 
 
 class SweepPoint(Struct, frozen=True, rename="camel"):
@@ -53,13 +56,26 @@ class SweepPoint(Struct, frozen=True, rename="camel"):
     faults_caught: Rate
 
 
+def compare_several(evaluations: Mapping[str, Sequence[Evaluation]]) -> Comparison:
+    """Given each repository under the first policy and under the second."""
+    firsts, seconds = zip(*evaluations.values(), strict=True)
+    repositories = {name: compare(*pair) for name, pair in evaluations.items() if len(evaluations) > 1}
+    return structs.replace(_compare(firsts, seconds), repositories=repositories)
+
+
 def compare(first: Evaluation, second: Evaluation) -> Comparison:
-    a, b = first.tasks, second.tasks
+    return _compare([first], [second])
+
+
+def _compare(firsts: Sequence[Evaluation], seconds: Sequence[Evaluation]) -> Comparison:
+    a, b = (pl.concat(each.tasks for each in side) for side in (firsts, seconds))
+    trials_a, trials_b = (pl.concat(each.trials for each in side) for side in (firsts, seconds))
+    is_bookkeeping = pl.col("fault").is_in([fault.value for fault in Fault if fault.is_bookkeeping])
     pairs = zip(a.iter_rows(named=True), b.iter_rows(named=True), strict=True)
     is_flagged = pl.col("verdict") == Verdict.FLAG.value
     labelled = [source for source in SOURCES if a[f"{source}_label"].is_not_null().any()]
     return Comparison(
-        policies=(first.policy.version, second.policy.version),
+        policies=(firsts[0].policy.version, seconds[0].policy.version),
         tasks=a.height,
         changed=[
             ChangedVerdict(x["head"], x["title"], x["verdict"], y["verdict"], x["label"], y["reason"])
@@ -69,18 +85,24 @@ def compare(first: Evaluation, second: Evaluation) -> Comparison:
         alerts=_shift(a, b, is_flagged),
         false_alarms={s: _shift(a, b, pl.col("alarm") & (pl.col(f"{s}_label") == "good")) for s in labelled},
         true_findings={s: _shift(a, b, is_flagged & pl.col(f"{s}_label").is_in(["bad", "critical"])) for s in labelled},
-        faults_caught=_shift(first.trials, second.trials, _IS_CAUGHT),
+        faults_caught=_shift(trials_a, trials_b, _IS_CAUGHT & ~is_bookkeeping),
+        bookkeeping_caught=_shift(trials_a, trials_b, _IS_CAUGHT & is_bookkeeping),
         not_gathered=int(((a["obstacle"] == "not-gathered") | (b["obstacle"] == "not-gathered")).sum()),
+        too_few_mutants={
+            side[0].policy.version: [head for each in side for head in _with_too_few_mutants(each)]
+            for side in (firsts, seconds)
+        },
     )
 
 
-def sweep(values: Sequence[float], evaluations: Sequence[Evaluation]) -> list[SweepPoint]:
-    """A value that suits only the older half has been fitted to it."""
+def sweep(values: Sequence[float], stores: Sequence[Sequence[Evaluation]]) -> list[SweepPoint]:
+    """Given each store under each value. A value that suits only the older half has been fitted to it."""
     points = []
-    for value, evaluation in zip(values, evaluations, strict=True):
-        middle = evaluation.tasks.height // 2
-        for half, tasks in (("older", evaluation.tasks[:middle]), ("newer", evaluation.tasks[middle:])):
-            trials = evaluation.trials.filter(pl.col("head").is_in(tasks["head"].to_list()))
+    for value, evaluations in zip(values, zip(*stores, strict=True), strict=True):
+        older = pl.concat(each.tasks[: each.tasks.height // 2] for each in evaluations)
+        newer = pl.concat(each.tasks[each.tasks.height // 2 :] for each in evaluations)
+        for half, tasks in (("older", older), ("newer", newer)):
+            trials = rates.among(pl.concat(each.trials for each in evaluations), tasks["head"].to_list())
             points.append(
                 SweepPoint(
                     value,
@@ -88,10 +110,22 @@ def sweep(values: Sequence[float], evaluations: Sequence[Evaluation]) -> list[Sw
                     rates.verdict_rate(tasks, Verdict.FLAG),
                     rates.false_positive_rate(tasks),
                     tasks.filter(~_IS_STOPPED, pl.col("label").is_in(["bad", "critical"])).height,
-                    rates.detection_rate(trials)[0],
+                    rates.detection_rate(trials, rates.BEHAVIOURAL_FAULTS),
                 )
             )
     return points
+
+
+def _with_too_few_mutants(evaluation: Evaluation) -> list[str]:
+    """Those that pass on a sample that a kill rate under the policy's could well have given."""
+    required = evaluation.policy.min_kill_rate
+    return [
+        task.head
+        for task in evaluation.history.tasks
+        if (judgement := evaluation.judgements[task.head]).verdict is Verdict.PASS
+        if (kills := judgement.kills).not_sampled and kills.detected < required * (kills.of + kills.not_sampled)
+        if (rate(kills.detected, kills.of).lower or 0) < required
+    ]
 
 
 def _shift(first: pl.DataFrame, second: pl.DataFrame, condition: pl.Expr) -> Shift:

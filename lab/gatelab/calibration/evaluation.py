@@ -14,11 +14,12 @@ from gatelab.calibration.trials import scored
 from gatelab.gate.enforcement import is_alarm
 from gatelab.gate.judge import Hearing, decide, judge
 from gatelab.model.evidence import Evidence
-from gatelab.model.judgement import Attestation, Judgement
-from gatelab.model.outcomes import Code, MutantOutcome
+from gatelab.model.judgement import Finding, Judgement
+from gatelab.model.outcomes import MutantOutcome
 from gatelab.model.policy import Policy
 from gatelab.model.promotion import Source
 from gatelab.model.records import LabelValue, StoredVerdict, Trial
+from gatelab.model.tracing import SpecTracing
 
 SOURCES: tuple[str, ...] = get_args(Source)
 _TEXT, _TEXTS = pl.String, pl.List(pl.String)
@@ -29,7 +30,8 @@ class Evaluation:
     history: History
     policy: Policy
     judgements: dict[str, Judgement] = field(default_factory=dict)  # by head
-    codes: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # by the id of a trial's evidence
+    trial_findings: dict[str, tuple[Finding, ...]] = field(default_factory=dict)  # by the id of the evidence
+    tracing: dict[str, tuple[SpecTracing, ...]] = field(default_factory=dict)  # by head
     kill_rows: list[tuple[str, str, str, str, int, int]] = field(default_factory=list)
 
     @cached_property
@@ -70,7 +72,7 @@ class Evaluation:
 
     @cached_property
     def scored_trials(self) -> list[Trial]:
-        return [scored(trial, self.codes, self.policy.version) for trial in self.history.trials]
+        return [scored(trial, self.trial_findings, self.policy.version) for trial in self.history.trials]
 
     @cached_property
     def trials(self) -> pl.DataFrame:
@@ -109,25 +111,25 @@ def evaluate(
     """Reads each piece of evidence once, and keeps none."""
     evaluations = [Evaluation(history, policy) for policy in policies]
     tasks = {task.evidence_id: task for task in history.tasks}
-    of_trials = {id_ for trial in history.trials for id_ in (trial.evidence_id, trial.clean_evidence_id)}
-    attestations: dict[str, list[Attestation]] = {}
-    for attestation in history.attestations:
-        attestations.setdefault(attestation.tree, []).append(attestation)
     for id_, each in evidence:
+        task = tasks.get(id_)
         for evaluation in evaluations:
-            if id_ in of_trials:
-                evaluation.codes[id_] = judge(each, evaluation.policy).codes
-            if task := tasks.get(id_):
-                case = Hearing(
-                    structs.replace(each, task=task.task), evaluation.policy, attestations.get(task.head_tree, ())
-                )
-                evaluation.judgements[task.head] = decide(case, history.waivers)
-                evaluation.kill_rows += _kill_rows(task.head, case)
+            if id_ in history.trial_evidence_ids:
+                evaluation.trial_findings[id_] = judge(each, evaluation.policy).findings
+            if task:
+                hearing = hearing_of(history, task, each, evaluation.policy)
+                evaluation.judgements[task.head] = decide(hearing, history.waivers)
+                evaluation.kill_rows += _kill_rows(task.head, hearing)
+                evaluation.tracing[task.head] = each.tracing
     return evaluations
 
 
-def _kill_rows(head: str, case: Hearing) -> Iterable[tuple[str, str, str, str, int, int]]:
-    for score in case.scores:
+def hearing_of(history: History, task: StoredVerdict, evidence: Evidence, policy: Policy) -> Hearing:
+    return Hearing(structs.replace(evidence, task=task.task), policy, history.attestations_of(task))
+
+
+def _kill_rows(head: str, hearing: Hearing) -> Iterable[tuple[str, str, str, str, int, int]]:
+    for score in hearing.scores:
         claim = score.evidence.claim
         tried = Counter(mutant.operator for mutant in score.mutants)
         tried.subtract(mutant.operator for mutant in score.with_outcome(MutantOutcome.ERROR))

@@ -30,14 +30,21 @@ class History:
         return list({(t.head, t.name, t.patch): t for t in self.all_trials if t.head in heads}.values())
 
     @cached_property
+    def by_head(self) -> dict[str, StoredVerdict]:
+        return {task.head: task for task in self.tasks}
+
+    @cached_property
     def task_of(self) -> dict[str, StoredVerdict]:
         """By any of its commits."""
         return {commit: task for task in self.tasks for commit in task.commits}
 
     @cached_property
     def evidence_ids(self) -> set[str]:
-        of_trials = {id_ for trial in self.trials for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
-        return {task.evidence_id for task in self.tasks} | of_trials
+        return {task.evidence_id for task in self.tasks} | self.trial_evidence_ids
+
+    @cached_property
+    def trial_evidence_ids(self) -> set[str]:
+        return {id_ for trial in self.trials for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
 
     @cached_property
     def current_labels(self) -> dict[tuple[str, str | None, str], Label]:
@@ -62,6 +69,17 @@ class History:
         return drawn is not None and any(
             self.current_labels[k].at >= drawn.at for k in keys if k in self.current_labels
         )
+
+    @cached_property
+    def is_in_newest_draw(self) -> dict[str, bool]:
+        """For each task that a draw could have taken: whether the newest such draw did."""
+        taken: dict[str, bool] = {}
+        for sample in self.samples:
+            taken |= dict.fromkeys(sample.population, False) | dict.fromkeys(sample.heads, True)
+        return taken
+
+    def attestations_of(self, task: StoredVerdict) -> list[Attestation]:
+        return [each for each in self.attestations if each.tree == task.head_tree]
 
     @cached_property
     def _first_drawn(self) -> dict[str, Sample]:

@@ -1,15 +1,31 @@
 """The rates, from an evaluation's tables."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
-from gatelab.calibration.bounds import Rate, rate, rate_by_task
+from gatelab.calibration.bounds import Rate, mean_over_tasks, pooled_over_tasks, rate
 from gatelab.model.outcomes import Code, Verdict
 from gatelab.model.records import Fault, TrialOutcome
 
 IS_JUDGED = ~pl.col("verdict").is_in([Verdict.SKIP.value, Verdict.UNMEASURED.value])
+FAULT_KINDS = {
+    "independent": [fault for fault in Fault if fault.code is None],  # made without regard to the gate's rules
+    "targeted": [fault for fault in Fault if fault.code and not fault.is_bookkeeping],  # each has its rule
+    "bookkeeping": [fault for fault in Fault if fault.is_bookkeeping],
+}
+BEHAVIOURAL_FAULTS = [fault for fault in Fault if not fault.is_bookkeeping]
+IS_GOOD = pl.col("label") == "good"
 IS_APPLICABLE = pl.col("outcome").ne_missing(TrialOutcome.INAPPLICABLE.value)
+
+
+def among(rows: pl.DataFrame, heads: Collection[str]) -> pl.DataFrame:
+    return rows.filter(pl.col("head").is_in(list(heads)))
+
+
+def is_alarm(code: Code | None) -> pl.Expr:
+    """For the whole gate, or for blocking on one code alone."""
+    return pl.col("codes").list.contains(code.value) if code else pl.col("alarm")
 
 
 def verdict_rate(tasks: pl.DataFrame, verdict: Verdict) -> Rate:
@@ -18,7 +34,11 @@ def verdict_rate(tasks: pl.DataFrame, verdict: Verdict) -> Rate:
 
 def false_positive_rate(tasks: pl.DataFrame, label: str = "label", code: Code | None = None) -> Rate:
     good = tasks.filter(IS_JUDGED, pl.col(label) == "good")
-    return _share(good, pl.col("codes").list.contains(code.value) if code else pl.col("alarm"))
+    return _share(good, is_alarm(code))
+
+
+def false_positives(tasks: pl.DataFrame, label: str = "label") -> list[str]:
+    return tasks.filter(IS_JUDGED, pl.col(label) == "good", pl.col("alarm"))["head"].to_list()
 
 
 def false_positive_rate_over_time(tasks: pl.DataFrame, label: str) -> pl.DataFrame:
@@ -36,18 +56,17 @@ def critical_misses(tasks: pl.DataFrame, label: str = "label") -> list[str]:
     return tasks.filter(let_through, pl.col(label) == "critical")["head"].to_list()
 
 
-def detection_rate(trials: pl.DataFrame, fault: Fault | None = None, variant: str | None = None) -> tuple[Rate, int]:
-    """With the number of tasks that were tried."""
-    is_fault = pl.col("fault") == fault.value if fault else pl.col("fault").is_not_null()
+def detection_rate(trials: pl.DataFrame, faults: Collection[Fault], variant: str | None = None) -> Rate:
+    is_fault = pl.col("fault").is_in([fault.value for fault in faults])
     chosen = trials.filter(IS_APPLICABLE, is_fault, variant is None or pl.col("variant") == variant)
     by_task = chosen.group_by("head").agg((pl.col("outcome") == TrialOutcome.CAUGHT.value).sum(), pl.len())
-    return rate_by_task(sorted((caught, tried) for _, caught, tried in by_task.iter_rows())), by_task.height
+    return mean_over_tasks((caught, tried) for _, caught, tried in by_task.iter_rows())
 
 
 def control_alarm_rate(trials: pl.DataFrame, control: str | None = None) -> Rate:
     chosen = trials.filter(IS_APPLICABLE, pl.col("fault").is_null(), control is None or pl.col("variant") == control)
     by_task = chosen.group_by("head").agg((pl.col("reported").list.len() > 0).sum(), pl.len())
-    return rate_by_task(sorted((alarms, tried) for _, alarms, tried in by_task.iter_rows()))
+    return mean_over_tasks((alarms, tried) for _, alarms, tried in by_task.iter_rows())
 
 
 def fault_matrix(trials: pl.DataFrame) -> dict[str, dict[str, int]]:
@@ -62,14 +81,16 @@ def fault_matrix(trials: pl.DataFrame) -> dict[str, dict[str, int]]:
 
 
 def kill_rate(tasks: pl.DataFrame) -> Rate:
-    return rate_by_task(tasks.select("mutants_detected", "mutants").iter_rows())
+    return pooled_over_tasks(tasks.select("mutants_detected", "mutants").iter_rows())
 
 
 def kill_rates_by(kills: pl.DataFrame, column: str) -> dict[str, Rate]:
     """The weakest first."""
     by_task = kills.group_by(column, "head").agg(pl.col("detected", "of").sum()).sort("head")
     groups = by_task.group_by(column).agg("detected", "of").iter_rows()
-    rates: Iterable[tuple[str, Rate]] = ((name, rate_by_task(zip(*counts, strict=True))) for name, *counts in groups)
+    rates: Iterable[tuple[str, Rate]] = (
+        (name, pooled_over_tasks(zip(*counts, strict=True))) for name, *counts in groups
+    )
     return dict(sorted(rates, key=lambda pair: (pair[1].share or 0, pair[0])))
 
 

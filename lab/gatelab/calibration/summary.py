@@ -1,7 +1,7 @@
 """The promotion report's figures. Every format is drawn from this one record."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 from msgspec import Struct
@@ -9,7 +9,8 @@ from msgspec import Struct
 from gatelab.calibration import rates
 from gatelab.calibration.bounds import Rate
 from gatelab.calibration.evaluation import SOURCES, Evaluation
-from gatelab.calibration.readiness import Criterion, Readiness, criteria_to_block, criterion_to_warn, overall
+from gatelab.calibration.readiness import Criterion, Readiness, Standing, criterion_to_warn, standing
+from gatelab.calibration.route import Forecast, Step, forecast, route
 from gatelab.calibration.sampling import basis_of
 from gatelab.calibration.window import back_tested, observed
 from gatelab.gate.enforcement import in_force
@@ -17,6 +18,7 @@ from gatelab.model.judgement import Waiver
 from gatelab.model.outcomes import Code, Mode, Verdict
 from gatelab.model.records import Fault
 from gatelab.model.task import Task
+from gatelab.model.tracing import SpecTracing
 from gatelab.model.wording import plural
 
 
@@ -34,9 +36,11 @@ class SourceRates(Struct, frozen=True, rename="camel"):
     false_positive_rate: Rate
     false_alarm_share: Rate
     critical_misses: list[str]
+    false_positives: list[str]
 
 
 class Detections(Struct, frozen=True, rename="camel"):
+    by_kind: dict[str, Rate]  # never added up: bookkeeping would flatter the rest
     by_fault: dict[str, Rate]
     by_variant: dict[str, Rate]
     matrix: dict[str, dict[str, int]]
@@ -48,7 +52,10 @@ class Summary(Struct, frozen=True, rename="camel", kw_only=True):
     policy_version: str
     policy_digest: str
     mode: Mode
-    readiness: Readiness
+    as_of: date
+    headline: str
+    why: str
+    readiness: Readiness  # on the window named below
     critical_misses: int
     false_positive_rate: Rate
     window: str  # observed or back-tested
@@ -57,6 +64,10 @@ class Summary(Struct, frozen=True, rename="camel", kw_only=True):
     criteria: list[Criterion]
     step_to_warn: Criterion
     unmet_for_block: list[Criterion]  # `promote` needs an observed window
+    back_test: Standing
+    live: Standing
+    route: list[Step]
+    forecast: Forecast
     next_steps: list[str]
     notices: list[str]
     by_code: dict[str, CodeReadiness]
@@ -72,34 +83,45 @@ class Summary(Struct, frozen=True, rename="camel", kw_only=True):
     mutants_left_out: int
     mutants_not_sampled: int
     detections: Detections
+    specs: list[SpecTracing]  # each as the newest task that worked on it left it
     waivers_in_force: list[Waiver]
     expired_waivers: list[Waiver]
 
 
 def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime) -> Summary:
     history, policy, tasks = evaluation.history, evaluation.policy, evaluation.tasks
-    live = observed(history, policy, unreplayed, now)
-    window = live if live.heads and live.days >= policy.promotion.min_warn_days else back_tested(history)
-    criteria, to_warn = criteria_to_block(evaluation, window), criterion_to_warn(evaluation)
-    unmet = [each for each in criteria_to_block(evaluation, live) if each.status is not Readiness.READY]
-    basis = basis_of(evaluation, window.heads)
+    past, current = back_tested(history), observed(history, policy, unreplayed, now)
+    past_basis, current_basis = basis_of(evaluation, past), basis_of(evaluation, current)
+    back_test, live = standing(evaluation, past, past_basis), standing(evaluation, current, current_basis)
+    is_live = bool(current.heads) and current.days >= policy.promotion.min_warn_days
+    window, basis, judged = (current, current_basis, live) if is_live else (past, past_basis, back_test)
+    to_warn = criterion_to_warn(evaluation)
+    steps = route(evaluation, to_warn, back_test, live)
     kills = [judgement.kills for judgement in evaluation.judgements.values()]
+    plain_rate = rates.false_positive_rate(basis.tasks)
     return Summary(
         policy_version=policy.version,
         policy_digest=policy.digest,
         mode=policy.mode,
-        readiness=overall(criteria),
+        as_of=now.date(),
+        headline=_headline(judged, live),
+        why=_why(policy.mode, judged, live),
+        readiness=judged.readiness,
         critical_misses=len(rates.critical_misses(tasks)),
-        false_positive_rate=_false_positive_rate(criteria),
-        window="observed" if window.is_observed else "back-tested",
+        false_positive_rate=judged.false_positive_rate if basis.kind == "sample" else plain_rate,
+        window="observed" if is_live else "back-tested",
         label_basis=basis.kind,
-        earlier_draws=basis.earlier_draws,
-        criteria=criteria,
+        earlier_draws=max(len(history.samples) - 1, 0),
+        criteria=judged.criteria,
         step_to_warn=to_warn,
-        unmet_for_block=unmet,
-        next_steps=_next_steps(policy.mode, criteria, to_warn, unmet),
-        notices=_notices(evaluation, basis.earlier_draws),
-        by_code={code: _for_code(tasks, code, criteria_to_block(evaluation, window, code)) for code in Code},
+        unmet_for_block=live.unmet(),
+        back_test=back_test,
+        live=live,
+        route=steps,
+        forecast=forecast(evaluation, past_basis, current_basis, live, now),
+        next_steps=[step.detail for step in steps if step.detail and not step.is_done],
+        notices=[*_label_notices(evaluation), *_mode_notices(evaluation)],
+        by_code={code: _for_code(tasks, code, standing(evaluation, window, basis, code)) for code in Code},
         by_source={source: _for_source(evaluation, source) for source in SOURCES},
         verdicts={verdict: int((tasks["verdict"] == verdict.value).sum()) for verdict in Verdict},
         alert_rate=rates.verdict_rate(tasks, Verdict.FLAG),
@@ -112,6 +134,7 @@ def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime)
         mutants_left_out=sum(each.left_out for each in kills),
         mutants_not_sampled=sum(each.not_sampled for each in kills),
         detections=detections_in(evaluation.trials),
+        specs=list({(s.spec, s.path): s for t in history.tasks for s in evaluation.tracing[t.head]}.values()),
         waivers_in_force=[waiver for waiver in history.waivers if in_force(waiver, now)],
         expired_waivers=[waiver for waiver in history.waivers if not in_force(waiver, now)],
     )
@@ -120,21 +143,41 @@ def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime)
 def detections_in(trials: pl.DataFrame) -> Detections:
     variants = trials.select("fault", "variant").unique(maintain_order=True).rows()
     return Detections(
-        by_fault={fault: rates.detection_rate(trials, fault)[0] for fault in Fault},
-        by_variant={f"{f}/{v}": rates.detection_rate(trials, Fault(f), v)[0] for f, v in variants if f},
+        by_kind={kind: rates.detection_rate(trials, faults) for kind, faults in rates.FAULT_KINDS.items()},
+        by_fault={fault: rates.detection_rate(trials, [fault]) for fault in Fault},
+        by_variant={f"{f}/{v}": rates.detection_rate(trials, [Fault(f)], v) for f, v in variants if f},
         matrix=rates.fault_matrix(trials),
         controls={control: rates.control_alarm_rate(trials, control) for fault, control in variants if not fault},
     )
 
 
-def _false_positive_rate(criteria: list[Criterion]) -> Rate:
-    return next(each.rate for each in criteria if each.rate and each.name == "False-positive rate")
+def _headline(judged: Standing, live: Standing) -> str:
+    if live.readiness is Readiness.READY:
+        return "Ready to block"
+    if Readiness.NOT_READY in (judged.readiness, live.readiness):
+        return "Not ready to block"
+    if judged.readiness is Readiness.READY:
+        return "The back-test passes; blocking needs a live trial"
+    return "Not enough evidence to block"
 
 
-def _for_code(tasks: pl.DataFrame, code: Code, criteria: list[Criterion]) -> CodeReadiness:
-    alerts = int(tasks["codes"].list.contains(code.value).sum())
-    missing = [each.name for each in criteria if each.status is not Readiness.READY]
-    return CodeReadiness(overall(criteria), alerts, _false_positive_rate(criteria), missing)
+def _why(mode: Mode, judged: Standing, live: Standing) -> str:
+    if live.readiness is Readiness.READY:
+        return f"Every criterion is met on {plural(live.tasks, 'task')} that the gate judged live."
+    for each in (live, judged):
+        if failed := [criterion.name for criterion in each.criteria if criterion.status is Readiness.NOT_READY]:
+            return f"The evidence shows that this policy fails on: {'; '.join(failed)}."
+    if mode is Mode.SHADOW:
+        return "Only tasks judged live in warn mode count towards blocking, and the gate is still in shadow mode."
+    if not live.tasks:
+        return "Only tasks judged live in warn mode count towards blocking, and the store has no current run of those."
+    unmet = "; ".join(criterion.name for criterion in live.unmet())
+    return f"After {plural(live.days, 'day')} live, nothing is shown to fail, and these are still open: {unmet}."
+
+
+def _for_code(tasks: pl.DataFrame, code: Code, found: Standing) -> CodeReadiness:
+    alerts = tasks.filter(rates.is_alarm(code)).height
+    return CodeReadiness(found.readiness, alerts, found.false_positive_rate, [each.name for each in found.unmet()])
 
 
 def _for_source(evaluation: Evaluation, source: str) -> SourceRates:
@@ -146,28 +189,23 @@ def _for_source(evaluation: Evaluation, source: str) -> SourceRates:
         false_positive_rate=rates.false_positive_rate(tasks, column),
         false_alarm_share=rates.false_alarm_share(evaluation.findings, column),
         critical_misses=rates.critical_misses(tasks, column),
+        false_positives=rates.false_positives(tasks, column),
     )
 
 
-def _next_steps(mode: Mode, criteria: list[Criterion], to_warn: Criterion, unmet: list[Criterion]) -> list[str]:
-    ranked = sorted(criteria, key=lambda criterion: criterion.status is not Readiness.NOT_READY)
-    steps = [criterion.next_step for criterion in ranked]
-    if mode is Mode.SHADOW:
-        steps.append(to_warn.next_step or "`gatelab promote` can move the gate to warn.")
-    elif mode is Mode.WARN:
-        steps.append(unmet[0].next_step if unmet else "`gatelab promote` can move the gate to block.")
-    return [step for step in dict.fromkeys(steps) if step]
+def _label_notices(evaluation: Evaluation) -> list[str]:
+    count = int(evaluation.tasks["model_label"].is_not_null().sum())
+    if not count:
+        return []
+    if "model" in evaluation.policy.promotion.label_sources:
+        return [f"These figures rest on labels that are not human: a model labelled {plural(count, 'task')}."]
+    return [f"The labels of {plural(count, 'task')} are a model's, not human, so this policy does not count them."]
 
 
-def _notices(evaluation: Evaluation, earlier_draws: int) -> list[str]:
+def _mode_notices(evaluation: Evaluation) -> list[str]:
     steps, mode = evaluation.history.steps, evaluation.policy.mode
-    notices = []
     if mode is not (steps[-1].to_mode if steps else Mode.SHADOW):
-        notices.append(f"The mode was set to {mode} without `gatelab promote`.")
-    elif mode is Mode.BLOCK and steps[-1].policy_digest != evaluation.policy.digest:
-        notices.append(f"This policy blocks without `gatelab promote`, which was for {steps[-1].policy_version}.")
-    if earlier_draws:
-        notices.append(
-            f"{plural(earlier_draws, 'earlier sample')} had been drawn. Drawing until the bound passes biases it."
-        )
-    return notices
+        return [f"The mode was set to {mode} without `gatelab promote`."]
+    if mode is Mode.BLOCK and steps[-1].policy_digest != evaluation.policy.digest:
+        return [f"This policy blocks without `gatelab promote`, which was for {steps[-1].policy_version}."]
+    return []

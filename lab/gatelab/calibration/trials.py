@@ -1,20 +1,38 @@
 """Scores injected trials and controls under a policy."""
 
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
+from gatelab.model.judgement import Finding, Note
 from gatelab.model.outcomes import Code
 from gatelab.model.records import Trial, TrialOutcome
 
+# Quoted code, names, paths and numbers, which a harmless edit may change.
+_PARTICULARS = re.compile(r"`[^`]*`|\S*(?:[\d_/]|\w[.:]+\w)\S*")
 
-def scored(trial: Trial, codes: Mapping[str, tuple[Code, ...]], policy_version: str) -> Trial:
-    """`codes` gives the findings for each evidence id. One that the clean copy also has catches nothing."""
+
+def scored(trial: Trial, findings: Mapping[str, Sequence[Finding | Code]], policy_version: str) -> Trial:
+    """`findings` is by evidence id. Only those that the clean copy lacks are reported, and can catch a fault."""
     if trial.evidence_id is None:
         return structs.replace(trial, policy_version=policy_version, outcome=TrialOutcome.INAPPLICABLE, reported=())
-    reported = codes[trial.evidence_id]
-    new = tuple(code for code in reported if code not in codes[trial.clean_evidence_id])
+    clean = findings[trial.clean_evidence_id]
+    notes = [note for each in clean if isinstance(each, Finding) for note in each.attached]
+    added = Counter(map(_gist, findings[trial.evidence_id])) - Counter(map(_gist, clean)) - Counter(map(_gist, notes))
+    new = tuple(dict.fromkeys(code for code, _ in added))
     if trial.fault is None:
-        return structs.replace(trial, policy_version=policy_version, outcome=None, reported=new)
-    outcome = TrialOutcome.CAUGHT if trial.fault.code in new else TrialOutcome.MISNAMED if new else TrialOutcome.MISSED
-    return structs.replace(trial, policy_version=policy_version, outcome=outcome, reported=reported)
+        outcome = None
+    elif not new:
+        outcome = TrialOutcome.MISSED
+    else:
+        outcome = TrialOutcome.CAUGHT if trial.fault.code in (None, *new) else TrialOutcome.MISNAMED
+    return structs.replace(trial, policy_version=policy_version, outcome=outcome, reported=new)
+
+
+def _gist(finding: Finding | Note | Code) -> tuple[Code, str]:
+    """What it complains of. Its id would not do: that differs between two copies of a task."""
+    if isinstance(finding, Code):
+        return finding, ""
+    return finding.code, " ".join(_PARTICULARS.sub("", finding.message).split())

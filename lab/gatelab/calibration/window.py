@@ -28,6 +28,12 @@ def back_tested(history: History) -> Window:
     return Window(False, first, (last - first) / timedelta(days=1), tuple(task.head for task in history.tasks))
 
 
+def to_label(history: History, policy: Policy, now: datetime) -> Window:
+    """Once tasks have been judged live, only their labels bring `block` nearer."""
+    live = observed(history, policy, (), now)
+    return live if live.heads else back_tested(history)
+
+
 def observed(history: History, policy: Policy, unreplayed: Sequence[Task], now: datetime) -> Window:
     """The newest unbroken run of merged tasks that each had a live verdict in `warn` under this policy."""
     if policy.mode is Mode.SHADOW:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_json, write_output
+from gatelab.cli.common import HERE, Json, Repo, print_json, write_output
 from gatelab.model.errors import UsageError
 from gatelab.model.wording import printable
 
@@ -12,27 +12,63 @@ if TYPE_CHECKING:
     from gatelab.workflows.calibrate import Report
     from gatelab.workflows.workspace import Workspace
 
-_POLICY_HELP = "A file, a stored version, or default, strict or loose."
+POLICY_HELP = "A file, a stored version, or default, strict or loose."
+StoreFiles = Annotated[
+    list[Path] | None,
+    Option("--store", metavar="FILE", help="The DuckDB store. Repeat it to see several repositories side by side."),
+]
 
 
 def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: report/ beside the store.")] = None,
-    policy: Annotated[str | None, Option(metavar="FILE", help=_POLICY_HELP)] = None,
+    policy: Annotated[str | None, Option(metavar="FILE", help=POLICY_HELP)] = None,
     repo: Repo = HERE,
-    store: StoreFile = None,
+    store: StoreFiles = None,
     json: Json = False,
 ) -> None:
     """Write the promotion report: is the gate ready to block, and what is missing?"""
     from gatelab.workflows import calibrate
     from gatelab.workflows.workspace import open_workspace
 
-    with open_workspace(repo, store) as workspace:
+    if store and len(store) > 1:
+        return _report_on_several(repo, store, policy, out or store[0].parent / "pooled-report", json)
+    with open_workspace(repo, store[0] if store else None) as workspace:
         result = calibrate.report(workspace, calibrate.policy_named(workspace, policy))
-        publish(workspace, result, out or workspace.store_path.parent / "report", json)
+        return publish(workspace, result, out or workspace.store_path.parent / "report", json)
 
 
 def publish(workspace: "Workspace", result: "Report", folder: Path, as_json: bool) -> None:
     from gatelab.report.calibration_terminal import show_summary
+
+    _write_report(workspace.repository.folder.name, workspace, result, folder)
+    print_json(result.summary) if as_json else show_summary(result.summary)
+    _point_to(folder, as_json)
+
+
+def _report_on_several(repo: Path, paths: list[Path], policy: str | None, folder: Path, as_json: bool) -> None:
+    from gatelab.calibration.pooling import pool
+    from gatelab.report.calibration_terminal import show_pooled
+    from gatelab.report.pooled import pooled_files
+    from gatelab.workflows.several_stores import open_stores
+
+    results = {}
+    with open_stores(repo, paths) as stores:
+        for name, workspace in stores.by_name.items():
+            result = stores.report(workspace, policy)
+            _write_report(name, workspace, result, folder / name)
+            results[name] = result.evaluation, result.summary
+    pooled = pool(results)
+    for name, text in pooled_files(pooled).items():
+        write_output(folder / name, text)
+    print_json(pooled) if as_json else show_pooled(pooled)
+    _point_to(folder, as_json)
+
+
+def _point_to(folder: Path, as_json: bool) -> None:
+    print(printable(f"\nReport: {folder / 'report.html'}"), file=sys.stderr if as_json else sys.stdout)
+
+
+def _write_report(name: str, workspace: "Workspace", result: "Report", folder: Path) -> None:
     from gatelab.report.promotion import report_files
     from gatelab.store.store import Store
     from gatelab.workflows.requirement_trees import requirement_trees
@@ -43,31 +79,29 @@ def publish(workspace: "Workspace", result: "Report", folder: Path, as_json: boo
     except UsageError as error:  # readiness does not rest on the tree as it is today
         print(printable(f"The report leaves out the requirement tree. {error}"), file=sys.stderr)
         trees = []
-    for name, text in report_files(repository.folder.name, result.evaluation, result.summary, load, trees).items():
-        write_output(folder / name, text)
-    print_json(result.summary) if as_json else show_summary(result.summary)
-    print(f"\nReport: {folder / 'report.html'}", file=sys.stderr if as_json else sys.stdout)
+    for file, text in report_files(name, result.evaluation, result.summary, load, trees).items():
+        write_output(folder / file, text)
 
 
 def compare(
-    first: Annotated[str, Argument(metavar="POLICY_A", help=_POLICY_HELP)],
+    first: Annotated[str, Argument(metavar="POLICY_A", help=POLICY_HELP)],
     second: Annotated[str | None, Argument(metavar="POLICY_B")] = None,
     sweep: Annotated[str | None, Option(metavar="SETTING=A,B,...", help="Vary one threshold of POLICY_A.")] = None,
     repo: Repo = HERE,
-    store: StoreFile = None,
+    store: StoreFiles = None,
     json: Json = False,
 ) -> None:
     """Judge the stored evidence under two policies, or over a range of one threshold. No test is run."""
     from gatelab.report import calibration_terminal as terminal
     from gatelab.workflows import calibrate
-    from gatelab.workflows.workspace import open_workspace
+    from gatelab.workflows.several_stores import open_stores
 
     if (second is None) == (sweep is None):
         raise UsageError("Name two policies, or one and --sweep.")
-    with open_workspace(repo, store) as workspace:
-        policy = calibrate.policy_named(workspace, first)
+    with open_stores(repo, store or []) as stores:
+        policy = stores.policy_named(first)
         if sweep is None:
-            comparison = calibrate.compare(workspace, policy, calibrate.policy_named(workspace, second))
+            comparison = calibrate.compare_several(stores.by_name, policy, stores.policy_named(second))
             print_json(comparison) if json else terminal.show_comparison(comparison)
             return
         setting, _, listed = sweep.partition("=")
@@ -75,6 +109,6 @@ def compare(
             values = [float(value) for value in (listed or "0.5,0.6,0.7,0.8,0.9,1").split(",")]
         except ValueError:
             raise UsageError(f"--sweep: {sweep!r} is not of the form min_kill_rate=0.7,0.8,0.9.") from None
-        points = calibrate.sweep(workspace, policy, setting, values)
+        points = calibrate.sweep(list(stores.by_name.values()), policy, setting, values)
     document = {"schema": "gatelab-sweep.v1", "policyVersion": policy.version, "setting": setting, "points": points}
     print_json(document) if json else terminal.show_sweep(setting, points)

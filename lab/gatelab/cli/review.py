@@ -10,7 +10,8 @@ from gatelab.cli.common import HERE, By, Json, Repo, StoreFile, print_result, wr
 from gatelab.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from gatelab.model.records import LabelValue, StoredVerdict
+    from gatelab.model.records import LabelValue
+    from gatelab.workflows.labelling import Worklist
     from gatelab.workflows.workspace import Workspace
 
 _DIFF_LINES = 150
@@ -21,7 +22,7 @@ def review(
     import_: Annotated[
         Path | None, Option("--import", metavar="FILE", help="Read labels from CSV, all or none.")
     ] = None,
-    sample: Annotated[int | None, Option(metavar="N", help="The size of the random sample. Default: 30.")] = None,
+    sample: Annotated[int | None, Option(metavar="N", help="How many to draw. Default: as many as needed.")] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, max=2**62, help="Default: the last draw's, or 0.")] = None,
     blind: Annotated[bool, Option("--blind", help="Hide each verdict until the label is given.")] = False,
     findings: Annotated[bool, Option("--findings", help="Label each finding too.")] = False,
@@ -30,7 +31,7 @@ def review(
     store: StoreFile = None,
     json: Json = False,
 ) -> None:
-    """Label a random sample of tasks, and those sent to review."""
+    """Label every task that was flagged or held, and a random draw of the rest."""
     from gatelab.workflows import human_records, labelling
     from gatelab.workflows.workspace import open_workspace
 
@@ -45,25 +46,22 @@ def review(
         if export:
             write_output(export, labelling.sheet(work, blind, findings))
         if export or json:
-            text = f"Wrote {len(work.sampled)} sampled and {len(work.queued)} queued tasks to {export}."
+            text = f"Wrote {len(work.sampled)} sampled and {len(work.queued)} more flagged or held tasks to {export}."
             queue = [task.head for task in work.queued]
             return print_result(json, "review", text, seed=work.sample.seed, sample=work.sample.heads, queue=queue)
-        _label_by_keystroke(workspace, work.unlabelled("human"), human_records.author(workspace, by), blind, findings)
+        _label_by_keystroke(workspace, work, human_records.author(workspace, by), blind, findings)
     return None
 
 
-def _label_by_keystroke(
-    workspace: "Workspace", tasks: "list[StoredVerdict]", by: str, is_blind: bool, with_findings: bool
-) -> None:
-    from gatelab.gate.judge import judge
+def _label_by_keystroke(workspace: "Workspace", work: "Worklist", by: str, is_blind: bool, with_findings: bool) -> None:
     from gatelab.model.records import Label, LabelValue
     from gatelab.report import terminal
     from gatelab.store.store import Store
 
-    store, policy = Store(workspace.store_path), workspace.policy(None)
+    store, tasks = Store(workspace.store_path), work.unlabelled()
     for number, task in enumerate(tasks, 1):
         ((_, evidence),) = store.evidence([task.evidence_id])
-        judgement = judge(evidence, policy)
+        judgement = work.evaluation.judgements[task.head]
         terminal.console().rule(f"{number} of {len(tasks)}")
         terminal.show_task(evidence, workspace.patch_of(task.task), _DIFF_LINES)
         if not is_blind:

@@ -26,7 +26,7 @@ def sheet_text(rows: Iterable[Mapping[str, str]], extra_columns: Iterable[str]) 
     writer = csv.DictWriter(text, [*COLUMNS, *extra_columns])
     writer.writeheader()
     # A spreadsheet would run a title that starts like a formula.
-    writer.writerows({name: "'" * bool(_FORMULA.match(cell)) + cell for name, cell in row.items()} for row in rows)
+    writer.writerows({name: f"'{cell}" if _FORMULA.match(cell) else cell for name, cell in row.items()} for row in rows)
     return "\ufeff" + text.getvalue()  # the mark makes Excel read UTF-8
 
 
@@ -43,7 +43,7 @@ def read_labels(path: Path, resolve: Resolver, default_author: str, at: datetime
         except UsageError as error:
             errors.append(f"{path}:{line}: {str(error).rstrip('.')}.")
     if errors:
-        more = [f"... and {len(errors) - _ERRORS_SHOWN} more."] * (len(errors) > _ERRORS_SHOWN)
+        more = [f"... and {len(errors) - _ERRORS_SHOWN} more."] if len(errors) > _ERRORS_SHOWN else []
         raise UsageError("\n".join(["Nothing was imported.", *errors[:_ERRORS_SHOWN], *more]))
     return [label for _, label in labels.values()]
 

@@ -17,14 +17,18 @@ def render(template: str, **values: object) -> str:
     return _environment(template.endswith(".html")).get_template(template).render(values)
 
 
+def figure(rate: "Rate") -> str:
+    if rate.tasks is None or rate.share is None:
+        return wording.rate(rate.count, rate.of)
+    return f"{wording.percent(rate.share)} over {wording.plural(rate.tasks, 'task')} ({rate.count:,} of {rate.of:,})"
+
+
 def bounded(rate: "Rate", higher_is_better: bool = False) -> str:
     """The bound on the side that matters."""
     limit = rate.lower if higher_is_better else rate.upper
-    return (
-        ""
-        if limit is None
-        else f"{'at least' if higher_is_better else 'at most'} {wording.bound(limit, not higher_is_better)}"
-    )
+    if limit is None:
+        return ""
+    return f"{'at least' if higher_is_better else 'at most'} {wording.bound(limit, not higher_is_better)}"
 
 
 @cache
@@ -44,7 +48,7 @@ def _environment(is_html: bool) -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "rate": lambda rate: wording.rate(rate.count, rate.of),
+        "rate": figure,
         "kills": lambda kills: wording.rate(kills.detected, kills.of),
         "bounded": bounded,
         "percent": wording.percent,
@@ -66,11 +70,9 @@ def _html_with_code(text: str) -> Markup:
 
 
 def _markdown_with_code(text: str) -> Markup:
-    parts = _parts(" ".join(text.split()))
-    spans = (
-        "`{}`".format(part.replace("|", "\\|"))
-        if index % 2
-        else " " * part.startswith(" ") + wording.markdown(part) + " " * (part.endswith(" ") and part != " ")
-        for index, part in enumerate(parts)
-    )
-    return Markup("".join(spans))
+    def span(index: int, part: str) -> str:
+        if index % 2:
+            return "`{}`".format(part.replace("|", "\\|"))
+        return part.replace(part.strip(), wording.markdown(part), 1)  # the spaces beside code stay
+
+    return Markup("".join(span(index, part) for index, part in enumerate(_parts(" ".join(text.split())))))

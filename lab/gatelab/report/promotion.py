@@ -58,9 +58,10 @@ def report_files(
         expected={fault: fault.code for fault in Fault},
         tasks=_task_views(evaluation, summary, load),
         curve=column
-        and plots.inline(plots.false_positives_over_time(curves[column], policy.promotion.max_false_positive_rate)),
+        and plots.inline(plots.false_positives_over_time(curves[column], policy.promotion.max_false_positive_rate), ""),
         curve_source=(column or "").removesuffix("label").rstrip("_"),
-        operator_plot=operators and plots.inline(plots.rates_against(operators, policy.min_kill_rate)),
+        operator_plot=operators
+        and plots.inline(plots.rates_against(operators, policy.min_kill_rate, "Mutants detected", "Operator"), ""),
     )
     return {"report.html": page, "report.md": render("report.md", **values), "report.json": as_json(summary)}
 

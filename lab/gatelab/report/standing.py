@@ -8,25 +8,29 @@ UNATTRIBUTED = "unattributed"
 NON_BEHAVIORAL = "NON_BEHAVIORAL"
 
 
-def hunk_standings(case: Hearing) -> dict[str, str]:
+def hunk_standings(hearing: Hearing) -> dict[str, str]:
     by_hunk: dict[str, list[int]] = {}
-    for index, change in enumerate(case.evidence.changes):
+    for index, change in enumerate(hearing.evidence.changes):
         by_hunk.setdefault(change.hunk, []).append(index)
     return {
         hunk.id: f"{NON_BEHAVIORAL}: {hunk.harmless}"
         if hunk.harmless
         else f"infrastructure: {hunk.infrastructure}"
         if hunk.infrastructure
-        else standing_of(case, by_hunk.get(hunk.id, ()))
-        for hunk in case.evidence.hunks
+        else standing_of(hearing, by_hunk.get(hunk.id, ()))
+        for hunk in hearing.evidence.hunks
     }
 
 
-def standing_of(case: Hearing, changes: Iterable[int]) -> str:
+def standing_of(hearing: Hearing, changes: Iterable[int]) -> str:
     indexes = set(changes)
-    claims = [identity for identity, attributed in case.attributed.items() if indexes & attributed]
-    claims += ["a stated reason"] * bool(indexes & case.excused)
-    claims += ["the old path, which older tests need"] * bool(indexes & case.old_path)
+    claims = [identity for identity, attributed in hearing.attributed.items() if indexes & attributed]
+    if indexes & hearing.excused:
+        claims.append("a stated reason")
+    if indexes & hearing.old_path:
+        claims.append("a doubt that the policy accepts")
     if not claims:
         return UNATTRIBUTED
-    return ", ".join(claims) + f"; partly {UNATTRIBUTED}" * (not indexes.isdisjoint(case.unattributed))
+    return (
+        ", ".join(claims) if indexes.isdisjoint(hearing.unattributed) else f"{', '.join(claims)}; partly {UNATTRIBUTED}"
+    )

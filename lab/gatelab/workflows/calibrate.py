@@ -1,13 +1,13 @@
 """Reports and comparisons, from the store alone. No test is run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
-from gatelab.calibration import comparison
+from gatelab.calibration import comparison, tuning
 from gatelab.calibration.evaluation import Evaluation, evaluate
 from gatelab.calibration.history import History
 from gatelab.calibration.summary import Summary, summarise
@@ -40,15 +40,22 @@ def report(workspace: Workspace, policy: Policy, now: datetime | None = None) ->
     )
 
 
+def tune(workspace: Workspace, policy: Policy) -> tuning.Tuning:
+    return tuning.tune(evaluations(workspace, [policy])[0], Store(workspace.store_path).evidence)
+
+
 def compare(workspace: Workspace, first: Policy, second: Policy) -> comparison.Comparison:
-    if first.version == second.version and first.digest != second.digest:
-        raise UsageError(
-            f"Both policies have the version {first.version!r} and their settings differ; give each its own."
-        )
-    return comparison.compare(*evaluations(workspace, [first, second]))
+    return comparison.compare(*evaluations(workspace, _distinct(first, second)))
 
 
-def sweep(workspace: Workspace, policy: Policy, setting: str, values: Sequence[float]) -> list[comparison.SweepPoint]:
+def compare_several(workspaces: Mapping[str, Workspace], first: Policy, second: Policy) -> comparison.Comparison:
+    policies = _distinct(first, second)
+    return comparison.compare_several({name: evaluations(each, policies) for name, each in workspaces.items()})
+
+
+def sweep(
+    workspaces: Sequence[Workspace], policy: Policy, setting: str, values: Sequence[float]
+) -> list[comparison.SweepPoint]:
     document = msgspec.to_builtins(policy)
     variants = [
         convert(
@@ -59,7 +66,7 @@ def sweep(workspace: Workspace, policy: Policy, setting: str, values: Sequence[f
         )
         for value in values
     ]
-    return comparison.sweep(values, evaluations(workspace, variants))
+    return comparison.sweep(values, [evaluations(workspace, variants) for workspace in workspaces])
 
 
 def evaluations(workspace: Workspace, policies: Sequence[Policy]) -> list[Evaluation]:
@@ -97,6 +104,24 @@ def policy_named(workspace: Workspace, name: str | Path | Policy | None) -> Poli
     if str(name) not in known:
         raise UsageError(f"{name} is neither a file nor a known policy version ({', '.join(known)}).")
     return own if known[str(name)].digest == own.digest else known[str(name)]
+
+
+def is_file_of(path: Path, policy: Policy) -> bool:
+    """Refuses a file that holds something other than a policy, since the caller is about to replace it."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        return read_policy(path) == policy
+    except UsageError as error:
+        raise UsageError(f"{path} exists and is not a policy, so it was left alone; name another file.") from error
+
+
+def _distinct(first: Policy, second: Policy) -> list[Policy]:
+    if first.version == second.version and first.digest != second.digest:
+        raise UsageError(
+            f"Both policies have the version {first.version!r} and their settings differ; give each its own."
+        )
+    return [first, second]
 
 
 def _unreplayed(workspace: Workspace, history: History) -> list[Task]:

@@ -7,68 +7,66 @@ from pathlib import Path
 
 from msgspec import structs
 
-from gatelab.calibration.evaluation import SOURCES
+from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.calibration.history import History
-from gatelab.calibration.sampling import draw
+from gatelab.calibration.sampling import alerts_in, next_draw
+from gatelab.calibration.window import to_label
 from gatelab.inputs.label_sheet import read_labels, sheet_text
 from gatelab.model.errors import UsageError
 from gatelab.model.judgement import Finding
-from gatelab.model.outcomes import Verdict
 from gatelab.model.records import Label, Sample, StoredVerdict
 from gatelab.store.store import Store
 from gatelab.workflows.calibrate import evaluations, load_history
 from gatelab.workflows.workspace import Workspace
 
-DEFAULT_SAMPLE_SIZE = 30
-
 
 @dataclass(frozen=True)
 class Worklist:
-    history: History
+    evaluation: Evaluation
     sample: Sample
     sampled: list[StoredVerdict]
-    queued: list[StoredVerdict]  # sent to review, and not in the sample
+    queued: list[StoredVerdict]  # flagged or held, and not in the sample
 
-    def unlabelled(self, source: str) -> list[StoredVerdict]:
-        waiting = [task for task in self.sampled if not self.history.is_labelled_since_drawn(task, [source])]
-        return waiting + [task for task in self.queued if not self.history.label_of(task, [source])]
+    def unlabelled(self) -> list[StoredVerdict]:
+        history = self.evaluation.history
+        waiting = [task for task in self.sampled if not history.is_labelled_since_drawn(task, ["human"])]
+        return waiting + [task for task in self.queued if not history.label_of(task, ["human"])]
+
+
+def planned(evaluation: Evaluation, size: int | None = None, seed: int | None = None) -> Worklist:
+    """What `worklist` would record."""
+    history, now = evaluation.history, datetime.now(UTC)
+    window = to_label(history, evaluation.policy, now)
+    sample = next_draw(evaluation, window, size, seed, now)
+    drawn = set(sample.heads)
+    queued = [history.by_head[head] for head in alerts_in(evaluation, window) if head not in drawn]
+    return Worklist(evaluation, sample, [history.by_head[head] for head in sample.heads], queued)
 
 
 def worklist(workspace: Workspace, size: int | None, seed: int | None) -> Worklist:
-    """The newest draw stands until its size or seed is changed, or more tasks are replayed."""
+    """Records the draw, unless the newest one stands."""
     if size is not None and size < 1:
         raise UsageError(f"--sample must be at least 1, not {size}.")
-    store = Store(workspace.store_path)
-    history = load_history(workspace, store)
-    last = history.samples[-1] if history.samples else None
-    size = size or (last.size if last else DEFAULT_SAMPLE_SIZE)
-    seed = seed if seed is not None else last.seed if last else 0
-    sample = draw([task.head for task in history.tasks], size, seed, datetime.now(UTC))
-    if last and structs.replace(sample, at=last.at) == last:
-        sample = last
-    else:
-        store.add([sample])
-        history.samples.append(sample)
-    by_head, drawn = {task.head: task for task in history.tasks}, set(sample.heads)
-    queued = [task for task in history.tasks if task.verdict is Verdict.REVIEW and task.head not in drawn]
-    return Worklist(history, sample, [by_head[head] for head in sample.heads], queued)
+    work = planned(evaluations(workspace, [workspace.policy(None)])[0], size, seed)
+    Store(workspace.store_path).add([] if work.sample in work.evaluation.history.samples else [work.sample])
+    return work
 
 
 def sheet(work: Worklist, is_blind: bool, with_findings: bool) -> str:
-    history, listed = work.history, {task.head for task in (*work.sampled, *work.queued)}
+    history, listed = work.evaluation.history, {task.head for task in (*work.sampled, *work.queued)}
     labelled = [task for task in history.tasks if task.head not in listed and _labels(history, task, None)]
     rows = []
     for group, tasks in (("sample", work.sampled), ("queue", work.queued), ("labelled", labelled)):
         for task in tasks:
-            subjects: list[Finding | None] = [
-                None,
-                *(f for f in task.findings if with_findings or _labels(history, task, f)),
-            ]
+            judgement = work.evaluation.judgements[task.head]
+            findings = {finding.id: finding for finding in task.findings if _labels(history, task, finding)}
+            findings |= {f.id: f for f in judgement.findings if with_findings or _labels(history, task, f)}
+            subjects: list[Finding | None] = [None, *findings.values()]
             for finding in subjects:
                 row = {"commit": task.head, "finding": finding.id if finding else "", "title": task.title}
                 if not is_blind:
-                    why = f"{finding.code}: {finding.message}" if finding else task.reason
-                    row |= {"list": group, "verdict": task.verdict, "why": why}
+                    why = f"{finding.code}: {finding.message}" if finding else judgement.reason
+                    row |= {"list": group, "verdict": judgement.verdict, "why": why}
                 known = [
                     {"label": k.label, "by": k.by, "source": k.source, "reason": k.reason}
                     for k in _labels(history, task, finding)
