@@ -9,19 +9,21 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from gatelab.model.settings import Settings
 from gatelab.runners.cache import cache_root, cached_folder
-from gatelab.runners.pytest.environments.declared import read_declared
-from gatelab.runners.pytest.environments.interpreter import _installed, choose_interpreter
-from gatelab.runners.pytest.environments.requirements import choose_requirements
+from gatelab.runners.pytest.environments.environment import attempts
+from gatelab.runners.pytest.environments.interpreter import choose_interpreter
 
 PROJECT = '[project]\nname = "shop"\nversion = "1.0"\n'
 HATCH = '[build-system]\nrequires = ["hatchling", "hatch-vcs"]\nbuild-backend = "hatchling.build"\n'
 
 
-def declared(repo, files):
+def installed(repo, files):
+    """The versions in the first environment that is tried."""
     head = repo.commit(files)
     with repo.workspace() as workspace:
-        return read_declared(workspace.git, head, "")
+        environment = attempts(workspace.project(Settings(), head, None), head, date.today())[0].prepare()
+    return dict(name.removesuffix(".dist-info").split("-") for name in environment.interpreter.distributions)
 
 
 @pytest.mark.parametrize(
@@ -37,21 +39,21 @@ def declared(repo, files):
         {"setup.cfg": "[options]\ntests_require =\n  six\n"},
         {
             "requirements-dev.txt": "-e .\n-r requirements/a.txt",
-            "requirements/a.txt": "six \\\n --hash=sha256:00  # why",
+            "requirements/a.txt": "six  # why",
         },
         {"tests/requirements.txt": "\ufeffsix\r\n"},
         {"Pipfile": '[dev-packages]\nsix = "*"'},
     ],
 )
 def test_where_test_dependencies_are_declared(repo, files):
-    assert choose_requirements(declared(repo, files), everything=False) == ["pytest", "six"]
+    assert installed(repo, files).keys() & {"pytest", "six", "furo", "ruff", "flake8"} == {"pytest", "six"}
 
 
 def test_lock_files_pin_and_options_bring_their_plugins(repo):
-    lock = '[[package]]\nname = "six"\nversion = "1.15.0"\nsource = {registry = "x"}\n'
-    found = declared(repo, {"uv.lock": lock, "pytest.ini": "[pytest]\naddopts = --cov=shop -n auto\n"})
-    assert found.pins == ["six==1.15.0"]
-    assert choose_requirements(found, everything=False) == ["pytest", "pytest-cov", "pytest-xdist"]
+    lock = '[[package]]\nname = "six"\nversion = "1.15.0"\n'
+    files = {"poetry.lock": lock, "pyproject.toml": '[tool.poetry.dependencies]\nsix = "^1.10 || ^3"'}
+    found = installed(repo, {**files, "pytest.ini": "[pytest]\naddopts = --cov=shop -n auto\n"})
+    assert (found["six"], "pytest_cov" in found, "pytest_xdist" in found) == ("1.15.0", True, True)
 
 
 def test_commits_share_an_environment_until_their_dependencies_differ(heavy):
@@ -62,7 +64,7 @@ def test_commits_share_an_environment_until_their_dependencies_differ(heavy):
         {"requirements.txt": "idna==3.6", "shop.py": ("13", "14"), "test_shop.py": ("13", "14")}, "Dearer (#3)"
     )
     assert [task.judgement.verdict for task in heavy.replay(last=3)] == ["pass"] * 3
-    assert sum("idna" in path.read_text() for path in cache_root().glob("environments/*/requirements.txt")) == 2
+    assert len(list(cache_root().glob("environments/*/venv/lib/*/site-packages/idna-3.[67].*"))) == 2
 
 
 def test_a_generated_version_file_and_metadata_come_from_one_build(repo):
@@ -97,10 +99,9 @@ def test_an_old_commit_falls_back_to_the_packages_of_its_day(heavy):
 
 
 def test_old_history_gets_an_older_interpreter_and_the_worker_runs_on_it(heavy):
-    oldest = min(interpreter.version[:2] for interpreter in _installed())
+    oldest = choose_interpreter("", date(2020, 1, 1)).version[:2]
     if oldest >= sys.version_info[:2]:
         pytest.skip("no older interpreter is installed")
-    assert choose_interpreter("", date(2020, 1, 1)).version[:2] == oldest
     heavy.python = None
     heavy.commit({"pyproject.toml": '[project]\nrequires-python = "=={}.{}.*"'.format(*oldest)})
     task = heavy.replay_last()

@@ -90,7 +90,7 @@ def run_or_give_up(
 def gist(log: str) -> str:
     """The line of a log that most likely names the cause."""
     lines = [line.strip(" \t×╰─▶│") for line in log.splitlines() if line.strip()]  # noqa: RUF001
-    for marks in (("Error:", "Exception:"), ("Because",), ("error:", "ERROR:", "Failed")):
+    for marks in (("Error:", "Exception:"), ("Because",), ("cause:", "Caused by:"), ("error:", "ERROR:", "Failed")):
         if causes := [line for line in lines if any(mark in line for mark in marks)]:
-            return causes[-1].removeprefix("E ").strip()[:300]
+            return causes[-1].removeprefix("E ").removeprefix("cause:").strip()[:300]
     return lines[-1][:300] if lines else ""

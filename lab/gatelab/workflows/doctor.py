@@ -103,9 +103,7 @@ def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
             assert suite.loaded
             environment = suite.loaded[1]
             text = f"Python {environment.interpreter.version_text}, {environment.description}"
-            yield Observation(
-                "environment", "ok", text + f": {', '.join(environment.requirements)}" * bool(environment.requirements)
-            )
+            yield Observation("environment", "ok", text)
             if environment.variables:
                 yield Observation("variables", "ok", f"from tox: {', '.join(environment.variables)}")
             if environment.build_failure:

@@ -18,6 +18,8 @@ from gatelab.model.task import Task
 from gatelab.runners.cache import cached_folder
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.interpreter import users_interpreter
+from gatelab.runners.pytest.environments.manifests import name_in, requirements_in
+from gatelab.runners.pytest.environments.members import Members
 from gatelab.workflows.scratch import scratch_folder
 
 _GENERATED_CODE = (".py", ".so", ".dylib")  # other ignored files may be secrets, or huge
@@ -74,7 +76,7 @@ class Workspace:
 
     def project(self, settings: Settings, tip: str, python: str | None) -> Project:
         repository, files = self.repository, self.git.files(tip)
-        prefix = repository.prefix or (_only_project(files) if settings == Settings() else "")
+        prefix = repository.prefix or (_only_project(self.git, tip) if settings == Settings() else "")
         interpreter = users_interpreter(python) if python else None
         checkout = repository.top or repository.folder
         protected = [
@@ -113,8 +115,9 @@ def job_count(jobs: int | None) -> int:
     return jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def _only_project(files: Iterable[str]) -> str:
+def _only_project(git: Git, commit: str) -> str:
     """The folder of a repository's one Python project, when that is not its top."""
+    files = git.files(commit)
     if isinstance(layout := layout_of(Settings(), "", files), CommandLayout):
         return ""
     paths = [path for path in files if not path.startswith((".", "docs/", "examples/", "test"))]
@@ -123,11 +126,19 @@ def _only_project(files: Iterable[str]) -> str:
     has_top_tests = any(path.startswith("test") for path in files)
     if "" in folders or has_top_tests:
         return ""
-    if len(outermost) > 1 and _are_whole_projects(outermost, layout):
+    if len(outermost) > 1 and _are_whole_projects(outermost, layout) and not _are_linked(git, commit):
         raise UsageError(
             f"The repository holds several projects ({', '.join(sorted(outermost))}); name one with --repo."
         )
     return f"{outermost.pop()}/" if len(outermost) == 1 else ""
+
+
+def _are_linked(git: Git, commit: str) -> bool:
+    """Whether one of the projects depends on another, so that they are tested together."""
+    members = Members(git, commit)
+    projects = [members[folder] for folder in members.beneath("")]
+    named = {(name_in(line), each.name) for each in projects for line in requirements_in(each.manifest)}
+    return any((one.name, other.name) in named for one in projects for other in projects if one.name != other.name)
 
 
 def _are_whole_projects(folders: set[str], layout: Layout) -> bool:

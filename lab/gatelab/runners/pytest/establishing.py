@@ -7,7 +7,7 @@ from datetime import date
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle, Result
 from gatelab.runners.pytest.baseline import MISSING_MODULE, Baseline, trace
-from gatelab.runners.pytest.environments.environment import Environment, recipes
+from gatelab.runners.pytest.environments.environment import Environment, attempts
 from gatelab.runners.pytest.messages import TestCase
 from gatelab.runners.pytest.probe_plan import ProbePlan
 from gatelab.runners.pytest.session import EVERYTHING, Scope, Session
@@ -27,12 +27,12 @@ def establish_baseline(
     best: tuple[int, Environment, Baseline] | None = None
     failure: Unmeasurable | None = None
     tried, symptoms = [], ""
-    for recipe in recipes(suite.project, commit, committed_on):
-        if recipe.cures_only_missing_modules and not MISSING_MODULE.search(symptoms):
+    for attempt in attempts(suite.project, commit, committed_on):
+        if attempt.cures_only_missing_modules and not MISSING_MODULE.search(symptoms):
             continue
         environment = None
         try:
-            environment = recipe.prepare()
+            environment = attempt.prepare()
             if (identity := (environment.interpreter, environment.build)) in tried:
                 continue
             tried.append(identity)
@@ -51,11 +51,12 @@ def establish_baseline(
             symptoms = "No module named" if error.obstacle is Obstacle.WRONG_TREE else f"{error}\n{error.log}"
             continue
         troubles = _troubles(baseline, matters)
-        if troubles and (lack := _lacking(suite, "\n".join(troubles))):
+        lack = _lacking(suite, "\n".join(troubles)) if troubles else ""
+        if lack and not baseline.with_result(Result.PASSED):
             if session:
                 session.close()
             raise Unmeasurable(Obstacle.HISTORY, lack, baseline.log)
-        if not troubles:
+        if lack or not troubles:  # no other environment has what the clone lacks
             return baseline, session
         if session:
             session.close()
@@ -74,7 +75,8 @@ def _lacking(suite: Suite, symptoms: str) -> str:
     missing = suite.slot.missing
     modules = set(re.findall(r"No module named '(\w+)", symptoms))
     needed = [path for path in missing if path.endswith("/") and modules.intersection(path.split("/"))]
-    return next((missing[path] for path in (*sorted(suite.slot.missed), *needed)), "")
+    suite.slot.missed.update(needed)
+    return next((missing[path] for path in sorted(suite.slot.missed)), "")
 
 
 def _troubles(baseline: Baseline, matters: Callable[[TestCase], bool]) -> list[str]:

@@ -50,6 +50,8 @@ class Slot(Checkout):
         installed = [Path(entry) for entry in environment.interpreter.path if entry]
         editable = [p for p in installed if p.is_relative_to(project.checkout) and "site-packages" not in p.parts]
         roots = [*layout.import_roots, *(str(path.relative_to(project.checkout)) for path in editable)]
+        members = [folder for folder in environment.folders if folder != project.prefix]
+        roots += [f"{folder}src" if (self.tree / folder / "src").is_dir() else folder for folder in members]
         roots += [project.prefix + entry for entry in environment.variables.get("PYTHONPATH", "").split(":")]
         self.roots = [*dict.fromkeys(os.path.normpath(self.tree / r) for r in roots if (self.tree / r).is_dir())]
         if self._overlay != (environment, self.roots):

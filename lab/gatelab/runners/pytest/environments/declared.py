@@ -1,37 +1,27 @@
 """Reads what a commit declares about running its tests."""
 
-import ast
-import configparser
 import json
 import posixpath
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-from gatelab.git.plumbing import Git, as_text
-from gatelab.model.errors import Unmeasurable
-from gatelab.model.outcomes import Obstacle
+from gatelab.git.plumbing import Git
+from gatelab.runners.pytest.environments import manifests, tox
 from gatelab.runners.pytest.environments.conventions import collection_arguments, django_variables
+from gatelab.runners.pytest.environments.members import BUILD_FILES, Member, Members, reading
 
-PYTEST_FILES = (
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
-BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt", "meson.build")
 BINARIES = (".so", ".dylib")
-_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+MAIN = ""
+_PINNING_FILES = ("poetry.lock", "pdm.lock", "Pipfile.lock")
 _REQUIREMENTS_FILE = re.compile(
     r"(?:(?P<folder>tests?|requirements|reqs)/)?(?P<name>[\w.-]*)\.(?:txt|pip)", re.IGNORECASE
 )
+_INCLUDE = re.compile(r"^\s*(?:-r|--requirement|-c|--constraint)[ =]?\s*([^\s#]+)", re.MULTILINE)
 _PLUGIN_BY_OPTION = {
     r"--cov\b": "pytest-cov",
     r"(?<![\w-])-n ?(auto|\d)|--numprocesses": "pytest-xdist",
@@ -41,25 +31,41 @@ _PLUGIN_BY_OPTION = {
     r"asyncio[_-]mode": "pytest-asyncio",
     r"DJANGO_SETTINGS_MODULE\s*=": "pytest-django",
 }
-MAIN = ""
 
 
 @dataclass
 class Declared:
-    # Requirements by the name of their extra, group or file. Those under MAIN are always installed.
-    groups: dict[str, list[str]] = field(default_factory=dict)
-    wanted_groups: set[str] = field(default_factory=set)  # named by tox, hatch or a requirements file
+    """Paths are relative to the repository."""
+
+    folder: str
+    tested: list[Member] = field(default_factory=list)  # the project, then the members whose tests run with its own
+    libraries: list[Member] = field(default_factory=list)  # other projects of the repository that those need
+    lock: str = ""  # uv.lock, which a workspace may have yet to make, or pylock.toml
+    # What no manifest holds, as lines of a requirements file, by group. Those under MAIN are always installed.
+    lines: dict[str, list[str]] = field(default_factory=dict)
+    wanted_groups: set[str] = field(default_factory=set)  # named by tox or hatch
     pins: list[str] = field(default_factory=list)
-    requires_python: str = ""
-    name: str = ""
+    texts: dict[str, str] = field(default_factory=dict)  # of the files that uv reads as they are
+    python_version: str = ""  # from .python-version
     env: dict[str, str] = field(default_factory=dict)
     pytest_args: list[str] = field(default_factory=list)
-    is_package: bool = False
-    sources: list[str] = field(default_factory=list)  # the files that were read
+    sources: list[str] = field(default_factory=list)  # the files that were read, relative to the folder
 
-    def add(self, group: str, requirements: Iterable[object]) -> None:
-        known = self.groups.setdefault(group.lower(), [])
-        known += [text.strip() for text in requirements if isinstance(text, str) and text.strip()]
+    @property
+    def members(self) -> list[Member]:
+        return self.tested + self.libraries
+
+    @property
+    def packages(self) -> list[str]:
+        return [member.folder for member in self.members if member.is_package]
+
+    @property
+    def requires_python(self) -> str:
+        asked = (str(member.manifest["project"].get("requires-python", "")) for member in self.members)
+        return ",".join(dict.fromkeys(filter(None, asked)))
+
+    def add(self, group: str, lines: Iterable[object]) -> None:
+        self.lines.setdefault(group.lower(), []).extend(line.strip() for line in lines if isinstance(line, str))
 
 
 def read_declared(git: Git, commit: str, prefix: str) -> Declared:
@@ -68,211 +74,142 @@ def read_declared(git: Git, commit: str, prefix: str) -> Declared:
 
 class _Reader:
     def __init__(self, git: Git, commit: str, prefix: str) -> None:
-        self.declared = Declared()
-        self._git, self._commit, self._prefix = git, commit, prefix
-        names = [path.removeprefix(prefix) for path in git.files(commit) if path.startswith(prefix)]
-        lists = [m for m in map(_REQUIREMENTS_FILE.fullmatch, names) if m and "req" in m[0].lower()]
-        known = [
-            *PYTEST_FILES,
-            "setup.py",
-            "tox.toml",
-            "Pipfile",
-            *_LOCK_FILES,
-            *(match[0] for match in lists),
-        ]
-        self._texts = self._read(known)
+        self.declared = declared = Declared(prefix)
+        self._prefix, self._members = prefix, Members(git, commit)
+        self._names = [path.removeprefix(prefix) for path in git.files(commit) if path.startswith(prefix)]
+        known = (*PYTEST_FILES, *BUILD_FILES, "tox.toml", "Pipfile", *_PINNING_FILES)
+        read = self._members.read(prefix + name for name in known)
+        self._texts = {path.removeprefix(prefix): text for path, text in read.items()}
+        self._project = self._members[prefix]
+        declared.add("test", self._project.tests_require)
         readers = {
-            "pyproject.toml": self._pyproject,
-            "setup.cfg": self._setup_cfg,
-            "setup.py": self._setup_py,
-            "tox.ini": self._tox_ini,
-            "tox.toml": lambda text: self._tox_table(tomllib.loads(text)),
+            "pyproject.toml": lambda _: self._tools(),
+            "tox.ini": lambda text: self._tox(tox.from_ini(text)),
+            "tox.toml": lambda text: self._tox(tox.from_table(tomllib.loads(text))),
             "Pipfile": self._pipfile,
-            **dict.fromkeys(_LOCK_FILES, self._lock),
+            **dict.fromkeys(_PINNING_FILES, self._pins),
         }
-        for name, reader in readers.items():
-            if name in self._texts:
-                try:
-                    reader(self._texts[name])
-                except (ValueError, TypeError, AttributeError, KeyError, RecursionError, configparser.Error) as error:
-                    raise Unmeasurable(Obstacle.ENVIRONMENT, f"{prefix}{name} can't be read: {error}") from error
-                self.declared.sources.append(name)
-        for match in lists:
+        for name in (name for name in readers if name in self._texts):
+            with reading(prefix + name):
+                readers[name](self._texts[name])
+        declared.sources = [name for name in dict.fromkeys((*BUILD_FILES, *readers)) if name in self._texts]
+        self._requirements_files()
+        self._find_members()
+        above = [prefix[: found.end()] for found in re.finditer(r"^|/", prefix)]
+        versions = self._members.read(f"{folder}.python-version" for folder in reversed(above))
+        declared.python_version = next(iter(re.findall(r"^[^#\s]\S*", "\n".join(versions.values()), re.M)), "")
+        declared.texts |= self._members.read(f"{folder}uv.toml" for folder in above)
+        configuration = "\n".join(self._pytest_configuration())
+        declared.add(MAIN, (plugin for option, plugin in _PLUGIN_BY_OPTION.items() if re.search(option, configuration)))
+        if not configuration:
+            declared.pytest_args = collection_arguments(git, commit, prefix)
+            if django := django_variables(git, commit, prefix):
+                declared.env = django | declared.env
+                declared.add(MAIN, ["pytest-django"])
+        if len(declared.tested) > 1 and "import-mode" not in configuration and self._have_tests_of_one_name():
+            declared.pytest_args.append("--import-mode=importlib")
+
+    def _find_members(self) -> None:
+        declared, members, prefix = self.declared, self._members, self._prefix
+        workspace = members.workspace_around(prefix)
+        root = workspace[0] if workspace else prefix
+        locks = members.read([f"{root}uv.lock", f"{prefix}pylock.toml"])
+        declared.lock = f"{root}uv.lock" if workspace else next(iter(locks), "")
+        declared.texts |= locks
+        declared.sources += [posixpath.relpath(path, prefix or ".") for path in locks]
+        tested = workspace if workspace and root == prefix else [prefix]
+        lines = [line for each in (*declared.lines.values(), *self._requirement_lines()) for line in each]
+        folders = [*tested, *workspace]
+        if not declared.lock:  # nothing says that the projects beside this one are not the ones that it names
+            named = set(map(manifests.name_in, [*lines, *manifests.requirements_in(self._project.manifest)]))
+            named -= set(map(manifests.name_in, self._project.uv.get("sources", ())))
+            is_bare = not self._project.is_package and not self._project.name
+            beside = [each for each in members.beneath(prefix) if each not in members.named_by_path(prefix, lines)]
+            tested += [each for each in beside if is_bare or members[each].name in named]
+            folders += tested
+        for folder in folders:  # it grows
+            more = members.named_by_path(folder, lines if folder == prefix else ())
+            folders += [each for each in more if each not in folders]
+        declared.tested = [members[folder] for folder in tested]
+        declared.libraries = [members[folder] for folder in dict.fromkeys(folders) if folder not in tested]
+        for member in () if declared.lock else declared.members:
+            manifests.make_folders_editable(member.manifest)
+        if declared.lock.endswith("uv.lock"):  # uv installs no root that lacks a build system
+            members[root].is_package &= "build-system" in members[root].document or "package" in members[root].uv
+
+    def _have_tests_of_one_name(self) -> bool:
+        """pytest's default way of importing would mistake one member's for another's."""
+        tests = (name for name in self._names if re.search(r"(^|/)(test_[^/]*\.py|tests/__init__\.py)$", name))
+        return any(count > 1 for count in Counter(map(posixpath.basename, tests)).values())
+
+    def _requirements_files(self) -> None:
+        declared = self.declared
+        for match in (m for m in map(_REQUIREMENTS_FILE.fullmatch, self._names) if m and "req" in m[0].lower()):
             group = re.sub(r"[._-]?req(uirement)?s[._-]?", "", match["name"].lower())
             group = "test" if (match["folder"] or "").startswith("test") else group
-            is_main = group in ("base", "common", "main", "prod", "production")
-            self.declared.add(MAIN if is_main else group, self._lines([f"-r {match[0]}"], ""))
-            self.declared.sources.append(match[0])
-        configuration = "\n".join(self._pytest_configuration())
-        self.declared.add("plugins", (p for option, p in _PLUGIN_BY_OPTION.items() if re.search(option, configuration)))
-        self.declared.wanted_groups.add("plugins")
-        if not configuration:
-            self.declared.pytest_args = collection_arguments(git, commit, prefix)
-            if django := django_variables(git, commit, prefix):
-                self.declared.env = django | self.declared.env
-                self.declared.add("plugins", ["pytest-django"])
+            declared.add(
+                MAIN if group in ("base", "common", "main", "prod", "production") else group, [f"-r {match[0]}"]
+            )
+            declared.sources.append(match[0])
+        unread = {self._prefix: "\n".join(line for lines in declared.lines.values() for line in lines)}
+        while unread:
+            included = {
+                posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+                for path, text in unread.items()
+                for name in _INCLUDE.findall(text)
+            }
+            unread = self._members.read(sorted(included - declared.texts.keys()))
+            declared.texts |= unread
 
-    def _read(self, names: list[str]) -> dict[str, str]:
-        contents = self._git.read_files(self._commit, [posixpath.normpath(self._prefix + name) for name in names])
-        return {
-            posixpath.relpath(path, self._prefix or "."): as_text(data).removeprefix("\ufeff")
-            for path, data in contents.items()
-        }
+    def _requirement_lines(self) -> Iterator[list[str]]:
+        return (
+            text.splitlines() for path, text in self.declared.texts.items() if not path.endswith((".toml", ".lock"))
+        )
 
     def _pytest_configuration(self) -> Iterator[str]:
         for name in PYTEST_FILES:
             yield from re.findall(r"^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)", self._texts.get(name, ""), re.M | re.S)
 
-    def _pyproject(self, text: str) -> None:
-        declared, document = self.declared, tomllib.loads(text)
-        project, tool = document.get("project", {}), document.get("tool", {})
-        poetry = tool.get("poetry", {})
-        declared.name = project.get("name") or poetry.get("name", "")
-        declared.requires_python = project.get("requires-python") or _from_poetry(
-            poetry.get("dependencies", {}).get("python", "*")
-        )
-        declared.is_package = bool(declared.name or "build-system" in document) and (
-            poetry.get("package-mode", True) and tool.get("uv", {}).get("package", True)
-        )
-        declared.add(MAIN, project.get("dependencies", ()))
-        declared.add("dev", tool.get("uv", {}).get("dev-dependencies", ()))
-        for table in (
-            project.get("optional-dependencies", {}),
-            tool.get("pdm", {}).get("dev-dependencies", {}),
-        ):
-            for name, requirements in table.items():
-                declared.add(name, requirements)
-        for name, entries in document.get("dependency-groups", {}).items():
-            # `.[name]` stands for another group.
-            declared.add(name, (f".[{e['include-group']}]" if isinstance(e, dict) else e for e in entries))
-        tables = {MAIN: poetry.get("dependencies", {}), "dev": poetry.get("dev-dependencies", {})}
-        groups = [(name, group.get("dependencies", {})) for name, group in poetry.get("group", {}).items()]
-        for name, table in [*tables.items(), *groups]:
-            declared.add(name, _from_table(table))
+    def _tools(self) -> None:
+        declared, tool = self.declared, self._project.document.get("tool", {})
+        for name, lines in tool.get("pdm", {}).get("dev-dependencies", {}).items():
+            declared.add(name, lines)
         for name in ("default", "test", "hatch-test"):
             environment = tool.get("hatch", {}).get("envs", {}).get(name, {})
-            declared.add("hatch", [*environment.get("dependencies", ()), *environment.get("extra-dependencies", ())])
-            declared.wanted_groups |= {"hatch", *environment.get("features", ())}
-        self._tox_ini(tool.get("tox", {}).get("legacy_tox_ini", ""))
-        self._tox_table(tool.get("tox", {}))
+            lines = [*environment.get("dependencies", ()), *environment.get("extra-dependencies", ())]
+            declared.add(MAIN, (line.replace("{root:uri}", "file:///${PROJECT_ROOT}") for line in lines))
+            declared.wanted_groups.update(environment.get("features", ()))
+            self._index_from(environment.get("env-vars", {}))
+        self._tox(tox.from_ini(tool.get("tox", {}).get("legacy_tox_ini", "")))
+        self._tox(tox.from_table(tool.get("tox", {})))
 
-    def _setup_cfg(self, text: str) -> None:
-        config = _parse_ini(text)
-        self.declared.requires_python = config.get("options", "python_requires", fallback=self.declared.requires_python)
-        self.declared.is_package |= config.has_section("options")
-        self.declared.add("test", self._lines(config.get("options", "tests_require", fallback="").splitlines(), ""))
+    def _tox(self, environment: tox.ToxEnvironment) -> None:
+        self.declared.add(MAIN, environment.deps)
+        self.declared.wanted_groups.update(environment.groups)
+        self.declared.env |= environment.variables
+        self._index_from(environment.variables)
 
-    def _setup_py(self, text: str) -> None:
-        """The build reports everything else. These are for when it fails, or are no part of its metadata."""
-        self.declared.is_package = True
-        with suppress(SyntaxError):
-            nodes = list(ast.walk(ast.parse(text)))
-            variables = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
-            for keyword in (node for node in nodes if isinstance(node, ast.keyword)):
-                with suppress(ValueError, TypeError):
-                    value = ast.literal_eval(variables.get(ast.unparse(keyword.value), keyword.value))
-                    if keyword.arg == "python_requires":
-                        self.declared.requires_python = str(value)
-                    elif keyword.arg in ("install_requires", "tests_require"):
-                        group = "test" if keyword.arg == "tests_require" else MAIN
-                        self.declared.add(group, value.splitlines() if isinstance(value, str) else value)
-
-    def _tox_ini(self, text: str) -> None:
-        config = _parse_ini(text)
-
-        def values(key: str, section: str = "testenv") -> Iterator[str]:
-            for line in config.get(section, key, fallback="").splitlines():
-                factors, line = re.fullmatch(r"\s*(?:([\w!,{}.-]+):\s+)?(.*?)\s*", line).groups()  # type: ignore[union-attr]
-                if reference := re.fullmatch(r"\{\[(.+)\](\w+)\}", line):
-                    yield from values(reference[2], reference[1]) if reference[1] != section else ()
-                elif line and (not factors or factors.startswith("!") or factors in ("test", "tests", "py")):
-                    yield line
-
-        pairs = (line.partition("=") for key in ("setenv", "set_env") for line in values(key))
-        self._tox(
-            deps=list(values("deps")),
-            groups=re.findall(r"[\w.-]+", " ".join([*values("extras"), *values("dependency_groups")])),
-            env={name.strip(): value.strip() for name, equals, value in pairs if equals},
-        )
-
-    def _tox_table(self, table: dict[str, Any]) -> None:
-        base = table.get("env_run_base", {})
-        groups = [*base.get("extras", ()), *base.get("dependency_groups", ())]
-        self._tox(base.get("deps", []), groups, base.get("set_env", {}))
-
-    def _tox(self, deps: list[Any], groups: list[Any], env: dict[str, Any]) -> None:
-        def expand(value: object) -> str | None:
-            text = re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", re.sub(r"\{tox(inidir|_root)\}", ".", str(value)))
-            return None if "{" in text else text
-
-        self.declared.add("tox", self._lines(filter(None, map(expand, deps)), ""))
-        self.declared.wanted_groups |= {"tox", *(group.lower() for group in groups if isinstance(group, str))}
-        for name, value in env.items():
-            if (expanded := expand(value)) is not None and not name.startswith("COVERAGE"):
-                self.declared.env[name] = expanded
+    def _index_from(self, variables: dict[str, str]) -> None:
+        for name, value in variables.items():
+            if found := re.fullmatch(r"(?:PIP|UV)_((?:EXTRA_)?INDEX_URL|FIND_LINKS)", name):
+                self.declared.add(MAIN, (f"--{found[1].lower().replace('_', '-')} {url}" for url in value.split()))
 
     def _pipfile(self, text: str) -> None:
-        document = tomllib.loads(text)
-        self.declared.add(MAIN, _from_table(document.get("packages", {})))
-        self.declared.add("dev", _from_table(document.get("dev-packages", {})))
+        manifests.add_pipfile(self._project.manifest, tomllib.loads(text))
+        self.declared.wanted_groups.add("pipenv")
 
-    def _lock(self, text: str) -> None:
+    def _pins(self, text: str) -> None:
+        """Of the lock files that uv does not read."""
         if text.lstrip().startswith("{"):
             locked = json.loads(text)
             entries = {**locked.get("default", {}), **locked.get("develop", {})}
             packages = [{"name": name, "version": e.get("version", "").lstrip("=")} for name, e in entries.items()]
         else:
-            document = tomllib.loads(text)
-            packages = document.get("package") or document.get("packages", [])
+            packages = tomllib.loads(text).get("package", [])
         versions: dict[str, set[str]] = {}
         for package in packages:
-            if package.get("version") and "registry" in package.get("source", {"registry": ""}):
+            is_from_an_index = package.get("source", {}).get("type", "legacy") == "legacy"
+            if package.get("version") and is_from_an_index and not package.keys() & {"path", "git", "url"}:
                 versions.setdefault(package["name"], set()).add(package["version"])
         # Several versions are for several platforms, and the resolver can choose.
         self.declared.pins += [f"{name}=={min(found)}" for name, found in versions.items() if len(found) == 1]
-
-    def _lines(self, lines: Iterable[str], folder: str, depth: int = 0) -> Iterator[str]:
-        """Requirements in pip's format, with the files that they include."""
-        for raw in lines:
-            line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", raw).strip()
-            if include := re.fullmatch(r"(-r|--requirement|-c|--constraint)[ =]?\s*(\S+)", line):
-                name = posixpath.normpath(posixpath.join(folder, include[2]))
-                text = self._texts.get(name) or self._read([name]).get(name, "") if depth < 10 else ""
-                included = self._lines(re.sub(r"\\\r?\n", " ", text).splitlines(), posixpath.dirname(name), depth + 1)
-                if include[1] in ("-r", "--requirement"):
-                    yield from included
-                else:
-                    self.declared.pins += included
-            elif line:
-                yield re.sub(r"^(-e|--editable)[ =]\s*(file:(?!//))?", "", line)
-
-
-def _parse_ini(text: str) -> configparser.ConfigParser:
-    config = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=(" #",))
-    config.read_string(text)
-    return config
-
-
-def _from_table(table: dict[str, Any]) -> Iterator[str]:
-    """Poetry's and Pipenv's `name = constraint` tables."""
-    for name, entry in table.items():
-        details = entry if isinstance(entry, dict) else {"version": entry if isinstance(entry, str) else "*"}
-        if name != "python" and not details.keys() & {"path", "git", "optional", "python", "platform"}:
-            extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
-            marker = f"; {details['markers']}" if details.get("markers") else ""
-            yield f"{name}{extras}{_from_poetry(details.get('version', '*'))}{marker}"
-
-
-def _from_poetry(constraint: str) -> str:
-    if "|" in constraint or constraint.strip() == "*":
-        return ""
-    parts = []
-    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[^,\s]*)", constraint):
-        numbers = [int(number) for number in re.findall(r"\d+", version)[:3]]
-        if operator in ("^", "~"):
-            leading = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
-            place = leading if operator == "^" else min(1, len(numbers) - 1)
-            parts += [f">={version}", "<" + ".".join(map(str, [*numbers[:place], numbers[place] + 1]))]
-        else:
-            parts.append(f"{'==' if operator in ('', '=') else operator}{version}")
-    return ",".join(parts)

@@ -1,158 +1,192 @@
-"""Makes environments and editable builds with uv."""
+"""Has uv resolve a commit's dependencies from the project's own files, and install those that are not in the tree."""
 
-import os
+import posixpath
 import re
-import shutil
 import tempfile
-from dataclasses import dataclass
-from datetime import date, timedelta
-from email.parser import Parser
+import tomllib
+from contextlib import ExitStack
+from datetime import date
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from gatelab.git.plumbing import GitError, as_text
+import msgspec
+
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
-from gatelab.runners.attachments import fill_submodules
 from gatelab.runners.cache import cached_folder
-from gatelab.runners.processes import bare_environment, run_or_give_up, without_secrets
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.environments.declared import BINARIES, BUILD_FILES, COMPILED
+from gatelab.runners.pytest.environments.builds import check_out
+from gatelab.runners.pytest.environments.declared import Declared
 from gatelab.runners.pytest.environments.interpreter import Interpreter, describe
-from gatelab.runners.room import require_room
+from gatelab.runners.pytest.environments.manifests import ARCHIVES, PUBLIC_INDEX, as_static, name_in
+from gatelab.runners.pytest.environments.requirements import Choice
+from gatelab.runners.pytest.environments.uv import dated, run_uv, users_indexes, users_variables
 
-_NETWORK_VARIABLE = re.compile(r"UV_.*|(HTTPS?|ALL|NO)_PROXY|NETRC|SSH_AUTH_SOCK|XDG_.*_HOME", re.IGNORECASE)
-_OVERRIDES_OUR_CHOICE = re.compile(r"UV_(PYTHON|SYSTEM_PYTHON|PROJECT.*|EXCLUDE_NEWER|PUBLISH.*)")
-_SLOT_MARK = b"@GATELAB_SLOT@"
+_LOCK = "pylock.gatelab.toml"
+_NAMES_AN_INDEX = re.compile(r"^\s*(-i\b|--(extra-)?index-url|--no-index)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Build:
-    """What an editable install adds to a slot: generated files, metadata and scripts."""
-
-    folder: Path
-
-    @property
-    def failure(self) -> str:
-        return (self.folder / "failure").read_text() if (self.folder / "failure").exists() else ""
-
-    def metadata(self) -> tuple[str, list[str]]:
-        """The distribution's name and requirements."""
-        path = next(self.folder.glob("files/venv/lib/*/site-packages/*.dist-info/METADATA"), None)
-        fields = Parser().parsestr(as_text(path.read_bytes()) if path else "", headersonly=True)
-        return fields.get("Name", ""), fields.get_all("Requires-Dist", [])
-
-    def copy_to(self, slot: Path, binaries_only: bool = False) -> None:
-        for path in (path for path in self.folder.glob("files/**/*") if path.is_file()):
-            target = slot / path.relative_to(self.folder / "files")
-            if binaries_only and path.name.endswith(BINARIES):
-                target.unlink(missing_ok=True)  # a running process may have it mapped
-            if not target.exists():
-                _copy_replacing(path, target, _SLOT_MARK, os.fsencode(slot))
+class Resolution(msgspec.Struct):
+    packages: list[dict[str, Any]]  # as in pylock.toml, with paths relative to the project's folder
+    folders: list[str]  # of the dependencies that are in the tree
 
 
 def shared_environment(
-    python: Interpreter, requirements: list[str], pins: list[str], as_of: date | None, timeout: float
-) -> Interpreter:
-    def fill(folder: Path) -> None:
-        (folder / "requirements.txt").write_text("\n".join(requirements))
-        (folder / "pins.txt").write_text("\n".join(pins))
-        env = {**_network_environment(), "HOME": str(Path.home())}
-        _uv(["venv", "--python", python.base, "venv"], folder, env, timeout, "making an environment")
-        install = [
-            "pip",
-            "install",
-            "--python",
-            "venv/bin/python",
-            "-r",
-            "requirements.txt",
-            "-c",
-            "pins.txt",
-        ]
-        _uv([*install, *_dated(as_of)], folder, env, timeout, "installing dependencies")
-
-    key = python.base, python.version, requirements, pins, as_of
-    return describe(str(cached_folder("environments", key, fill) / "venv/bin/python"))
+    project: Project, commit: str, declared: Declared, choice: Choice, python: Interpreter, as_of: date | None
+) -> tuple[Interpreter, Resolution]:
+    """Resolved once for the same declarations, and installed once for the same resolution."""
+    with ExitStack() as stack:
+        return _Installer(project, commit, declared, choice, python, as_of, stack).environment()
 
 
-def editable_build(project: Project, commit: str, python: Interpreter, as_of: date | None) -> Build:
-    """Built once for all the commits that have the same packaging files, version lines and compiled sources."""
-    files = project.git.files(commit)
-    inputs = {
-        path: blob
-        for path, blob in files.items()
-        if path.removeprefix(project.prefix) in BUILD_FILES
-        or path.endswith(COMPILED)
-        or re.search(r"(^|/)(VERSION|version\.txt|req[^/]*(/[^/]*)?\.(txt|in)|hatch_build\.py|build\.py)$", path)
-    }
-    versions = project.git.grep(commit, r"^(__version__|VERSION)\b.*=")
-    packages = sorted(path for path in files if path.endswith("/__init__.py") and path.count("/") <= 2)
+class _Installer:
+    def __init__(
+        self,
+        project: Project,
+        commit: str,
+        declared: Declared,
+        choice: Choice,
+        python: Interpreter,
+        as_of: date | None,
+        stack: ExitStack,
+    ) -> None:
+        self._project, self._commit, self._declared, self._choice = project, commit, declared, choice
+        self._python, self._as_of, self._stack = python, as_of, stack
+        self._manifests = {member.folder: as_static(member.manifest) for member in declared.members}
+        names_an_index = any(member.uv.keys() & {"index", "index-url"} for member in declared.members) or any(
+            map(_NAMES_AN_INDEX.search, [*declared.texts.values(), *choice.lines])
+        )
+        is_for_uv = declared.lock or any(path.endswith("uv.toml") for path in declared.texts)
+        self._env = users_variables(pip_index=not names_an_index and not is_for_uv)
 
-    def fill(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=project.scratch) as name:
-            _build(project, commit, python, as_of, Path(name), folder)
+    def environment(self) -> tuple[Interpreter, Resolution]:
+        declared, files = self._declared, self._project.git.files(self._commit)
+        archives = {path: blob for path, blob in files.items() if path.endswith(ARCHIVES)}
+        indexes = users_indexes(), self._env.get("UV_INDEX_URL"), self._env.get("UV_EXTRA_INDEX_URL")
+        asked = declared.folder, self._manifests, declared.texts, declared.pins, self._choice, self._as_of
+        python = self._python.base, self._python.version
+        resolved = cached_folder("resolutions", (asked, archives, indexes, python), self._resolve) / "resolution.json"
+        resolution = msgspec.json.decode(resolved.read_bytes(), type=Resolution)
+        # A lock file holds only what the project declares, so the rest is installed over it.
+        on_top = (self._choice.lines, self._requirements_files, indexes, self._as_of) if declared.lock else None
+        key = resolution.packages, archives if b'"path"' in resolved.read_bytes() else None, on_top, python
+        folder = cached_folder("environments", key, lambda folder: self._install(resolution, folder))
+        return describe(str(folder / "venv/bin/python")), resolution
 
-    key = (
-        project.prefix,
-        {**inputs, **project.git.submodules(commit)},
-        versions,
-        packages,
-        python.base,
-        python.version,
-        as_of,
-    )
-    return Build(cached_folder("builds", key, fill))
+    @property
+    def _requirements_files(self) -> dict[str, str]:
+        return {path: text for path, text in self._declared.texts.items() if not path.endswith((".toml", ".lock"))}
+
+    @cached_property
+    def _tree(self) -> Path:
+        tree = Path(self._stack.enter_context(tempfile.TemporaryDirectory(dir=self._project.scratch))) / "tree"
+        check_out(self._project, self._commit, tree)
+        for folder, manifest in self._manifests.items():
+            _write_toml(tree / folder / "pyproject.toml", manifest)
+        return tree
+
+    @property
+    def _folder(self) -> Path:
+        return self._tree / self._declared.folder
+
+    def _uv(self, what: str, *arguments: str | Path) -> None:
+        try:
+            run_uv(arguments, self._folder, self._env, self._project.settings.setup_timeout, what)
+        except Unmeasurable as error:
+            reason, log = (text.replace(f"{self._tree}/", "") for text in (str(error), error.log))
+            raise Unmeasurable(error.obstacle, reason, log) from None
+
+    def _listed(self, name: str, lines: list[str]) -> Path:
+        """A requirements file, in the folder that its paths are relative to."""
+        path = self._folder / f"gatelab-{name}.txt"
+        path.unlink(missing_ok=True)
+        path.write_text("\n".join(lines))
+        return path
+
+    def _resolve(self, result: Path) -> None:
+        lock = self._folder / _LOCK
+        lock.unlink(missing_ok=True)
+        if self._declared.lock.endswith("pylock.toml"):
+            lock = self._tree / self._declared.lock
+        else:
+            command = self._export() if self._declared.lock else self._compile()
+            options = ("--quiet", "--python", self._python.base, "--format", "pylock.toml", "--output-file", lock)
+            self._uv("resolving dependencies", *command, *options)
+        resolution = Resolution([], [])
+        for package in tomllib.loads(lock.read_text()).get("packages", []):
+            if "directory" in package:
+                resolution.folders.append(self._inside_the_tree(package))
+            elif package["name"] not in self._choice.left_out:
+                resolution.packages.append(package)
+        text = msgspec.json.encode(resolution).replace(bytes(self._folder) + b"/", b"")
+        (result / "resolution.json").write_bytes(text)
+
+    def _inside_the_tree(self, package: dict[str, Any]) -> str:
+        path = (self._folder / package["directory"]["path"]).resolve()
+        if not path.is_relative_to(self._tree):
+            raise Unmeasurable(
+                Obstacle.ENVIRONMENT,
+                f"{package['name']} comes from {path}, outside the repository, so its version at this commit is not "
+                "known; name an environment that has it with --python",
+            )
+        return f"{path.relative_to(self._tree)}/".removeprefix("./")
+
+    def _export(self) -> list[str]:
+        """As `uv run` would, unless that would look for a package on another index than the lock names."""
+        declared, choice = self._declared, self._choice
+        registries = set(
+            re.findall(r'^source = \{ registry = "(\w+://.*?)/?"', declared.texts.get(declared.lock, ""), re.M)
+        )
+        configured = f"{PUBLIC_INDEX} {self._manifests} {users_indexes()}"
+        configured += "".join(text for path, text in declared.texts.items() if path.endswith("uv.toml"))
+        command = ["export", *(f"--extra={name}" for name in sorted(set().union(*choice.extras.values())))]
+        command += [f"--group={name}" for name in sorted(set().union(*choice.groups.values()))]
+        if len(declared.tested) > 1:
+            command.append("--all-packages")
+        if not all(registry.partition("://")[2] in configured for registry in registries):
+            return [*command, "--frozen"]
+        return command if declared.lock in declared.texts else [*command, *dated(self._as_of)]
+
+    def _compile(self) -> list[str | Path]:
+        choice, lines, groups = self._choice, [], []
+        for member in self._declared.tested:
+            folder = posixpath.relpath(member.folder or ".", self._declared.folder or ".")
+            extras = choice.extras[member.folder]
+            lines.append(f"-e ./{folder}[{','.join(extras)}]" if extras else f"-e ./{folder}")
+            groups += [f"--group={folder}/pyproject.toml:{name}" for name in choice.groups[member.folder]]
+        pins = self._listed("pins", [] if self._as_of else self._declared.pins)
+        files = self._listed("wanted", [*lines, *choice.lines]), "--excludes", self._listed("unwanted", choice.left_out)
+        return ["pip", "compile", *files, "--constraints", pins, *groups, *dated(self._as_of)]
+
+    def _install(self, resolution: Resolution, result: Path) -> None:
+        what, python = "installing dependencies", ("--python", result / "venv/bin/python")
+        self._uv("making an environment", "venv", "--no-project", "--python", self._python.base, result / "venv")
+        lock = {"lock-version": "1.0", "created-by": "gatelab", "packages": resolution.packages}
+        _write_toml(self._folder / _LOCK, _without_times(lock))
+        self._uv(what, "pip", "install", *python, "--requirements", _LOCK)
+        if self._declared.lock:
+            installed = {package["name"] for package in resolution.packages}
+            local = [manifest["project"]["name"] for manifest in self._manifests.values() if "project" in manifest]
+            lines = [line for line in self._choice.lines if line not in installed and not _is_a_copy_of_the_lock(line)]
+            if lines:
+                unwanted = self._listed("unwanted", [*map(name_in, local), *self._choice.left_out])
+                files = "--requirements", self._listed("wanted", lines), "--excludes", unwanted
+                self._uv(what, "pip", "install", *python, *files, *dated(self._as_of))
 
 
-def _build(project: Project, commit: str, python: Interpreter, as_of: date | None, slot: Path, result: Path) -> None:
-    tree, timeout = slot / "tree", project.settings.setup_timeout
-    tree.mkdir()
-    git = project.git.borrower(tree / ".git")
-    git.run("checkout", "--quiet", "--detach", commit, tree=tree)
-    fill_submodules(git, tree, project.git.submodules(commit))
-    network = _network_environment()
-    cache = _uv(["cache", "dir"], slot, {**network, "HOME": str(Path.home())}, timeout, "finding uv's cache").strip()
-    # Build hooks are the project's code, so they see no credential.
-    env = without_secrets(network)
-    env |= {"HOME": str(slot), "UV_CACHE_DIR": cache}
-    try:
-        git.run("describe", "--tags")
-    except GitError:
-        env |= {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION": "0.0.0"}
-    _uv(["venv", "--python", python.base, "venv"], slot, env, timeout, "making an environment")
-    empty = set(slot.glob("venv/**/*"))
-    install = ["pip", "install", "--python", "venv/bin/python", "--no-deps", "-e", str(tree / project.prefix)]
-    try:
-        _uv([*install, *_dated(as_of)], slot, env, timeout, "building the project")
-    except Unmeasurable as error:
-        if "build backend returned an error" not in error.log.lower():
-            raise  # the network may be back next time, so don't remember this
-        require_room(slot, error.log)
-        (result / "failure").write_text(f"{error}\n{error.log}")
-        return
-    generated = [tree / name for name in as_text(git.run("ls-files", "--others", "-z", tree=tree)).split("\0")]
-    for path in [*generated, *set(slot.glob("venv/**/*")) - empty]:
-        if path.is_file() and not any(part == "__pycache__" or part.endswith(".egg-info") for part in path.parts):
-            _copy_replacing(path, result / "files" / path.relative_to(slot), os.fsencode(slot), _SLOT_MARK)
+def _is_a_copy_of_the_lock(line: str) -> bool:
+    """Beside a lock file, this one is an export of it, and would install the project itself."""
+    return line == "-r requirements.txt"
 
 
-def _copy_replacing(source: Path, target: Path, old: bytes, new: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    data = source.read_bytes()
-    target.write_bytes(data if b"\0" in data else data.replace(old, new))
-    shutil.copymode(source, target)
+def _without_times(value: Any) -> Any:
+    """They were TOML's own type, and JSON made text of them."""
+    if isinstance(value, dict):
+        return {key: _without_times(each) for key, each in value.items() if key != "upload-time"}
+    return list(map(_without_times, value)) if isinstance(value, list) else value
 
 
-def _dated(as_of: date | None) -> list[str]:
-    return ["--exclude-newer", f"{as_of + timedelta(days=1)}T00:00:00Z"] if as_of else []
-
-
-def _network_environment() -> dict[str, str]:
-    names = (name for name in os.environ if _NETWORK_VARIABLE.fullmatch(name))
-    passed = {name: os.environ[name] for name in names if not _OVERRIDES_OUR_CHOICE.fullmatch(name)}
-    return {**bare_environment(), **passed, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
-
-
-def _uv(arguments: list[str], folder: Path, env: dict[str, str], timeout: float, what: str) -> str:
-    from uv import find_uv_bin
-
-    return run_or_give_up([find_uv_bin(), *arguments], folder, env, timeout, Obstacle.ENVIRONMENT, what)
+def _write_toml(path: Path, document: dict[str, Any]) -> None:
+    path.unlink(missing_ok=True)  # it may be a link
+    path.write_bytes(msgspec.toml.encode(document))

@@ -1,9 +1,12 @@
 """Finds and describes Python interpreters."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -15,9 +18,10 @@ from gatelab.model.outcomes import Obstacle
 from gatelab.runners.processes import bare_environment
 
 _OLDEST = (3, 9)
+_MINORS = range(_OLDEST[1], 20)
 _QUERY = """
 import json, os, site, sys, sysconfig
-own = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+own = ([site.getusersitepackages()] if site.ENABLE_USER_SITE else []) + site.getsitepackages()
 beneath = [p for p in sys.path if p.endswith("site-packages")]  # of an environment that this one is laid over
 sites = [p for p in dict.fromkeys(own + beneath) if os.path.isdir(p)]
 print(json.dumps(dict(
@@ -67,46 +71,56 @@ def users_interpreter(name: str) -> Interpreter:
     return interpreter
 
 
-def choose_interpreter(requires_python: str, as_of: date | None) -> Interpreter:
-    """gatelab's own where the project allows it. For a date, the newest that was in common use by then."""
+def choose_interpreter(requires_python: str, as_of: date | None, preferred: str = "") -> Interpreter:
+    """The preferred version, or else gatelab's own, or else the oldest, of those that the project allows.
+
+    For a date, the newest that was in common use by then comes before gatelab's own.
+    """
+    own = sys.version_info.minor
+    # 3.9 came out in October 2020, and one more each October. Wheels follow by the new year.
+    current = [minor for minor in reversed(_MINORS) if as_of and 2012 + minor <= as_of.year]
+    usual = [own] if as_of is None or own in current else []
+    version = re.search(r"(?<![\d.])3\.(\d+)(\.\d+)?", preferred)
+    for minor in [*([int(version[1])] if version else []), *usual, *current, *_MINORS]:
+        first = None
+        for found in allowed_interpreters(requires_python, minor):
+            if not (version and version[2]) or found.version_text == version[0]:
+                return found
+            first = first or found
+        if first:
+            return first
+    raise Unmeasurable(
+        Obstacle.ENVIRONMENT,
+        f"the project needs Python {requires_python}, and no such interpreter (3.9 or later) is installed; "
+        "add one with `uv python install`",
+    )
+
+
+def allowed_interpreters(requires_python: str, minor: int) -> Iterator[Interpreter]:
+    """The installed ones of a minor version. Each is started only when it is needed."""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
     try:
         allowed = SpecifierSet(requires_python)
     except InvalidSpecifier:
         allowed = SpecifierSet()
-
-    def was_current(interpreter: Interpreter) -> bool:
-        # 3.9 came out in October 2020, and one more each October. Wheels follow by the new year.
-        return as_of is None or 2012 + interpreter.version[1] <= as_of.year
-
-    own = describe(getattr(sys, "_base_executable", sys.executable))
-    if own.version_text in allowed and was_current(own):
-        return own
-    candidates = [found for found in (own, *_installed()) if found.version_text in allowed]
-    if not candidates:
-        raise Unmeasurable(
-            Obstacle.ENVIRONMENT,
-            f"the project needs Python {requires_python}, and no such interpreter (3.9 or later) is installed; "
-            "add one with `uv python install`",
-        )
-    current = [found for found in candidates if as_of and was_current(found)]
-    return max(current, key=lambda found: found.version) if current else min(candidates, key=lambda f: f.version)
+    if minor in _MINORS and any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
+        for path in _executables(minor):
+            found = None
+            with suppress(OSError, subprocess.SubprocessError, msgspec.DecodeError):
+                found = describe(os.path.realpath(path))
+            if found and found.version[1] == minor and found.version_text in allowed:
+                yield found
 
 
-@cache
-def _installed() -> list[Interpreter]:
+def _executables(minor: int) -> Iterator[str | Path]:
+    if minor == sys.version_info.minor:
+        yield getattr(sys, "_base_executable", sys.executable)
     data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    managers = (
+    for folder in (
         Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv") / "versions",
         Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data_home / "uv/python"),
-    )
-    paths = [str(path) for folder in managers for path in sorted(folder.glob("*/bin/python3"))]
-    paths += filter(None, (shutil.which(f"python3.{minor}") for minor in range(_OLDEST[1], 20)))
-    found = []
-    for path in (path for path in paths if "shims" not in path):
-        try:
-            found.append(describe(describe(path).base))
-        except (OSError, subprocess.SubprocessError, msgspec.DecodeError):
-            continue
-    return [interpreter for interpreter in found if interpreter.version >= _OLDEST]
+    ):
+        yield from sorted(folder.glob(f"*/bin/python3.{minor}"))
+    folders = (folder for folder in os.get_exec_path() if "shims" not in folder)
+    yield from filter(None, (shutil.which(f"python3.{minor}", path=folder) for folder in folders))
