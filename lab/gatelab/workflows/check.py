@@ -99,8 +99,10 @@ def check(
         reviewer = next((each.by for each in committed if each.subject == REVIEW), None)
         judgement = structs.replace(judgement, cleared_by=reviewer)
     blocked = is_blocked(judgement, policy)
-    verdict = StoredVerdict.of(judgement, evidence, policy.mode, blocked)
-    store.add([policy, *waivers, *approvals, *committed, evidence, verdict])
+    records = [policy, *waivers, *approvals, *committed, evidence]
+    if task.base != head:  # or a check of nothing would pass for the live verdict of the commit that it stands on
+        records.append(StoredVerdict.of(judgement, evidence, policy.mode, blocked))
+    store.add(records)
     return Check(policy, evidence, judgement, blocked, attestations, ignored)
 
 
