@@ -4,6 +4,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import SpecFiles, load_format
@@ -399,3 +400,63 @@ def test_any_text_gives_claims_or_a_clear_error(lines):
         with suppress(UsageError):
             claims = read(name, text.encode(errors="replace")).values()
             assert Contract(claims).current.keys() == {claim.name for claim in claims}
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (": *(Reserved; left out of this version)* It MUST merge.", "retired"),
+        (": Reserved.", "retired"),
+        (" (Withdrawn): It MUST beep.", "retired"),
+        (": [REMOVED] It MUST beep.", "retired"),
+        (": ~~It MUST beep.~~", "retired"),
+        (": Superseded by FR-002", "retired"),
+        (": Reserved for future use", "retired"),
+        (": Reserved seats MUST be kept.", "active"),
+        (" (Deleted items): They MUST be kept a week.", "active"),
+        (": Moved to the bin, a file MUST stay a week.", "active"),
+        (": It MUST ~~beep~~ hum.", "active"),
+    ],
+)
+def test_a_number_that_is_only_kept_free_promises_nothing(text, status):
+    assert read("spec-kit", f"- **FR-001**{text}")["FR-001"].status == status
+
+
+def test_kiro_dotted_requirements_and_their_citations():
+    text = "### Requirement 0.1\n1. WHEN a\n2. WHEN b\n### Requirement 0.2\n1. WHEN c\n### Requirement 0.3\nIt SHALL d."
+    tasks = "- [x] 1. One\n  - _Requirements: 0.1_\n- [x] 2. Two\n  - _Requirements: 0.2.1_\n- [ ] 3. Ship"
+    claims = read("kiro", text, **{".kiro/specs/locker/tasks.md": tasks})
+    assert (list(claims), due(claims)) == (["0.1.1", "0.1.2", "0.2.1", "0.3"], ["0.1.1", "0.1.2", "0.2.1"])
+    contract = Contract(structs.replace(claim, format="kiro") for claim in claims.values())
+    assert list(map(str, contract.mentioned_in("Validates: Requirements 0.1, 0.2.1"))) == ["0.1.1", "0.1.2", "0.2.1"]
+
+
+def test_kiro_bugfix_owes_the_fix_and_not_the_defect():
+    text = "### Current\n1.1 WHEN a THEN it fails\n\n2.1 WHEN a THEN it SHALL work\n\n3.1 It SHALL CONTINUE TO hum"
+    claims = read("kiro", "", **{".kiro/specs/locker/bugfix.md": text})
+    assert [(name, claim.status, claim.kind) for name, claim in claims.items()] == [
+        ("1.1", "retired", "behaviour"),
+        ("2.1", "active", "behaviour"),
+        ("3.1", "active", "preserve"),
+    ]
+
+
+def entry(prose="Admit.", **scenarios):
+    return f"### Requirement: Entry\n{prose}\n" + "".join(f"#### Scenario: {k}\n- {v}\n" for k, v in scenarios.items())
+
+
+@pytest.mark.parametrize("ticked", ["a", "b"])
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"a": entry(full="no", x="a"), "b": entry(full="no", y="b")}, {"no", "a", "b"}),
+        ({"a": entry(full="a"), "b": entry(full="b")}, {"a", "b"}),
+        ({"a": entry(x="a"), "b": entry(full="no", y="b")}, {"a", "b"}),
+        ({"a": entry(full="no", x="a"), "b": entry(y="b")}, {"a", "b"}),
+    ],
+)
+def test_two_open_changes_to_one_requirement_both_take_effect(changes, expected, ticked):
+    files = {f"openspec/changes/{name}/specs/keypad/spec.md": text for name, text in changes.items()}
+    files |= {f"openspec/changes/{name}/tasks.md": "- [x] 1" if name == ticked else "- [ ] 1" for name in changes}
+    scenarios = [claim for claim in read("openspec", entry(full="no"), **files).values() if claim.is_scenario]
+    assert {claim.text: claim.is_due for claim in scenarios} == {text: text in ("no", ticked) for text in expected}

@@ -150,3 +150,22 @@ def test_a_project_in_a_folder_with_no_commit_yet(repo):
         (f"app/{SPEC}", "passed"),
     ]
     assert said(found, "cited-tests") == "passed"
+
+
+def test_a_finished_ledger_is_judged_at_the_commit_that_finished_it(loans):
+    handoff = {"artifact_fingerprints": {"loans.py": sha(SOUND["loans.py"]), "spec.md": sha(SOUND[f"{SPEC}/spec.md"])}}
+    loans.commit(in_spec({"handoffs/T1.json": handoff}))
+    loans.write(in_spec({"pipeline.state.json": ("}", ', "metadata": {"completed": true}}')}))
+    assert validated(loans)[-1].finished_at is None
+    finished = loans.commit()
+    loans.commit({"loans.py": ("20 *", "25 *")})
+    found = validated(loans, runs_tests=True)
+    assert (found[-1].finished_at, said(found, "handoffs"), said(found, "cited-tests")) == (
+        finished,
+        "passed",
+        "passed",
+    )
+    loans.append(f"{SPEC}/spec.md", "An afterthought.").commit({"specs/other/traceability.json": "{}"})
+    summary, failed, *rest = loans.run("validate", "--no-tests", code=1).stdout.splitlines()
+    assert summary.startswith("3 ledgers: ") and "handoffs 1" in failed
+    assert "  handoffs: handoffs/T1.json: Since the handoff, spec.md has changed" in rest

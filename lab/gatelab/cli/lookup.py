@@ -58,7 +58,12 @@ def trace(
     for outline in found.trees:
         show_tree(outline, in_full=query is not None)
     if (claim := found.claim) and not found.trees:
-        say(f"{claim.identity} ({claim.status}, {claim.risk} risk) at {claim.path}:{claim.line}", "bold")
+        place = (
+            f"at {claim.path}:{claim.line}"
+            if found.is_declared
+            else f"was at {claim.path}:{claim.line}, and is no longer declared"
+        )
+        say(f"{claim.identity} ({claim.status}, {claim.risk} risk) {place}", "bold")
         say(f"  {claim.text}")
         say("\n".join(f"  cited by {test}" for test in found.cited_by) or "  No test cites it.")
     for run in found.runs[:5]:
@@ -70,7 +75,7 @@ def trace(
             say(f"  test {test.id}: {test.result}")
         for hunk in run.hunks[:_LISTED]:
             means = ", ".join(sorted({edge.means for edge in run.edges if edge.target.name == hunk.id}))
-            say(f"  hunk {hunk.path}:{hunk.line} {hunk.symbol}" + f" ({means})" * bool(means))
+            say(f"  hunk {hunk.path}:{hunk.line} {hunk.symbol}" + (f" ({means})" if means else ""))
     if not found.runs and (found.claim or not found.trees):
         say("No stored run bears on it. Run `gatelab check`, or replay the task that brought it.")
     return None

@@ -46,6 +46,7 @@ class Validation(Struct, frozen=True, rename="camel"):
     validators: tuple[Validator, ...]
     schedules: dict[str, tuple[str, ...]] = {}
     verdicts: dict[str, Standing] = {}  # of a Loom spec: Loom's own, and gatelab's
+    finished_at: str | None = None  # the commit at which a finished Loom spec was judged
 
     @property
     def standing(self) -> Standing:

@@ -11,7 +11,7 @@ def show_tree(outline: Outline, in_full: bool) -> None:
     top = min((node.depth for node in outline.nodes), default=0)
     for node in outline.nodes:
         indent = "  " * (node.depth - top)
-        _line(indent, f"{node.id} {node.name}" + f" [{node.state}]" * bool(node.state), "bold")
+        _line(indent, f"{node.id} {node.name}" + (f" [{node.state}]" if node.state else ""), "bold")
         brief = [outline.tally(node), ", ".join(map(str, node.commits))]
         for text in _details(outline, node) if in_full else filter(None, brief):
             _line(f"{indent}  | ", text)
@@ -34,7 +34,7 @@ def _details(outline: Outline, node: OutlineNode) -> list[str]:
 
 
 def _interface(each: Interface) -> str:
-    return f"{each.kind} {each.id} in {each.path or 'no file'}" + " (not implemented)" * (not each.is_implemented)
+    return f"{each.kind} {each.id} in {each.path or 'no file'}" + ("" if each.is_implemented else " (not implemented)")
 
 
 def _test(test: StoredTest) -> str:

@@ -9,24 +9,58 @@ from gatelab.model.wording import plural
 from gatelab.report.terminal import say
 
 _MOST_PROBLEMS = 5  # for each validator
+_MOST_IN_FULL = 2  # ledgers: one spec, and its project's workflow
 _STYLES = {Standing.PASSED: "green", Standing.UNAVAILABLE: "yellow", Standing.FAILED: "red"}
 _OWNERS = {"loom": "Loom", "arc": "ARC", "gatelab": "gatelab"}
 
 
 def show_validations(validations: Sequence[Validation], everything: bool) -> None:
+    """A summary, then each ledger: in full if there are few, and otherwise the first problem of what failed."""
+    standings = Counter(validation.standing for validation in validations)
+    say(f"{plural(len(validations), 'ledger')}: " + ", ".join(f"{standings[each]} {each}" for each in Standing), "bold")
+    is_brief = len(validations) > _MOST_IN_FULL and not everything
+    for standing, verb in ((Standing.FAILED, "failed"), (Standing.UNAVAILABLE, "is unavailable")) if is_brief else ():
+        names = Counter(name for each in validations for name in _names(each, standing))
+        if names:
+            counted = ", ".join(f"{_line(name)} {count}" for name, count in names.most_common())
+            say(
+                f"  Ledgers in which a check {verb}: {counted}",
+                _STYLES[standing],
+            )
+    say()
     for validation in validations:
         counts = ", ".join(f"{_words(name)} {count:,}" for name, count in validation.counts.items())
-        say(f"{_line(validation.path)}: {validation.standing} ({counts})", "bold")
-        for rules, owner in _OWNERS.items():
-            if validators := [each for each in validation.validators if each.rules == rules]:
-                _show_group(
-                    owner, validators, validation.verdicts.get(rules) if rules != "gatelab" else None, everything
-                )
-        for name, steps in validation.schedules.items():
-            say(f"  Schedule, {_words(name)}: {_line(', '.join(steps))}")
-        say()
-    standings = Counter(validation.standing for validation in validations)
-    say(f"{plural(len(validations), 'ledger')}: " + ", ".join(f"{standings[each]} {each}" for each in Standing))
+        when = f" as finished at {validation.finished_at[:7]}" if validation.finished_at else ""
+        say(f"{_line(validation.path)}: {validation.standing}{when} ({counts})", "bold")
+        if is_brief:
+            _show_failures(validation)
+        else:
+            _show_in_full(validation, everything)
+    if is_brief:
+        say("\nName one ledger's folder to see its checks, or add --all for every problem.", "dim")
+
+
+def _names(validation: Validation, standing: Standing) -> list[str]:
+    return sorted({validator.name for validator in validation.validators if validator.standing is standing})
+
+
+def _show_failures(validation: Validation) -> None:
+    seen: set[Problem] = set()
+    for validator in validation.validators:
+        if failures := [each for each in validator.problems if each.standing is Standing.FAILED and each not in seen]:
+            more = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
+            place = _place(failures[0]).removeprefix(f"{validation.path}/")
+            say(f"  {_name(validator)}: {_line(place + failures[0].message)}{more}")
+            seen.update(failures)
+
+
+def _show_in_full(validation: Validation, everything: bool) -> None:
+    for rules, owner in _OWNERS.items():
+        if validators := [each for each in validation.validators if each.rules == rules]:
+            _show_group(owner, validators, validation.verdicts.get(rules) if rules != "gatelab" else None, everything)
+    for name, steps in validation.schedules.items():
+        say(f"  Schedule, {_words(name)}: {_line(', '.join(steps))}")
+    say()
 
 
 def _show_group(owner: str, validators: list[Validator], verdict: Standing | None, everything: bool) -> None:
@@ -44,16 +78,21 @@ def _show_group(owner: str, validators: list[Validator], verdict: Standing | Non
         new.sort(key=lambda problem: -list(Standing).index(problem.standing))
         listed = new[: None if everything else _MOST_PROBLEMS]
         for problem in listed:
-            place = f"{problem.path}{f':{problem.line}' * bool(problem.line)}: " * bool(problem.path)
             label = {validator.standing: "", Standing.PASSED: "warning: "}.get(
                 problem.standing, f"{problem.standing}: "
             )
-            say(f"      {_line(place + label + problem.message)}")
+            say(f"      {_line(_place(problem) + label + problem.message)}")
         if len(new) > len(listed):
             say(f"      ... and {len(new) - len(listed)} more; --all prints them", "dim")
         if len(new) < len(problems):
             say(f"      ... {plural(len(problems) - len(new), 'problem')} shared with the validators above", "dim")
         seen.update(problems)
+
+
+def _place(problem: Problem) -> str:
+    if not problem.path:
+        return ""
+    return f"{problem.path}:{problem.line}: " if problem.line else f"{problem.path}: "
 
 
 def _name(validator: Validator) -> str:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from gatelab.claims.contract import Contract
 from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
+from gatelab.claims.reference import Reference
 from gatelab.claims.tree import with_those_covering
 from gatelab.evidence.graph import Edge, edges_of
 from gatelab.gate.judge import Hearing, decide
 from gatelab.git.plumbing import GitError
 from gatelab.git.spec_files import FormatName
-from gatelab.languages.python.test_files import TestFiles
 from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.change import Hunk
 from gatelab.model.claim import INFERRED, Claim
@@ -24,6 +25,7 @@ from gatelab.model.outcomes import Verdict
 from gatelab.report.standing import hunk_standings, standing_of
 from gatelab.store.store import Store
 from gatelab.workflows.human_records import contract_in
+from gatelab.workflows.link import test_files_in
 from gatelab.workflows.requirement_trees import requirement_trees
 from gatelab.workflows.workspace import Workspace
 
@@ -46,6 +48,7 @@ class Trace(Struct, frozen=True, rename="camel", kw_only=True):
     schema: str = "gatelab-trace.v1"
     query: str | None
     claim: Claim | None = None
+    is_declared: bool = True  # False for a claim that only stored runs know
     cited_by: list[str] = []
     runs: list[Run]  # newest first
     trees: list[Outline] = []  # ARC's requirement trees, as far as they bear on the query
@@ -83,71 +86,121 @@ class _Tracer:
         self._policy, self._attestations = workspace.policy(None), self._store.read(Attestation)
 
     def forward(self, query: str) -> Trace:
-        workspace, claim, cited_by = self._workspace, None, []
         name, _, revision = query.partition("@")
-        names = [name]
-        if not query.startswith(f"{INFERRED}/"):
-            contract = contract_in(workspace, self._head)
+        if query.startswith(f"{INFERRED}/"):
+            return Trace(query=query, runs=self._runs_of(self._stored(name.partition("/")[2]), {name}, set(), revision))
+        try:
+            contract = contract_in(self._workspace, self._head)
             claim = contract.find(name)
-            layout = workspace.project(workspace.current_files().settings(), self._head, None).layout(self._head)
-            links = resolve_links(TestFiles(workspace.git, self._head, layout), contract)
-            cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
-            names = [claim.name] if revision else [each.name for each in with_those_covering(claim, contract)]
-        found = [each for name in names for each in self._store.evidence_mentioning(name.partition("/")[2])]
-        runs = []
-        for case in self._cases(sorted(found, key=lambda each: each.task.merged_at, reverse=True)):
-            claims = (each.claim for each in case.evidence.claims)
-            if owed := [
-                each.identity for each in claims if each.name in names and revision in ("", str(each.revision))
-            ]:
-                runs.append(self._run(case, set[int]().union(*(case.attributed[each] for each in owed)), owed, ""))
+        except UsageError as error:
+            return self._formerly(query, error)
+        family = [claim] if revision else with_those_covering(claim, contract)
+        # The same text under an earlier number, or in an earlier folder, is the same claim.
+        texts = {claim.digest} if claim.has_derived_revision and not revision else set()
+        texts -= {other.digest for other in contract.current.values() if other.name != claim.name}
+        runs = self._runs_of(self._stored(claim.spec, *texts), {each.name for each in family}, texts, revision)
+        links = resolve_links(test_files_in(self._workspace, self._head), contract)
+        cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
         return Trace(query=query, claim=claim, cited_by=cited_by, runs=runs)
 
-    def backward(self, given: str, line: int) -> list[Run]:
-        repository, git = self._workspace.repository, self._workspace.git
-        top, files = repository.top or repository.folder, git.files(self._head)
-        places = (place.resolve() for place in (repository.folder / given, Path(given), top / given))
-        path = next(
-            (p for place in places if place.is_relative_to(top) and (p := place.relative_to(top).as_posix()) in files),
-            None,
+    def _formerly(self, query: str, error: UsageError) -> Trace:
+        """For a claim that the working tree no longer declares."""
+        reference, revision = Reference.parse(query), query.partition("@")[2]
+        stored = self._stored(reference.spec or reference.id)
+        known = {each.claim.identity: each.claim for evidence in reversed(stored) for each in evidence.claims}
+        contract = Contract(claim for claim in known.values() if not claim.inferred)
+        if not contract.candidates(reference):
+            raise error
+        claim = contract.find(query)
+        return Trace(
+            query=query, claim=claim, is_declared=False, runs=self._runs_of(stored, {claim.name}, set(), revision)
         )
-        if path is None:
-            raise UsageError(f"{given} is not a file of the repository.")
+
+    def _runs_of(self, stored: list[Evidence], names: set[str], digests: set[str], revision: str) -> list[Run]:
+        def is_wanted(identity: str) -> bool:
+            name, _, its_revision = identity.partition("@")
+            return name in names and revision in ("", its_revision)
+
+        runs = []
+        for hearing in self._hearings(stored):
+            claims = (each.claim for each in hearing.evidence.claims)
+            if owed := [claim.identity for claim in claims if is_wanted(claim.identity) or claim.digest in digests]:
+                runs.append(
+                    self._run(hearing, set[int]().union(*(hearing.attributed[each] for each in owed)), owed, "")
+                )
+            elif owed := [each for spec in hearing.evidence.tracing for each in spec.untraced if is_wanted(each)]:
+                runs.append(self._run(hearing, set(), owed, "owed, and linked to no test"))
+        return runs
+
+    def backward(self, given: str, line: int) -> list[Run]:
+        repository, files = self._workspace.repository, self._workspace.git.files(self._head)
+        top = repository.top or repository.folder
+        places = (place.resolve() for place in (repository.folder / given, Path(given), top / given))
+        paths = [place.relative_to(top).as_posix() for place in places if place.is_relative_to(top)]
+        path = next((path for path in paths if path in files), None)
+        if path is None:  # it has been deleted or moved since
+            stored = self._stored(*dict.fromkeys(paths))
+            if not any(hunk.path in paths for evidence in stored for hunk in evidence.hunks):
+                raise UsageError(f"{given} is not a file of the repository, or of a stored run.")
+            return self._newest_at(stored, set(paths), line)
         try:
-            blame = git.line("blame", "--first-parent", "--porcelain", f"-L{line},{line}", self._head, "--", path)
+            commit, _, _ = self._blame(self._head, path, line)
         except GitError as error:
             raise UsageError(f"{given} has no line {line}.") from error
-        commit, old_line = blame.split()[:2]
-        old_blob = git.files(commit).get(re.findall(r"^filename (.*)", blame, re.MULTILINE)[0], files[path])
-        # The file as it is now; failing that, as it was in the task that last changed the line.
-        for blob, number in ((files[path], line), (old_blob, int(old_line))):
-            for case in self._cases(self._store.evidence_mentioning(blob)):
-                hunks = [
-                    h
-                    for h in case.evidence.hunks
-                    if h.blob == blob and (h.line <= number <= h.end_line or not h.after + h.before)
-                ]
-                if hunks := [hunk for hunk in hunks if hunk.after] or hunks:
-                    return [self._at_line(case, hunks[0], number)]
+        if runs := self._newest_at(self._stored(files[path]), {files[path]}, line):
+            return runs
+        # Failing that, the line as it stood at the end of the task that last changed it.
+        for evidence in self._stored(commit):
+            if commit in evidence.task.commits and repository.find(evidence.task.head):
+                _, old_path, old_line = self._blame(f"{evidence.task.head}..{self._head}", path, line)
+                if runs := self._newest_at([evidence], {old_path}, old_line):
+                    return runs
         return []
 
-    def _at_line(self, case: Hearing, hunk: Hunk, line: int) -> Run:
-        of_hunk = {index: change for index, change in enumerate(case.evidence.changes) if change.hunk == hunk.id}
+    def _blame(self, revisions: str, path: str, line: int) -> tuple[str, str, int]:
+        """The commit that a line goes back to, and its path and number there."""
+        options = ("--first-parent", "--porcelain", f"-L{line},{line}")
+        blame = self._workspace.git.line("-c", "core.quotePath=false", "blame", *options, revisions, "--", path)
+        commit, number = blame.split()[:2]
+        return commit, re.findall(r"^filename (.*)", blame, re.MULTILINE)[0], int(number)
+
+    def _newest_at(self, stored: list[Evidence], file: set[str], line: int) -> list[Run]:
+        """The file is given by its blob, or by its paths."""
+        for hearing in self._hearings(stored):
+            in_file = (hunk for hunk in hearing.evidence.hunks if hunk.blob in file or hunk.path in file)
+            hunks = [hunk for hunk in in_file if hunk.line <= line <= hunk.end_line or not hunk.after + hunk.before]
+            if hunks := [hunk for hunk in hunks if hunk.after] or hunks:
+                return [self._at_line(hearing, hunks[0], line)]
+        return []
+
+    def _stored(self, *texts: str) -> list[Evidence]:
+        """The runs that mention any of them, newest first."""
+        found = [evidence for text in texts for evidence in self._store.evidence_mentioning(text)]
+        return sorted(found, key=lambda evidence: evidence.task.merged_at, reverse=True)
+
+    def _at_line(self, hearing: Hearing, hunk: Hunk, line: int) -> Run:
+        of_hunk = {index: change for index, change in enumerate(hearing.evidence.changes) if change.hunk == hunk.id}
         changes = {index for index, change in of_hunk.items() if change.line <= line <= change.end_line} or set(of_hunk)
-        claims = [identity for identity, attributed in case.attributed.items() if attributed & changes]
+        claims = [identity for identity, attributed in hearing.attributed.items() if attributed & changes]
         return self._run(
-            case, changes, claims, standing_of(case, changes) if changes else hunk_standings(case)[hunk.id], hunk
+            hearing,
+            changes,
+            claims,
+            standing_of(hearing, changes) if changes else hunk_standings(hearing)[hunk.id],
+            hunk,
         )
 
-    def _cases(self, evidence: Iterable[Evidence]) -> Iterable[Hearing]:
+    def _hearings(self, evidence: Iterable[Evidence]) -> Iterable[Hearing]:
         """One for each tree."""
         newest: dict[str, Evidence] = {}
         for each in evidence:
             newest.setdefault(each.bindings.head_tree, each)
         return (Hearing(each, self._policy, self._attestations) for each in newest.values())
 
-    def _run(self, case: Hearing, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None) -> Run:
-        evidence = case.evidence
+    def _run(
+        self, hearing: Hearing, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None
+    ) -> Run:
+        evidence = hearing.evidence
         hunk_ids = {hunk.id} if hunk else {evidence.changes[index].hunk for index in changes}
         tests = [*dict.fromkeys(t for each in evidence.claims if each.claim.identity in claims for t in each.tests)]
         names = {*claims, *hunk_ids, *(test.id for test in tests), evidence.bindings.result_digest}
@@ -156,7 +209,7 @@ class _Tracer:
             head=evidence.task.uncommitted_on or evidence.task.head,
             title=evidence.task.title,
             is_current=evidence.bindings.head_tree == self._workspace.git.tree_of(self._head),
-            verdict=decide(case, ()).verdict,
+            verdict=decide(hearing, ()).verdict,
             claims=claims,
             tests=tests,
             hunks=[each for each in evidence.hunks if each.id in hunk_ids],

@@ -1,21 +1,25 @@
 """Finds the Loom specs in a working tree, runs the tests that they cite, and checks each."""
 
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gatelab.evidence.test_results import results_at
-from gatelab.git.command_layout import CommandLayout
 from gatelab.git.layout import Role
 from gatelab.inputs.documents import decode, read_file
-from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths, outcomes_of
+from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths
 from gatelab.ledgers.loom.evaluators import allowed_prefixes
+from gatelab.ledgers.loom.finishing import as_finished, finishing_commit
 from gatelab.ledgers.loom.ownership import changes_for_specs
 from gatelab.ledgers.loom.spec import Folder, Spec
 from gatelab.ledgers.loom.validation import Surroundings, validate_spec, validate_workflow
 from gatelab.ledgers.loom.workflow import WORKFLOW, Workflow, progress_of, read_workflow
 from gatelab.model.errors import Unmeasurable, UsageError
+from gatelab.model.evidence import TestResult
+from gatelab.model.outcomes import Result
 from gatelab.model.validation import Validation
+from gatelab.runners.command.cases import NO_CASE
 from gatelab.workflows.workspace import Workspace
 
 _TEST_ROLES = (Role.TEST, Role.TEST_DATA)
@@ -41,16 +45,24 @@ def validate_loom(workspace: Workspace, commit: str, folder: Path, options: Loom
     if not chosen:
         return validations
     head = repository.find("HEAD")
-    base = workspace.merge_base(workspace.trunk(options.base), commit) if head or options.base else None
+    trunk = options.base or repository.trunk() or "HEAD"
+    base = workspace.merge_base(trunk, commit) if head or options.base else None
     is_open = {spec: not _is_finished(spec, workflows.get(spec.root)) for spec in specs}
     changes = changes_for_specs(workspace.git, base, commit, is_open, folder) if base else []
     allowed = _allowed(options.architecture) if options.architecture else ()
-    for root in workflows:
-        own = [spec for spec in chosen if spec.root == root]
-        outcomes = _run_tests(replace(workspace, repository=replace(repository, folder=root)), commit, own, options)
-        around = Surroundings(workspace.git, head, commit, changes, outcomes, allowed)
-        validations += [validate_spec(spec, workflows[root], around) for spec in own]
-    return validations
+    groups: dict[tuple[Path, str | None], list[Spec]] = defaultdict(list)
+    for spec in chosen:
+        finished = finishing_commit(workspace.git, spec, base, commit) if base and not is_open[spec] else None
+        groups[spec.root, finished].append(spec)
+    judged = []
+    for (root, finished), own in groups.items():
+        project = replace(workspace, repository=replace(repository, folder=root))
+        with as_finished(workspace.git, finished, own, workspace.scratch) if finished else nullcontext(own) as group:
+            workflow = read_workflow(Folder(group[0].top, group[0].root)) or workflows[root]
+            outcomes = _run_tests(project, finished or commit, group, options)
+            around = Surroundings(workspace.git, head, finished or commit, changes, outcomes, allowed, bool(finished))
+            judged += [validate_spec(spec, workflow, around) for spec in group]
+    return validations + sorted(judged, key=lambda validation: validation.path)
 
 
 def _roots(workspace: Workspace, commit: str, top: Path, folder: Path) -> list[Path]:
@@ -86,7 +98,7 @@ def _allowed(path: Path) -> tuple[str, ...]:
 
 
 def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: LoomOptions) -> Outcomes:
-    """Once, for all the specs of one project."""
+    """Once, for all the specs of one project that are judged at that commit."""
     cited = sorted({path for spec in specs for path in cited_paths(spec)})
     if not (cited and options.runs_tests):
         return Outcomes(not_run=dict.fromkeys(cited, "--no-tests was given"))
@@ -95,10 +107,30 @@ def _run_tests(workspace: Workspace, commit: str, specs: list[Spec], options: Lo
     within = tuple(f"{path}/" for path in cited)
     tests = [path for path in layout.paths if f"{path}/".startswith(within) and layout.role(path) in _TEST_ROLES]
     tests += [path for path in cited if path.endswith(".py") and path in layout.paths and path not in tests]
-    # pytest is given only what it can collect.
-    runnable = sorted(path for path in tests if isinstance(layout, CommandLayout) or path.endswith(".py"))
+    # A suite of Python tests does not run the files of other languages that lie among them.
+    has_python_tests = bool(layout.with_role(Role.TEST))
+    runnable = sorted(path for path in tests if path.endswith(".py") or not has_python_tests)
     try:
         results = results_at(project, commit, runnable)
     except Unmeasurable as error:
         return Outcomes(not_run=dict.fromkeys(cited, str(error).rstrip(".")))
-    return outcomes_of(results, project.prefix, tests, runnable)
+    return _outcomes(results, project.prefix, tests, runnable)
+
+
+def _outcomes(results: list[TestResult], prefix: str, tests: list[str], tried: list[str]) -> Outcomes:
+    by_path: dict[str, list[tuple[str, Result]]] = {}
+    not_run = dict.fromkeys(set(tests) - set(tried), "the project's test runner does not run it")
+    unloaded = {}
+    for each in (each for each in results if each.path):
+        file, _, title = each.id.partition("::")
+        if title:  # an inherited test has the path of its base class
+            by_path.setdefault(each.path if each.path.endswith(file) else prefix + file, []).append(
+                (title, each.result)
+            )
+        elif each.result.is_red:
+            unloaded[each.path] = each.detail
+        elif each.detail != NO_CASE:
+            not_run[each.path] = each.detail or each.result
+    if not all(each.path for each in results):
+        not_run |= dict.fromkeys(set(tried) - by_path.keys(), "the test command does not say which file a case is in")
+    return Outcomes(by_path, not_run, unloaded)

@@ -1,7 +1,7 @@
 """What the Markdown formats share: a file as a flat list of blocks, and lists of tasks to tick."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
@@ -102,31 +102,27 @@ def _tokens(text: str) -> list[Token]:
 class Checkbox:
     text: str  # with its notes, and without its own sub-tasks
     is_ticked: bool
+    is_optional: bool  # a `*` follows its box, or its parent's
 
 
 @lru_cache(CACHED_FILES)
-def required_tasks(path: str, data: bytes) -> list[Checkbox]:
-    """Those that no `*` marks as optional."""
-    return list(_required_tasks(blocks_of(path, data)))
-
-
-def _required_tasks(blocks: list[Block]) -> Iterator[Checkbox]:
-    optional_until = 0
+def checkboxes(path: str, data: bytes) -> list[Checkbox]:
+    blocks, boxes, optional_until = blocks_of(path, data), [], 0
     for index, block in enumerate(blocks):
-        if index >= optional_until and block.kind == "item" and (box := _CHECKBOX.match(block.source)):
+        if block.kind == "item" and (box := _CHECKBOX.match(block.source)):
             nested = within(blocks, index)
             if box[2]:
-                optional_until = index + 1 + len(nested)
-            else:
-                notes = takewhile(lambda other: not _CHECKBOX.match(other.source), nested)
-                yield Checkbox("\n".join(each.text for each in (block, *notes)), box[1] in ("x", "X", "✓"))
+                optional_until = max(optional_until, index + 1 + len(nested))
+            notes = takewhile(lambda other: not _CHECKBOX.match(other.source), nested)
+            text = "\n".join(each.text for each in (block, *notes))
+            boxes.append(Checkbox(text, box[1] in ("x", "X", "✓"), index < optional_until))
+    return boxes
 
 
 def tasks_beside(files: SpecFiles, folder: str) -> list[Checkbox]:
-    path = next(
-        (found for name in ("tasks.md", "TASKS.md", "Tasks.md") if (found := f"{folder}/{name}") in files.contents), ""
-    )
-    return required_tasks(path, files.contents[path]) if path else []
+    """The required ones."""
+    paths = filter(files.contents.__contains__, (f"{folder}/{name}.md" for name in ("tasks", "Tasks", "TASKS")))
+    return [box for path in paths for box in checkboxes(path, files.contents[path]) if not box.is_optional]
 
 
 def reword_in_place(files: SpecFiles, claim: Claim) -> Edits:

@@ -23,7 +23,8 @@ class PhaseCommit(Struct, frozen=True):
     verdict: Verdict | None  # of its task, once replayed
 
     def __str__(self) -> str:
-        return f"{self.commit[:7]} {self.phase}{'-failed' * self.failed}" + f" ({self.verdict})" * bool(self.verdict)
+        step = f"{self.commit[:7]} {self.phase}{'-failed' if self.failed else ''}"
+        return f"{step} ({self.verdict})" if self.verdict else step
 
 
 class OutlineNode(Struct, frozen=True):
@@ -64,7 +65,8 @@ class Outline(Struct, frozen=True):
         parts = (
             plural(len(node.scenarios), "scenario") * bool(node.scenarios),
             ", ".join(f"{len(group)} {kind}" for kind, group in self.layers(node).items()),
-            "tests: " * bool(results) + ", ".join(f"{count} {result}" for result, count in sorted(results.items())),
+            ("tests: " if results else "")
+            + ", ".join(f"{count} {result}" for result, count in sorted(results.items())),
         )
         return "; ".join(filter(None, parts))
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from gatelab.inputs.documents import read_file
 from gatelab.ledgers.loom.entries import TRACEABILITY, Reference, with_behaviors
 from gatelab.ledgers.loom.spec import Problems, Spec
-from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
 from gatelab.model.validation import Standing
 
@@ -23,25 +22,6 @@ class Outcomes:
     results: Mapping[str, Sequence[tuple[str, Result]]] = field(default_factory=dict)  # with each test's full name
     not_run: Mapping[str, str] = field(default_factory=dict)  # why
     unloaded: Mapping[str, str] = field(default_factory=dict)  # the error
-
-
-def outcomes_of(results: Sequence[TestResult], prefix: str, tests: list[str], tried: list[str]) -> Outcomes:
-    by_path: dict[str, list[tuple[str, Result]]] = {}
-    not_run = dict.fromkeys(set(tests) - set(tried), "the project's test runner does not run it")
-    unloaded = {}
-    for each in (each for each in results if each.path):
-        file, _, title = each.id.partition("::")
-        if title:  # an inherited test has the path of its base class
-            by_path.setdefault(each.path if each.path.endswith(file) else prefix + file, []).append(
-                (title, each.result)
-            )
-        elif each.result.is_red:
-            unloaded[each.path] = each.detail
-        elif "no test case" not in each.detail:
-            not_run[each.path] = each.detail or each.result
-    if not all(each.path for each in results):
-        not_run |= dict.fromkeys(set(tried) - by_path.keys(), "the test command does not say which file a case is in")
-    return Outcomes(by_path, not_run, unloaded)
 
 
 def cited_paths(spec: Spec) -> set[str]:
@@ -87,13 +67,13 @@ def _faults(name: str, path: Path, title: str, outcomes: Outcomes) -> Iterator[t
     if name in outcomes.unloaded:
         yield f"{name} fails as a whole: {outcomes.unloaded[name]}", Standing.FAILED
     elif not named:
-        yield f"{name} has no test{f' called {title!r}' * bool(title)}", Standing.FAILED
+        yield f"{name} has no test called {title!r}" if title else f"{name} has no test", Standing.FAILED
     # A file stands for its tests as a group, of which some may be for other systems.
     may_skip = len(named) > 1 and any(result is Result.PASSED for _, result in named)
     excused = (Result.PASSED, Result.SKIPPED, Result.XFAILED) if may_skip else (Result.PASSED,)
     for result in (result for result in Result if result not in excused):
         if titles := [test for test, its in named if its is result]:
-            which = repr(titles[0]) + f" and {len(titles) - 1} more" * (len(titles) > 1)
+            which = f"{titles[0]!r} and {len(titles) - 1} more" if len(titles) > 1 else repr(titles[0])
             yield f"In {name}, {which}: {result}", Standing.UNAVAILABLE if result in _UNKNOWN else Standing.FAILED
 
 

@@ -29,5 +29,5 @@ def check_drift(project: Folder, workflow: Workflow) -> Problems:
 
 def _checks(step: Step) -> set[str]:
     verdict = step.gate_verdict and f"the verdict of {step.gate_verdict}"
-    evidence = "evidence_required" * step.evidence_required
+    evidence = "evidence_required" if step.evidence_required else ""
     return {*step.all_validators, *step.approval_requires, step.gate, verdict, evidence} - {""}

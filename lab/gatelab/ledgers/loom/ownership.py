@@ -81,9 +81,9 @@ def check_ownership(spec: Spec, changes: list[Change]) -> Problems:
         tests = [owner_test(each, each.readable("tasks")) for each in change.specs]
         # A light flow has no tasks, so what it shares a change with can't be told apart from its own work.
         light = next((each for each in change.specs if not each.readable("tasks")), None)
-        doubt = (
-            f"; it may be the work of {light.shown()}" if light else "; it may be unrelated" * (not change.is_certain)
-        )
+        doubt = "" if change.is_certain else "; it may be unrelated"
+        if light:
+            doubt = f"; it may be the work of {light.shown()}"
         for path in change.paths:
             if not is_bookkeeping(spec, path) and not any(owns(path) for owns in tests):
                 standing = Standing.UNAVAILABLE if doubt else Standing.FAILED

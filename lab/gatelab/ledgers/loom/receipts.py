@@ -107,4 +107,4 @@ def _matches_diff(spec: Spec, git: Git, tree: str, commit: str, digest: str) -> 
 
 
 def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:3]) + f" and {len(paths) - 3} more" * (len(paths) > 3)
+    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

@@ -31,8 +31,9 @@ Problems = Iterator[Problem]
 class Folder:
     """Nothing that a ledger names can leave the repository, by `..`, an absolute path or a link."""
 
-    def __init__(self, top: Path, folder: Path) -> None:
+    def __init__(self, top: Path, folder: Path, work_tree: Path | None = None) -> None:
         self.top, self.folder = top, folder
+        self._work_tree = work_tree or top  # the user's, where `top` is a copy of an earlier commit
         self._ignored: dict[Path, bool] = {}
 
     def locate(self, name: str, base: Path | None = None) -> Path | None:
@@ -68,7 +69,7 @@ class Folder:
         if path not in self._ignored:
             try:
                 query = ("check-ignore", "--quiet", "--no-index", f"./{self.shown(path)}")
-                run_git(self.top, *query, env={"GIT_LITERAL_PATHSPECS": "0"})
+                run_git(self._work_tree, *query, env={"GIT_LITERAL_PATHSPECS": "0"})
                 self._ignored[path] = True
             except GitError:
                 self._ignored[path] = False
@@ -98,9 +99,15 @@ class Folder:
 
 
 class Spec(Folder):
-    def __init__(self, top: Path, folder: Path, root: Path) -> None:
-        super().__init__(top, folder)
+    def __init__(self, top: Path, folder: Path, root: Path, work_tree: Path | None = None) -> None:
+        super().__init__(top, folder, work_tree)
         self.root = root  # of the project
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self.shown() == other.shown()
+
+    def __hash__(self) -> int:
+        return hash(self.shown())
 
     @property
     def is_ledger(self) -> bool:

@@ -34,10 +34,11 @@ class Surroundings:
 
     git: Git
     head: str | None
-    snapshot: str  # the working tree as a commit
+    snapshot: str  # the tree that is judged, as a commit
     changes: list[Change]
     outcomes: Outcomes
     allowed: tuple[str, ...]  # path prefixes, for the architecture evaluator
+    is_past: bool = False  # the snapshot is the commit that finished the specs, and not the working tree
 
 
 def validate_spec(spec: Spec, workflow: Workflow | None, around: Surroundings) -> Validation:
@@ -63,7 +64,14 @@ def validate_spec(spec: Spec, workflow: Workflow | None, around: Surroundings) -
         "behaviors": len(spec.readable("behaviors")),
         "tasks": len(spec.readable("tasks")),
     }
-    return Validation("loom", spec.shown(), counts, tuple(validators), verdicts=verdicts)
+    return Validation(
+        "loom",
+        spec.shown(),
+        counts,
+        tuple(validators),
+        verdicts=verdicts,
+        finished_at=around.snapshot if around.is_past else None,
+    )
 
 
 def validate_workflow(project: Folder, workflow: Workflow) -> Validation:
