@@ -77,5 +77,5 @@ class _LogProgress:
             self._what, self._started, self._printed = what, now, now
         if done and (done == total or now - self._printed > self._SECONDS_BETWEEN_LINES):
             self._printed = now
-            left = f", about {(now - self._started) / done * (total - done):.0f} s left" * (done < total)
+            left = f", about {(now - self._started) / done * (total - done):.0f} s left" if done < total else ""
             print(f"{what}: {done} of {total}{left}", file=sys.stderr)

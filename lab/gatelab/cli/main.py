@@ -12,6 +12,8 @@ import typer
 
 from gatelab.cli import (
     check,
+    hook,
+    init,
     inject,
     link,
     lookup,
@@ -40,8 +42,9 @@ for command in (
     report.report,
     report.compare,
     tune.tune,
-    setup.init,
+    init.init,
     check.check,
+    hook.hook,
     lookup.trace,
     link.link,
     validate.validate,

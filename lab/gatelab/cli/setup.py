@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from gatelab.cli.common import HERE, Jobs, Json, Python, Repo, StoreFile, print_json, print_result, progress_display
+from gatelab.cli.common import HERE, Jobs, Json, Python, Repo, StoreFile, print_json, progress_display
 
 
 def demo(
@@ -52,17 +52,6 @@ def doctor(python: Python = None, repo: Repo = HERE, store: StoreFile = None, js
         raise Exit(3)
 
 
-def init(repo: Repo = HERE, store: StoreFile = None, json: Json = False) -> None:
-    """Write a starter claim, a policy and a GitHub Actions workflow."""
-    from gatelab.git.repository import Repository
-    from gatelab.workflows.init import write_starter_files
-
-    files = write_starter_files(Repository.open(repo))
-    lines = [f"{'Wrote' if is_new else 'Kept '} {path}" for path, is_new in files.items()]
-    hint = 'Register the marker in your pytest settings: markers = ["claim(*ids, kind): evidence for a claim"]'
-    print_result(json, "init", "\n".join([*lines, hint]), written=[str(path) for path in files if files[path]])
-
-
 def scenario(
     files: Annotated[
         list[Path] | None, Argument(metavar="[FILE]...", help="Default: those that ship with gatelab.")
@@ -82,7 +71,7 @@ def scenario(
     for path in (each for given in files or [BUNDLED] for each in (sorted(given.rglob("*.yaml")) or [given])):
         results[str(path)] = surprises = run_scenario(path, python, jobs)
         if not json:
-            say("\n  ".join([f"{'FAIL' if surprises else 'ok  '} {path.name}", *surprises]), "red" * bool(surprises))
+            say("\n  ".join([f"{'FAIL' if surprises else 'ok  '} {path.name}", *surprises]), "red" if surprises else "")
     if json:
         print_json({"schema": "gatelab-scenario.v1", "surprises": results})
     if any(results.values()):

@@ -13,6 +13,17 @@ class Generated(Struct, frozen=True, forbid_unknown_fields=True):
     inputs: tuple[str, ...] = ()
 
 
+class Service(Struct, frozen=True, forbid_unknown_fields=True):
+    """Shell commands. In them and in `env`, `{port}`, `{dir}` and `{id}` stand for this instance's own."""
+
+    start: str
+    ready: str = ""  # succeeds once the service can be used
+    reset: str | None = None  # undoes what tests did; None starts the service anew
+    stop: str = ""
+    env: dict[str, str | int] = {}
+    user: str = ""  # to start and stop it as, when gatelab runs as root
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     # Paths are gitignore-style patterns, relative to the project's folder.
     source: tuple[str, ...] = ()
@@ -26,6 +37,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     import_roots: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     env: dict[str, str | int] = {}
+    services: dict[str, Service] = {}
+    writable: tuple[str, ...] = ()  # folders outside the scratch ones to which altered code may write
     pytest_args: tuple[str, ...] = ()
     # In place of pytest: a shell command that writes JUnit XML to `{junit}`, or to the files that `junit_files` names.
     test_command: str = ""
@@ -45,6 +58,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.test_command and "{junit}" not in self.test_command and not self.junit_files:
             raise ValueError("`test_command` must write JUnit XML to {junit}, or `junit_files` must say where it does")
+        if not all(path.startswith(("/", "~")) for path in self.writable):
+            raise ValueError("`writable` must hold absolute paths")
         if self.junit_files and not self.test_command:
             raise ValueError("`junit_files` needs a `test_command`")
         if any(not glob.strip("./") or glob.startswith("/") or ".." in glob.split("/") for glob in self.junit_files):

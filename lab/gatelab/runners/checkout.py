@@ -12,8 +12,12 @@ from gatelab.git.plumbing import GitError
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
 from gatelab.runners.attachments import fill_submodules, large_file_for, pointers_in
+from gatelab.runners.confinement import ANYWHERE, can_confine
 from gatelab.runners.processes import bare_environment, run_or_give_up
 from gatelab.runners.project import Project
+from gatelab.runners.services import Instance
+
+ALLOW_IT = "`writable` in gatelab.toml can allow that"
 
 
 def overwrite(path: Path, content: bytes) -> None:
@@ -34,6 +38,18 @@ class Checkout:
         self._pristine = ""  # the tree as it is after set-up, generated files included
         self.variables: dict[str, str] = {}
         self.missing: dict[str, str] = {}  # a path that the commit only points to: how to get it
+        self._services: list[Instance] = []
+        self._set_up_writes_outside = False
+
+    def close(self) -> None:
+        while self._services:
+            self._services.pop().close()
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    @property
+    def writable(self) -> list[str]:
+        """Where altered code may write."""
+        return [str(self.root), *(os.path.realpath(os.path.expanduser(p)) for p in self.project.settings.writable)]
 
     @property
     def project_folder(self) -> Path:
@@ -89,16 +105,38 @@ class Checkout:
             else:
                 Path(entry).unlink(missing_ok=True)
 
-    def _run_set_up(self) -> None:
+    def _start_services(self) -> None:
+        for service in self._services:
+            service.start(self.project_folder, self.variables)
+
+    def _reset_services(self) -> bool:
+        """Returns whether any started anew, and so lacks what set-up put in it."""
+        are_new = [service.reset(self.project_folder, self.variables) for service in self._services]
+        return any(are_new)
+
+    def _run_set_up(self, is_altered: bool = False) -> None:
+        """It may run the project's code, so it is confined like the tests."""
+        if is_altered and self._set_up_writes_outside:
+            raise Unmeasurable(Obstacle.SETUP, f"a set-up command writes outside the scratch folders; {ALLOW_IT}")
         settings = self.project.settings
         for command in settings.setup:
-            shell = ["/bin/sh", "-c", command]
-            what = f"the set-up command `{command}`"
-            run_or_give_up(shell, self.project_folder, self.variables, settings.setup_timeout, Obstacle.SETUP, what)
+            shell, what = ["/bin/sh", "-c", command], f"the set-up command `{command}`"
+            arguments = shell, self.project_folder, self.variables, settings.setup_timeout, Obstacle.SETUP, what
+            is_confined = can_confine() and not self._set_up_writes_outside and ANYWHERE not in self.writable
+            try:
+                run_or_give_up(*arguments, self.writable if is_confined else None)
+            except Unmeasurable:
+                if is_altered or not is_confined:
+                    raise
+                run_or_give_up(*arguments)
+                self._set_up_writes_outside = True
 
     def _set_variables(self, own: dict[str, str], programs: Iterable[Path]) -> None:
         """The allow-list, then the runner's own, then the project's settings."""
-        bare = bare_environment()
+        bare, settings = bare_environment(), self.project.settings
+        self._services = self._services or [
+            Instance(name, service, settings.test_timeout) for name, service in settings.services.items()
+        ]
         self.variables = {
             **bare,
             **own,
@@ -106,7 +144,8 @@ class Checkout:
             "HOME": str(self.root / "home"),
             "TMPDIR": str(self.root / "tmp"),
             "PYTHONDONTWRITEBYTECODE": "1",
-            **{name: str(value) for name, value in self.project.settings.env.items()},
+            **{name: str(value) for name, value in settings.env.items()},
+            **{name: value for service in self._services for name, value in service.variables.items()},
         }
 
     @contextmanager

@@ -13,6 +13,7 @@ from typing import IO
 
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
+from gatelab.runners import confinement
 
 _PASSED_ON = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME"),
@@ -51,14 +52,18 @@ def tail(log: IO[bytes]) -> str:
 
 
 def run_logged(
-    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float, memory_mb: int | None = None
+    command: Sequence[str | Path],
+    folder: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    memory_mb: int | None = None,
+    writable: Sequence[str] | None = None,
 ) -> tuple[int | None, str]:
     """The exit status, or None if time ran out; and the end of the output, which is all that is kept of it."""
     supervised = ["/bin/sh", "-c", _SUPERVISOR, str(memory_mb << 10) if memory_mb else "", *command]
     deadline, log, pipe = time.monotonic() + timeout, b"", subprocess.PIPE
-    with subprocess.Popen(
-        supervised, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True
-    ) as process:
+    streams = {"stdin": pipe, "stdout": pipe, "stderr": subprocess.STDOUT}
+    with confinement.start(supervised, writable, cwd=folder, env=env, start_new_session=True, **streams) as process:
         assert process.stdout
         output = select.poll()
         output.register(process.stdout, select.POLLIN)
@@ -77,9 +82,15 @@ def run_logged(
 
 
 def run_or_give_up(
-    command: Sequence[str | Path], folder: Path, env: Mapping[str, str], timeout: float, obstacle: Obstacle, what: str
+    command: Sequence[str | Path],
+    folder: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    obstacle: Obstacle,
+    what: str,
+    writable: Sequence[str] | None = None,
 ) -> str:
-    status, log = run_logged(command, folder, env, timeout)
+    status, log = run_logged(command, folder, env, timeout, writable=writable)
     if status is None:
         raise Unmeasurable(obstacle, f"{what} took over {timeout:g} s", log)
     if status:

@@ -1,7 +1,6 @@
 """Runs a project's test commands in a scratch checkout."""
 
 import shlex
-import shutil
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -11,11 +10,12 @@ from gatelab.git.command_layout import CommandLayout
 from gatelab.git.files import Files
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle, Result
-from gatelab.runners.checkout import Checkout
+from gatelab.runners.checkout import ALLOW_IT, Checkout
 from gatelab.runners.command.cases import NO_CASE, Case, Locator, Run
 from gatelab.runners.command.dependencies import install, installation_roots, node_version
 from gatelab.runners.command.junit import read_junit
 from gatelab.runners.command.packages import Launch, Packages
+from gatelab.runners.confinement import ANYWHERE, can_confine
 from gatelab.runners.processes import gist, run_logged
 from gatelab.runners.room import require_room
 
@@ -28,7 +28,7 @@ class CommandRunner(Checkout):
         return self
 
     def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
+        self.close()
 
     def load(self, commit: str) -> None:
         project, settings = self.project, self.project.settings
@@ -57,6 +57,10 @@ class CommandRunner(Checkout):
         self.newer_engines = sorted(set(filter(None, engines)))
         # Before set-up, which is repeated for each run: what it builds from the source must never be stale.
         self._remember_tree()
+        self._start_services()
+        self._has_run = False
+        self._need_outside: set[str] = set()  # ids of the cases that pass only unconfined
+        self._command_needs_outside = False
 
     @property
     def description(self) -> str:
@@ -66,15 +70,60 @@ class CommandRunner(Checkout):
 
     def run(self, paths: Collection[str] | None, altered: Files | None = None, limit: float | None = None) -> Run:
         """Of these test files, or of all, on a clean tree. `limit` is the seconds that a command gets."""
+        if ANYWHERE in self.writable or not (can_confine() or altered):
+            return self._run(paths, altered, limit, None)
+        if not altered:
+            return self._run_learning_its_needs(paths, limit)
+        if not can_confine():
+            reason = 'this system cannot confine altered code; `writable = ["/"]` in gatelab.toml runs it unconfined'
+            raise Unmeasurable(Obstacle.ENVIRONMENT, reason)
+        if self._command_needs_outside:
+            raise Unmeasurable(Obstacle.TESTS, f"the test command writes outside the scratch folders; {ALLOW_IT}")
+        run = self._run(paths, altered, limit, self.writable)
+        detail = f"it writes outside the scratch folders, which altered code may not; {ALLOW_IT}"
+        for case in (case for case in run.red() if case.id in self._need_outside):
+            run.cases[case.id] = replace(case, result=Result.NOT_RUN, detail=detail)
+        return run
+
+    def _run_learning_its_needs(self, paths: Collection[str] | None, limit: float | None) -> Run:
+        """A test that fails only when confined would otherwise seem to notice every alteration."""
+        confined = self._run(paths, None, limit, self.writable)
+        red = [case for case in confined.red() if not case.detail.startswith("Timeout")]
+        if not red and all("took over" in trouble for trouble in confined.troubles):
+            return confined
+        files = paths if confined.troubles else {case.path for case in red}
+        free = self._run(files, None, limit, None)
+        cured = {case.id for case in red if _passes_in(free, case)}
+        if not cured and len(free.troubles) >= len(confined.troubles):
+            return confined
+        again = self._run(files, None, limit, self.writable)  # or was it chance?
+        self._command_needs_outside |= len(again.troubles) > len(free.troubles)
+        self._need_outside |= {case.id for case in again.red() if _passes_in(free, case)}
+        if confined.troubles:
+            return free
+        for case in (case for case in red if case.id in cured):
+            if case.id not in self._need_outside:
+                confined.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
+            else:
+                del confined.cases[case.id]
+                confined.cases |= {key: each for key, each in free.cases.items() if case.id in (key, each.path)}
+        return confined
+
+    def _run(
+        self, paths: Collection[str] | None, altered: Files | None, limit: float | None, writable: list[str] | None
+    ) -> Run:
         run, started, settings = Run(), time.monotonic(), self.project.settings
         self._restore(self._pristine)
         self._empty("tmp")
+        if self._has_run:
+            self._reset_services()
+        self._has_run, self._confined_to = True, writable
         for name, content in (altered or {}).items():
             path = self.tree / name
             if path.is_dir() or not path.resolve().is_relative_to(self.tree.resolve()):
                 raise Unmeasurable(Obstacle.HISTORY, f"{name} can't be put back, as a folder or link is in its way")
             self._write(name, content)
-        self._run_set_up()
+        self._run_set_up(is_altered=bool(altered))
         if settings.test_command:
             self._run_custom(run, paths, limit)
         for launch in dict.fromkeys(self.packages.launches.values()):
@@ -100,10 +149,9 @@ class CommandRunner(Checkout):
     def retry(self, run: Run, failing: Collection[Case]) -> None:
         """A failure that a second run does not repeat is no evidence either way."""
         paths = {case.path for case in failing if not case.detail.startswith("Timeout")}
-        again = self.run(paths).cases.values() if 0 < len(paths) <= _MOST_RETRIED_FILES else []
+        again = self._run(paths, None, None, None) if 0 < len(paths) <= _MOST_RETRIED_FILES else Run()
         for case in failing:
-            retried = [each for each in again if case.id in (each.id, each.path)]
-            if retried and all(each.result is Result.PASSED for each in retried):
+            if _passes_in(again, case):
                 run.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
 
     @property
@@ -152,7 +200,7 @@ class CommandRunner(Checkout):
         for stale in list(self._reports()):
             stale.unlink()
         seconds, env = min(seconds, settings.setup_timeout), self.variables | variables
-        status, log = run_logged(command, self.tree / folder, env, seconds, settings.memory_limit_mb)
+        status, log = run_logged(command, self.tree / folder, env, seconds, settings.memory_limit_mb, self._confined_to)
         log = log.replace(f"{self.tree}/", "")
         run.log += log
         locator, reports = Locator(self.tree, folder, self._test_files), list(self._reports())
@@ -176,6 +224,12 @@ class CommandRunner(Checkout):
         for path in dict.fromkeys((self._report, *named)):
             if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
                 yield path
+
+
+def _passes_in(run: Run, case: Case) -> bool:
+    """The case may stand for a whole file that did not load."""
+    found = [each for each in run.cases.values() if case.id in (each.id, each.path)]
+    return bool(found) and all(each.result is Result.PASSED for each in found)
 
 
 def _nothing_to_run(packages: Packages) -> str:

@@ -2,7 +2,7 @@
 
 import marshal
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from gatelab.git.plumbing import as_text
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle
 from gatelab.runners.checkout import Checkout
+from gatelab.runners.confinement import has_landlock
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.environment import Environment
 from gatelab.runners.pytest.environments.overlay import make_overlay
 from gatelab.runners.pytest.environments.translations import compile_catalogue, needs_compiling
+from gatelab.runners.pytest.habits import Habits, habits_in
 from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan
 
 
@@ -26,10 +28,11 @@ class Slot(Checkout):
         self._notes.touch()
         self._catalogues: dict[bytes, bytes] = {}
         self._overlay: tuple[Environment, list[str]] | None = None
-        self._is_dirty = False
-        self._strict = self._uses_network = False
+        self._is_dirty = self._is_altered = False
+        self._has_used_services = self.is_strict = False
+        self.ends_of_confined: list[Callable[[], None]] = []  # of workers that were started on altered code
         self._plan: ProbePlan | None = None
-        self.written_outside: set[str] = set()  # by unaltered code
+        self.habits = habits_in(project.scratch)
         self.missed: set[str] = set()  # of `missing`, what tests tried to read
         self._loaded: tuple[str, Environment] | None = None
         self.roots: list[str] = []
@@ -39,10 +42,17 @@ class Slot(Checkout):
     def python(self) -> Path:
         return self.root / "venv/bin/python"
 
+    @property
+    def written_outside(self) -> set[str]:
+        """By unaltered code."""
+        return self.habits.written
+
     def load(self, commit: str, environment: Environment) -> None:
         project = self.project
         files = project.git.files(commit)
         layout = project.layout(commit)
+        while self.ends_of_confined:  # the next commit's tests may need more than they are allowed
+            self.ends_of_confined.pop()()
         os.truncate(self._notes, 0)
         self._start_from(commit)
         self._loaded, self.missed = (commit, environment), set()
@@ -70,8 +80,10 @@ class Slot(Checkout):
             for name, content in project.generated_files.items():
                 if name not in files and (self.tree / name).parent.is_dir():
                     (self.tree / name).write_bytes(content)
+        self._start_services()
         self._set_up([path for path in files if needs_compiling(path) and f"{path[:-2]}mo" not in files])
         self._remember_tree()
+        self._has_used_services = False
 
     def set_probes(self, plan: ProbePlan) -> None:
         if plan is self._plan:
@@ -88,27 +100,28 @@ class Slot(Checkout):
 
     def set_strict(self, strict: bool) -> None:
         """Strict is for altered code: it may write outside only where the real code did."""
-        if strict != self._strict:
-            self._strict = strict
+        if strict != self.is_strict:
+            self.is_strict = strict
             self._save_guard()
 
     @contextmanager
     def altered(self, files: Files, hold: bool = False) -> Iterator[None]:
         """With `hold`, the files stay altered however often the tree is tidied meanwhile."""
         pristine = self._pristine
-        originals = self.read(files)
+        originals, was_altered, self._is_altered = self.read(files), self._is_altered, True
         try:
             for name, content in files.items():
                 self._write(name, content)
             if not all(name.endswith(".py") for name in files):  # set-up may derive files from these
                 self._is_dirty = True
+                self._reset_services()
                 self._set_up([name for name, content in files.items() if content and needs_compiling(name)])
             if hold:
                 self._remember_tree()
             with self._rebuilt(files):
                 yield
         finally:
-            self._pristine = pristine
+            self._pristine, self._is_altered = pristine, was_altered
             self._is_dirty |= hold
             for name, content in originals.items():
                 self._write(name, content)
@@ -137,8 +150,9 @@ class Slot(Checkout):
         notes = [note.partition(" ") for note in as_text(self._notes.read_bytes()).split("\0")]
         os.truncate(self._notes, 0)
         self._is_dirty |= any(kind == "dirty" for kind, _, _ in notes)
-        self._uses_network |= any(kind == "network" for kind, _, _ in notes)
-        self.written_outside |= {path for kind, _, path in notes if kind == "outside"}
+        self._has_used_services |= any(kind == "services" for kind, _, _ in notes)
+        seen = ({what for kind, _, what in notes if kind == wanted} for wanted in ("outside", "network", "command"))
+        self.habits.add(Habits(*seen))
         self.missed |= {path for kind, _, path in notes if kind == "missing"}
         if foreign := [path for kind, _, path in notes if kind == "foreign"]:
             raise Unmeasurable(
@@ -155,10 +169,15 @@ class Slot(Checkout):
             self._restore(self._pristine)
             self._is_dirty = False
         self._empty("tmp", keep)
+        if self._has_used_services:
+            self._has_used_services = False
+            if self._reset_services():
+                self._run_set_up(self._is_altered)
+                self.take_notes()
 
     def needs_tidying(self, keep: frozenset[str]) -> bool:
         self.take_notes()
-        return self._is_dirty or not self.temporary_files() <= keep
+        return self._is_dirty or self._has_used_services or not self.temporary_files() <= keep
 
     def temporary_files(self) -> frozenset[str]:
         (self.root / "tmp").mkdir(exist_ok=True)
@@ -186,7 +205,7 @@ class Slot(Checkout):
     def _set_up(self, catalogues: list[str]) -> None:
         for name in catalogues:
             compile_catalogue(self.tree / name, self._catalogues)
-        self._run_set_up()
+        self._run_set_up(self._is_altered)
 
     def _use(self, environment: Environment) -> None:
         own = {
@@ -201,10 +220,17 @@ class Slot(Checkout):
         self._set_variables(own, [self.python.parent, Path(environment.interpreter.executable).parent])
 
     def _save_guard(self) -> None:
-        allowed = tuple(f"{path}/" for path in self.written_outside)
-        self._save(
-            "guard", (self._strict, self._uses_network, allowed, tuple(f"{path}/" for path in self.project.protected))
-        )
+        rules = {
+            "is_strict": self.is_strict,
+            "has_landlock": has_landlock(),
+            "has_services": bool(self.project.settings.services),
+            "writable": tuple(os.path.join(path, "") for path in self.writable[1:]),
+            "protected": tuple(f"{path}/" for path in self.project.protected),
+            "written": tuple(f"{path}/" for path in self.habits.written),
+            "uses_network": bool(self.habits.hosts),
+            "commands": frozenset(self.habits.commands),
+        }
+        self._save("guard", rules)
 
     def _save(self, name: str, value: object) -> None:
         draft = self.root / "state" / f"{name}.new"

@@ -61,6 +61,8 @@ class WorkerProcess:
             start_new_session=True,
         )
         worker._started(worker._parent.pid)
+        if slot.is_strict:
+            slot.ends_of_confined.append(worker.close)
         return worker
 
     def fork(self) -> "WorkerProcess":

@@ -1,8 +1,13 @@
-"""Keeps writes inside the scratch slot, and altered code off the network. It guards against accidents only."""
+"""Keeps writes inside the scratch slot, and altered code off the network. It guards against accidents only.
+
+Python's audit events say what was tried, so that a blocked write is never taken for a test's verdict. They do not
+show what a program or a C extension does, so altered code is also confined by the kernel, where that can be done.
+"""
 
 from __future__ import annotations
 
 import os
+import sys
 from os import fsdecode, readlink
 from os.path import basename, dirname, join, realpath
 from typing import Any
@@ -29,18 +34,50 @@ _TARGETS: dict[str, tuple[tuple[int, int | None], ...]] = {
     "sqlite3.connect": ((0, None),),
 }
 _FOLLOWS_LINKS = {"open", "os.truncate", "os.chmod", "os.chown", "os.utime", "sqlite3.connect"}
-EVENTS = frozenset({"open", "socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo", *_TARGETS})
+# Audit event: the position of the command line.
+_COMMANDS = {"subprocess.Popen": 1, "os.system": 0, "os.exec": 1, "os.posix_spawn": 1}
+_SOCKETS = ("socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo")
+EVENTS = frozenset({"open", *_SOCKETS, *_TARGETS, *_COMMANDS})
+_OWN_PYTHON = join(slot.ROOT, "venv", "bin", "python")
+_PROGRAMS = ("/usr/", "/bin/", "/sbin/", "/dev/", "/proc/")
 
 _blocked: list[str] = []
-_strict = _uses_network = False
+_noted: set[str] = set()
+_rules: dict[str, Any] = {}
+_strict = _is_confined = _is_sealed = False
 _allowed: tuple[str, ...] = ()
 _protected: tuple[str, ...] = ()
 
 
 def reload() -> None:
     """Unaltered code may write anywhere but the protected folders. Altered code may repeat just that."""
-    global _strict, _uses_network, _allowed, _protected
-    _strict, _uses_network, _allowed, _protected = slot.load("guard")
+    global _rules, _strict, _allowed, _protected
+    is_first, _rules = not _rules, slot.load("guard")
+    _strict, _allowed, _protected = _rules["is_strict"], _rules["written"] + _rules["writable"], _rules["protected"]
+    if _rules["has_services"] and (_strict or not is_first):
+        slot.note("services", "")
+    if _strict and _rules["has_landlock"] and not _is_confined and "/" not in _rules["writable"]:
+        _confine()
+
+
+def _confine() -> None:
+    global _is_confined, _is_sealed
+    from . import landlock
+
+    if not landlock.version():  # this Python has no ctypes
+        return
+    # To let a file be made again, the kernel must open the whole folder that holds it.
+    beside = [_nearest_folder(path) for path in _rules["written"] if path.startswith("/")]
+    log = [path for path in ("/proc/self/fd/1", "/proc/self/fd/2") if os.path.isfile(path)]
+    landlock.confine([slot.ROOT, *_rules["writable"], *beside, *log], all_threads=True)
+    threading = sys.modules.get("threading")
+    has_free_threads = landlock.version() < 8 and threading is not None and threading.active_count() > 1
+    _is_confined, _is_sealed = True, not beside and not has_free_threads
+
+
+def _nearest_folder(path: str) -> str:
+    parent = dirname(path.rstrip("/"))
+    return parent if os.path.isdir(parent) or not parent else _nearest_folder(parent)
 
 
 def blocked_count() -> int:
@@ -51,6 +88,8 @@ def check(event: str, args: tuple[Any, ...]) -> None:
     if event == "open":
         if args[2] & _WRITING:
             _check_path(event, args[0], None)
+    elif event in _COMMANDS:
+        _check_command(args[_COMMANDS[event]])
     elif event == "socket.bind":
         if isinstance(args[1], tuple) and args[1][1]:  # a fixed port is shared with other jobs, as a file is
             slot.note("outside", f"port {args[1][1]}")
@@ -63,13 +102,38 @@ def check(event: str, args: tuple[Any, ...]) -> None:
             _check_path(event, args[path], None if handle is None else args[handle])
 
 
+def _check_command(given: Any) -> None:
+    """Where the kernel does not hold programs to the scratch folders, altered code may start only known ones."""
+    words = [fsdecode(word) for word in ([given] if isinstance(given, (str, bytes, os.PathLike)) else given)]
+    if words and words[0].startswith(_OWN_PYTHON) and "-S" not in words:
+        return  # it has this guard too
+    # Temporary files have new names in every run.
+    parts = ["<scratch>" if slot.ROOT in part else part for word in words for part in word.split()]
+    command = " ".join(parts)
+    if not _strict:
+        if command not in _noted:
+            _noted.add(command)
+            slot.note("command", command)
+    elif command not in _rules["commands"] and "/" not in _rules["writable"]:
+        # The kernel's refusal can't be seen from here, and would look like the failure that the test is there for.
+        paths = (part.strip("'\"<>;") for part in parts[1:])
+        new = [p for p in paths if p.startswith("/") and not f"{p}/".startswith(_PROGRAMS + _allowed) and _is_new(p)]
+        if new or not _is_sealed:
+            _block(new[0] if new else command, "gatelab blocked a command that the unaltered tests do not run")
+        slot.note("dirty", command)
+
+
+def _is_new(path: str) -> bool:
+    return os.path.isdir(dirname(path)) and dirname(path) != "/" and not any(path in c for c in _rules["commands"])
+
+
 def _check_host(host: str) -> None:
     """A mutant can slip past a mock. It may reach other machines only if the unaltered tests do."""
     if host in ("localhost", "::1", "::", "0.0.0.0", os.uname().nodename) or host.startswith("127."):
         return
     if not _strict:
         slot.note("network", host)
-    elif not _uses_network:
+    elif not _rules["uses_network"]:
         _block(host, "gatelab blocked a connection that the unaltered tests do not make")
 
 

@@ -59,6 +59,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
             reached_reading(can_fork=False)  # a fork would share the new process's pipes
         if _is_foreign_python(os.fsdecode(args[0] or ""), args[1]):
             probes.saw_foreign_python()
+        guard.check(event, args)
     elif event != "os.listdir":
         guard.check(event, args)
 
