@@ -48,7 +48,7 @@ def evidence(number, mutants=10, survivors=0, hours_apart=12, title=None, risk=R
                 "return price * count + 2",
                 each,
                 change=0,
-                witness="total(1, 1)" * (each is not KILLED),
+                witness="" if each is KILLED else "total(1, 1)",
             )
             for index, each in enumerate(found)
         ),
@@ -94,7 +94,7 @@ def faulty(each, code):
 
 def trials(tasks):
     """Each fault on each task, with the evidence that they refer to."""
-    made = [(each, fault, faulty(each, fault.code)) for each in tasks for fault in Fault]
+    made = [(each, fault, faulty(each, fault.code)) for each in tasks for fault in Fault if fault.code]
     rows = [Trial(each.task.head, each.id, 0, fault, "generated", "", "", bad.id, each.id) for each, fault, bad in made]
     return rows, [bad for _, _, bad in made]
 

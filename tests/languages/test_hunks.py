@@ -1,32 +1,14 @@
 import ast
-import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gatelab.git.layout import Layout, Role
-from gatelab.git.plumbing import Git
 from gatelab.languages.python.revert import Reverter
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import Edit
-from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.settings import Settings
-
-
-@pytest.fixture(scope="module")
-def diff(tmp_path_factory):
-    git = Git.create(tmp_path_factory.mktemp("hunks") / "git")
-
-    def between(before, after):
-        commits = []
-        for side in (before, after):
-            files = side if isinstance(side, dict) else {"m.py": side}
-            tree = git.tree_with(None, {path: textwrap.dedent(text).encode() for path, text in files.items()})
-            commits.append(git.commit_tree(tree, [], "A tree"))
-        return TaskDiff(git, *commits, Settings(), "")
-
-    return between
 
 
 def classes(diff):
@@ -44,7 +26,23 @@ HARMLESS = [
     ("import os", "", "import"),
     ("__version__ = '1.0'", "__version__ = '1.1'", "version"),
     ("__all__ = ['a', 'b']", "__all__ = ['b', 'a']", "export-list"),
-    ("def f(a):\n return 'x%s' % a", "def f(a):\n return f'x{a}'", "rewrite"),
+    ("def f(a):\n return 'x%s' % (a,)", "def f(a):\n return f'x{a}'", "rewrite"),
+    (
+        "import typing\nN = typing.List[str]\ndef f(a: N): pass",
+        "import typing\nN = list[str] | None\ndef f(a: N): pass",
+        "typing",
+    ),
+    (
+        "def f(a):\n 'Old.'\ndef d(g):\n f.__doc__ = g.__doc__",
+        "def f(a):\n 'New.'\ndef d(g):\n f.__doc__ = g.__doc__",
+        "docstring",
+    ),
+    ("def f(a):\n pass\npool.submit(f)", "def f(a: int):\n pass\npool.submit(f)", "typing"),
+    (
+        {"a.py": "__all__ = ['f']\nf = g = 1", "b.py": "from a import *"},
+        {"a.py": "__all__ = ['f', 'g']\nf = g = 1", "b.py": "from a import *"},
+        "export-list",
+    ),
     ("def f(a):\n return '{:>3}'.format(a)", "def f(a):\n return f'{a:>3}'", "rewrite"),
     ("def f(a):\n if a:\n  return 1\n else:\n  return 2", "def f(a):\n if a:\n  return 1\n return 2", "rewrite"),
     ("def f(a):\n return a * 2", "FACTOR = 2\ndef f(a):\n return a * FACTOR", "rewrite"),
@@ -52,7 +50,41 @@ HARMLESS = [
     ("def _a():\n return 1\ndef f():\n return _a()", "def _b():\n return 1\ndef f():\n return _b()", "rename"),
     ("def f():\n return 1\ndef g():\n return 2", "def g():\n return 2\ndef f():\n return 1", "move"),
 ]
+
+
+def edited(files, path, old, new):
+    assert old in files[path]
+    return files, {**files, path: files[path].replace(old, new)}
+
+
 BEHAVIOURAL = [
+    ("def f(a):\n return 'x%s' % a", "def f(a):\n return f'x{a}'"),
+    ("def f(a: Annotated[int, Depends(admin)]): pass", "def f(a: Annotated[int, Depends(anyone)]): pass"),
+    ("def f(a: Annotated[int, POSITIVE]): pass", "def f(a: int): pass"),
+    ("def f(a: conint(gt=0)): pass", "def f(a: conint(gt=-1)): pass"),
+    edited({"a.py": "A = Annotated[int, x]\nB = Annotated[int, y]", "b.py": "def f(u: A): pass"}, "b.py", "A", "B"),
+    edited(
+        {"a.py": "def f(n: int): pass", "b.py": "from fastapi import Depends\nfrom a import f\nDepends(f)"},
+        "a.py",
+        "int",
+        "str",
+    ),
+    edited({"a.py": "def f():\n 'Old.'", "b.py": "import a\nTEXT = a.f.__doc__"}, "a.py", "Old", "New"),
+    edited({"a.py": "def tool(g):\n TOOLS.append(g.__doc__)\n@tool\ndef f():\n 'Old.'"}, "a.py", "Old", "New"),
+    edited({"a.py": "N = int | str", "b.py": "from a import N\nisinstance(1, N)"}, "a.py", "str", "bytes"),
+    edited({"a.py": "N = int | str\nM = list[N]\nclass A(Model):\n x: M"}, "a.py", "str", "bytes"),
+    edited({"a.py": "__all__ = ['f', 'g']\nf = g = 1", "b.py": "from a import *"}, "a.py", ", 'g'", ""),
+    edited({"a.py": "f = g = 1", "b.py": "from a import *"}, "a.py", "f =", "__all__ = ['f']\nf ="),
+    edited(
+        {"a.py": "N = 4\ndef f():\n return N", "b.py": "from a import N"},
+        "a.py",
+        "N = 4\ndef f():\n return N",
+        "def f():\n return 4",
+    ),
+    (
+        {"a.py": "import math\nx = 1\ndef f():\n return math.pi"},
+        {"a.py": "from b import f\nx = 1", "b.py": "def f():\n return math.pi"},
+    ),
     ("x = 1", "x = 1.0"),
     ("x = 1", "x = True"),
     ("def f(a):\n return '%d' % a", "def f(a):\n return f'{a}'"),
@@ -97,7 +129,7 @@ def test_edits_that_only_look_harmless(diff, before, after):
 
 def test_a_function_can_move_to_another_file(diff):
     body = "def total(prices):\n    return math.fsum(prices)\n"
-    keep = "\ndef other():\n    return 1\n" * 1
+    keep = "\ndef other():\n    return 1\n"
     before = {"p/__init__.py": "", "p/a.py": f"import math\n{body}{keep}", "p/c.py": "from p.a import total\ntotal([])"}
     after = {**before, "p/a.py": keep, "p/b.py": f"import math\n{body}", "p/c.py": "from p.b import total\ntotal([])"}
     assert "behavioural" not in classes(diff(before, after))
@@ -172,3 +204,36 @@ def test_an_added_handler_with_no_name_is_a_hunk(shop):
     shop.commit({"shop.py": "def cost(weight):\n    try:\n        return 5\n    except KeyError:\n        return 0\n"})
     shop.commit({"shop.py": ("    except KeyError:", "    except OSError:\n        raise\n    except KeyError:")})
     assert [hunk.symbol for hunk in shop.replay_last().evidence.hunks] == ["cost"]
+
+
+def test_a_hunk_shows_the_real_lines(diff):
+    top, middle = "".join(f"a{n} = {n}\n" for n in range(5)), "".join(f"b{n} = {n}\n" for n in range(9))
+    before = f"{top}def f():\n    return (  1 )  # one\n{middle}gone( 1 )\nlast = 0\n"
+    after = f"{top}def f():\n    x = 2\n    return x + g()\n{middle}last = 0\n"
+    edit, deletion = diff(before, after).hunk_of.values()
+    assert (edit.before, deletion.before) == ("    return (  1 )  # one", "gone( 1 )")
+    assert edit.patch.split("\n") == [
+        *("@@ -4,7 +4,8 @@", " a3 = 3", " a4 = 4", " def f():", "-    return (  1 )  # one"),
+        *("+    x = 2", "+    return x + g()", " b0 = 0", " b1 = 1", " b2 = 2"),
+    ]
+    assert deletion.patch == "@@ -14,5 +15,4 @@\n b6 = 6\n b7 = 7\n b8 = 8\n-gone( 1 )\n last = 0"
+
+
+def test_each_definition_of_a_new_file_shows_its_own_lines(diff):
+    hunks = diff({}, "def f():\n    pass\ndef g():\n    pass\n").hunk_of.values()
+    assert [hunk.patch for hunk in hunks] == [
+        "@@ -0,0 +1,2 @@\n+def f():\n+    pass",
+        "@@ -0,0 +3,2 @@\n+def g():\n+    pass",
+    ]
+
+
+def test_a_whole_file_hunk_counts_what_it_cuts_and_shows_no_secrets(diff):
+    secret, test = diff({}, {".env": "TOKEN=1\n", "test_m.py": "x = 1\n" * 250}).hunk_of.values()
+    assert secret.patch == ""
+    assert test.patch.startswith("@@ -0,0 +1,250 @@\n+x = 1\n")
+    assert test.patch.endswith("\n... 51 more lines")
+
+
+def test_a_renamed_file_keeps_its_old_path(diff):
+    (hunk,) = diff({"a.toml": "x = 1\n"}, {"b.toml": "x = 1\n"}).hunk_of.values()
+    assert (hunk.old_path, hunk.path) == ("a.toml", "b.toml")

@@ -11,9 +11,12 @@ from msgspec import structs
 from gatelab.git.command_layout import CommandLayout, layout_of
 from gatelab.git.layout import Role
 from gatelab.git.plumbing import FileChange, Git
+from gatelab.languages.excerpts import Patches, excerpt
 from gatelab.languages.python.align import Splice
+from gatelab.languages.python.codebase import Codebase
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.moves import Moves
+from gatelab.languages.python.readers import Readers
 from gatelab.languages.python.renames import rename_members, rename_private_names
 from gatelab.languages.python.source import SourceFile
 from gatelab.model.change import Harmless, Hunk
@@ -24,8 +27,6 @@ from gatelab.model.settings import Settings
 if TYPE_CHECKING:
     from gatelab.languages.text.hunks import TextFile, TextHunk
 
-_EXCERPT_LINES = 60
-
 
 class TaskDiff:
     def __init__(self, git: Git, base: str | None, head: str, settings: Settings, prefix: str) -> None:
@@ -33,6 +34,11 @@ class TaskDiff:
         self.layout = layout_of(settings, prefix, {*git.files(base), *git.files(head)})
         self.changes = [part for change in git.changes(base, head) for part in self._split_across_roles(change)]
         self.sources = self._parse(Role.SOURCE)
+        self.code_at_base, self.code_at_head = Codebase(git, base, self.layout), Codebase(git, head, self.layout)
+        self._patches = Patches(git, base, head)
+        readers = Readers(self.code_at_base, self.code_at_head)
+        for file in self.sources:
+            readers.mark(file.before, file.after, file.old_names, file.names)
         self._moves = Moves(self.sources)
         self._renames = rename_private_names(
             [file.before.tree for file in self.sources],
@@ -41,7 +47,7 @@ class TaskDiff:
         )
         for file in self.sources:
             file.has_renames |= self._moves.follow(file) or any(name in file.before.text for name in self._renames)
-            file.compare(self._moves.relocate)
+            file.compare(self._moves.relocate, self.code_at_base, self.code_at_head)
 
     @cached_property
     def tests(self) -> list[FileDiff]:
@@ -50,7 +56,9 @@ class TaskDiff:
         for file in files:
             rename_members([file.before.tree], self._renames)
             self._moves.follow(file)
-            file.compare(lambda target: moves.relocate(self._moves.relocate(target)))
+            file.compare(
+                lambda target: moves.relocate(self._moves.relocate(target)), self.code_at_base, self.code_at_head
+            )
         return files
 
     @cached_property
@@ -149,26 +157,35 @@ class TaskDiff:
 
     def _splice_hunk(self, file: FileDiff, splice: Splice) -> Hunk:
         start, end = file.lines_of(splice)
-        before = "\n".join(ast.unparse(node) for node in splice.before)
+        origin = file.brought.get(splice.before[0], file.before) if splice.before else file.before
+        old = origin.own_lines(splice.before, splice.header_only) if splice.before else range(1, 1)
+        new = range(start, end + 1) if splice.after else range(1, 1)
+        texts = origin.text_of(old), file.after.text_of(new)
+        # Attestations name a hunk by this digest, so the old side's layout is no part of it.
+        plain = "\n".join(ast.unparse(node) for node in splice.before)
         if splice.header_only:
-            before = before[: before.index(":\n") + 1]
-        after = "".join(file.after.lines[start - 1 : end]) if splice.after else ""
-        context = short_digest(file.after.lines[max(start - 4, 0) : end + 3], before, after, splice.harmless)
-        return self._hunk(file.change, context, splice.harmless, file.symbol_of(splice), (start, end), (before, after))
+            plain = plain[: plain.index(":\n") + 1]
+        context = short_digest(file.after.lines[max(start - 4, 0) : end + 3], plain, texts[1], splice.harmless)
+        patch = self._patches.of_lines(file.change, old if origin is file.before else (), new)
+        return self._hunk(file.change, context, splice.harmless, patch, file.symbol_of(splice), (start, end), texts)
 
     def _text_hunk(self, change: FileChange, hunk: "TextHunk") -> Hunk:
         context, texts = short_digest(hunk.line, hunk.before, hunk.after), (hunk.before, hunk.after)
-        return self._hunk(change, context, hunk.harmless, hunk.symbol, (hunk.line, hunk.end_line), texts)
+        new = range(hunk.line, hunk.end_line + 1) if hunk.after else range(hunk.line, hunk.line)
+        patch = self._patches.of_replacement(change, new)
+        return self._hunk(change, context, hunk.harmless, patch, hunk.symbol, (hunk.line, hunk.end_line), texts)
 
     def _file_hunk(self, change: FileChange, harmless: Harmless | None, infrastructure: str = "") -> Hunk:
         context = short_digest(change.old_blob, change.blob, change.mode)
-        return structs.replace(self._hunk(change, context, harmless), infrastructure=infrastructure)
+        hunk = self._hunk(change, context, harmless, self._patches.of_file(change))
+        return structs.replace(hunk, infrastructure=infrastructure)
 
     def _hunk(
         self,
         change: FileChange,
         context: str,
         harmless: Harmless | None,
+        patch: str,
         symbol: str = "",
         lines: tuple[int, int] = (1, 1),
         texts: tuple[str, str] = ("", ""),
@@ -182,18 +199,14 @@ class TaskDiff:
             symbol=symbol,
             blob=blob,
             context=context,
-            before=_excerpt(texts[0]),
-            after=_excerpt(texts[1]),
+            before=excerpt(texts[0]),
+            after=excerpt(texts[1]),
             harmless=harmless,
+            patch=patch,
+            old_path="" if change.old_path == change.path else change.old_path,
             generated_from=self._generated_from(change.path),
         )
 
     def _generated_from(self, path: str) -> tuple[str, ...]:
         entry = self.layout.generator_of(path)
         return tuple(self.layout.prefix + name for name in (entry.generator, *entry.inputs)) if entry else ()
-
-
-def _excerpt(text: str) -> str:
-    lines = text.splitlines()
-    more = [f"... {len(lines) - _EXCERPT_LINES} more lines"] if len(lines) > _EXCERPT_LINES else []
-    return "\n".join([line[:300] for line in lines[:_EXCERPT_LINES]] + more)

@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from gatelab.model.doubt import Doubt
+
+# How loggers are usually spelled. A policy's `logging_calls` starts from these.
+LOGGING_CALLS = frozenset(
+    {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
+)
+
+
+def is_logger_call(callee: str) -> bool:
+    return any(fnmatchcase(callee.lower(), pattern) for pattern in LOGGING_CALLS)
 
 
 class Harmless(StrEnum):
@@ -40,6 +50,7 @@ class Hunk(Struct, frozen=True, omit_defaults=True):
     harmless: Harmless | None = None
     infrastructure: str = ""  # the stated reason why it needs no claim
     generated_from: tuple[str, ...] = ()  # the generator and its inputs
+    old_path: str = ""  # set only where the file was renamed
     patch: str = ""  # the real lines, as a unified diff from the first `@@` on
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.shape import shape
-from gatelab.languages.python.source import Edit, Function, SourceFile, defaults_of, placed_nodes
+from gatelab.languages.python.source import Edit, SourceFile, placed_nodes
 
 _Display = ast.Dict | ast.List | ast.Set | ast.Tuple
 
@@ -51,21 +51,6 @@ def added_entries(source: SourceFile, old: ast.AST, new: ast.stmt) -> Iterator[t
                     ": ".join(map(ast.unparse, entry)),
                     Edit(source, *source.span(after), text, new),
                 )
-
-
-def unchanged_spans(source: SourceFile, statement: ast.AST, splice: Splice) -> list[tuple[int, int]]:
-    """The old entries of an edited table, and the old defaults of an edited signature."""
-    known = {shape(list(part)) for node in splice.before for part in _separable_parts(node)}
-    parts = (part for part in _separable_parts(statement) if known and shape(list(part)) in known)
-    return [(source.span(part[0])[0], source.span(part[-1])[1]) for part in parts]
-
-
-def _separable_parts(statement: ast.AST) -> Iterator[tuple[ast.expr, ...]]:
-    if isinstance(statement, Function):
-        yield from ((part,) for part in (*defaults_of(statement).values(), *statement.decorator_list))
-    for node in placed_nodes(statement):
-        if isinstance(node, _Display):
-            yield from _entries(node).values()
 
 
 def _entries(display: _Display) -> dict[Hashable, tuple[ast.expr, ...]]:

@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 from gatelab.git.plumbing import FileChange
 from gatelab.languages.python.align import Alignment, Splice
-from gatelab.languages.python.bindings import Bindings
+from gatelab.languages.python.codebase import Codebase
 from gatelab.languages.python.constants import with_constants_inlined
+from gatelab.languages.python.exports import changes_a_star_import
 from gatelab.languages.python.imports import classify_import
+from gatelab.languages.python.namespace import Namespace, scope_names
 from gatelab.languages.python.renames import rename_locals
 from gatelab.languages.python.rewrites import are_equal
 from gatelab.languages.python.shape import is_typing_only, mark_run_time_parts, shape
@@ -17,7 +19,6 @@ from gatelab.languages.python.source import (
     Function,
     SourceFile,
     block_children,
-    first_line,
     is_filler,
     last_line,
     statements,
@@ -35,22 +36,28 @@ class FileDiff:
         self.after = after
         for side in (before, after):
             mark_run_time_parts(side.tree, side.text)
-        self.old_names = Bindings(before.tree, modules[0], before.path.endswith("__init__.py"))
-        self.names = Bindings(after.tree, modules[1], after.path.endswith("__init__.py"))
+        self.old_names = Namespace(before.tree, modules[0], before.path.endswith("__init__.py"))
+        self.names = Namespace(after.tree, modules[1], after.path.endswith("__init__.py"))
         self.splices: list[Splice] = []
         self.arrivals: list[ast.stmt] = []  # definitions that came from another file
+        self.brought: dict[ast.AST, SourceFile] = {}  # their statements at base, and the file that those stood in
+        self._old_functions: dict[Function, Function] = {}
         self.has_renames = change.path != change.old_path
 
-    def compare(self, relocate: Callable[[str], str]) -> None:
+    def compare(self, relocate: Callable[[str], str], base: Codebase, head: Codebase) -> None:
         alignment = Alignment(self.before.tree, self.after.tree)
         if [pair for pair in alignment.functions if rename_locals(*pair)]:
             self.has_renames = True
             alignment = Alignment(self.before.tree, self.after.tree)
         rewritten = {node for old, new in alignment.functions if are_equal([old], [new]) for node in statements(new)}
-        if self._only_names_constants(alignment.splices):
+        if self._only_names_constants(alignment.splices, head):
             rewritten = set(statements(self.after.tree))
+        self._old_functions = {new: old for old, new in alignment.functions}
+        paths = self.change.old_path, self.path
         for splice in alignment.splices:
-            if splice.harmless:
+            if splice.harmless is Harmless.EXPORT_LIST and changes_a_star_import(base, head, *paths):
+                splice.harmless = None
+            elif splice.harmless:
                 continue
             if splice.is_import:
                 splice.harmless = classify_import(splice, self.after.tree, self.old_names, self.names, relocate)
@@ -59,11 +66,13 @@ class FileDiff:
         moves = [Splice(self.after.tree, "body", [], [node], harmless=Harmless.MOVE) for node in self.arrivals]
         self.splices = sorted(alignment.splices + moves, key=self.lines_of)
 
-    def _only_names_constants(self, splices: list[Splice]) -> bool:
+    def _only_names_constants(self, splices: list[Splice], head: Codebase) -> bool:
         lone = (
             node for splice in splices if not (splice.before and splice.after) for node in splice.before + splice.after
         )
         if not any(isinstance(getattr(node, "value", None), ast.Constant) and not is_filler(node) for node in lone):
+            return False
+        if head.paths_holding(*self.old_names.defined - self.names.defined, with_tests=True):
             return False
         old, new = self.before.tree, self.after.tree
         return are_equal([with_constants_inlined(old, new)], [with_constants_inlined(new, old)])
@@ -94,16 +103,17 @@ class FileDiff:
                 pending += reversed(block_children(node))
         return new
 
+    def old_variables(self, functions: list[Function]) -> set[str]:
+        """Those that these functions of head had at base."""
+        return set[str]().union(*(scope_names(self._old_functions.get(each, each)) for each in functions))
+
     def lines_of(self, splice: Splice) -> tuple[int, int]:
         """At head. A deletion is placed on the line before it."""
         if not splice.after:
             line = last_line(splice.follows) if splice.follows else getattr(splice.owner, "lineno", 1)
             return line, line
-        start = first_line(splice.after[0])
-        if splice.header_only:
-            body = getattr(splice.after[0], "body", None) or getattr(splice.after[0], "cases", [])
-            return start, max(start, first_line(body[0]) - 1)
-        return start, last_line(splice.after[-1])
+        lines = self.after.own_lines(splice.after, splice.header_only)
+        return lines[0], lines[-1]
 
     def symbol_of(self, splice: Splice) -> str:
         subject = (splice.after or splice.before)[0]

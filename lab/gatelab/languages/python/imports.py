@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from gatelab.languages.python.align import Splice
-from gatelab.languages.python.bindings import Bindings
+from gatelab.languages.python.namespace import Namespace
 from gatelab.languages.python.shape import acts_at_run_time
 from gatelab.model.change import Harmless
 
@@ -13,7 +13,7 @@ _TYPING_MODULES = {"typing_extensions", "_typeshed"}
 
 
 def classify_import(
-    splice: Splice, tree: ast.Module, old: Bindings, new: Bindings, relocate: Callable[[str], str]
+    splice: Splice, tree: ast.Module, old: Namespace, new: Namespace, relocate: Callable[[str], str]
 ) -> Harmless | None:
     """Reordering, deferring and tidying are harmless. So is an import that only serves other changes."""
     names = {name for node in splice.before for name in old.targets(node)}
@@ -37,7 +37,7 @@ def classify_import(
     return harmless
 
 
-def _is_incidental(name: str, was: set[str], now: set[str], old: Bindings, new: Bindings) -> bool:
+def _is_incidental(name: str, was: set[str], now: set[str], old: Namespace, new: Namespace) -> bool:
     if name == "*" or (name in old.used and name in new.used and not _shares_root(name, was, now, old, new)):
         return False  # the same code now means something else
     # An import that nothing in the file reads is there to be exported, or for its side effects.
@@ -49,7 +49,7 @@ def _is_incidental(name: str, was: set[str], now: set[str], old: Bindings, new: 
     )
 
 
-def _shares_root(name: str, was: set[str], now: set[str], old: Bindings, new: Bindings) -> bool:
+def _shares_root(name: str, was: set[str], now: set[str], old: Namespace, new: Namespace) -> bool:
     """As with `import os.path` beside `import os`, or a local that has the import's name."""
     return not (was and now) and all(
         name not in side.unbound and all(target.partition(".")[0] == name for target in side.imports.get(name, ()))

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterable
 
-from gatelab.languages.python.bindings import Bindings
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.namespace import Namespace
 from gatelab.languages.python.shape import has_active_decorator, shape
-from gatelab.languages.python.source import Definition, dotted, names_bound
+from gatelab.languages.python.source import Definition, dotted, names_bound, statements
 
 
 class Moves:
@@ -64,6 +64,7 @@ class Moves:
             origin.before.tree.body.remove(old)
             home.before.tree.body.append(old)
             home.arrivals.append(new)
+            home.brought |= dict.fromkeys(statements(old), origin.before)
 
     def _means_the_same(self, origin: FileDiff, old: ast.stmt, home: FileDiff, new: ast.stmt) -> bool:
         if type(old) is not type(new) or has_active_decorator(old) != has_active_decorator(new):
@@ -79,7 +80,7 @@ class Moves:
 
 
 def _free_names(node: ast.stmt) -> set[str]:
-    return Bindings(ast.Module([node], []), "", is_package=False).unbound
+    return Namespace(ast.Module([node], []), "", is_package=False).unbound
 
 
 def _movable(body: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
@@ -88,7 +89,7 @@ def _movable(body: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
 
 
 class _Follower(ast.NodeTransformer):
-    def __init__(self, moves: Moves, old: Bindings, new: Bindings) -> None:
+    def __init__(self, moves: Moves, old: Namespace, new: Namespace) -> None:
         self._moves = moves
         self._old = old
         self._spellings = {target: name for name, targets in new.imports.items() for target in targets}

@@ -4,14 +4,19 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from functools import partial
 
 from gatelab.languages.python.align import Splice
+from gatelab.languages.python.carried import carried_statements
+from gatelab.languages.python.counterparts import counterpart_among
+from gatelab.languages.python.effects import is_log_line, side_effect_call, sole_callee
 from gatelab.languages.python.expressions import added_entries, new_branches
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.glue import is_entry_point, is_placeholder
 from gatelab.languages.python.public_renames import PublicRenames
+from gatelab.languages.python.removals import Removals
 from gatelab.languages.python.revert import Part, Reverter
-from gatelab.languages.python.shape import shape
+from gatelab.languages.python.shape import acts_at_run_time, shape
 from gatelab.languages.python.source import (
     Definition,
     Edit,
@@ -24,15 +29,17 @@ from gatelab.languages.python.source import (
     dotted,
     entry_of,
     first_line,
+    first_line_of,
     header_nodes,
     is_filler,
     last_line,
-    last_name,
     names_bound,
     names_read,
     runs,
     statements,
 )
+from gatelab.languages.python.survival import Successors
+from gatelab.languages.python.switches import asks_about_tests
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import Change, ChangeKind
 from gatelab.model.doubt import Doubt, Reason
@@ -51,6 +58,8 @@ class Piece:
     condition: str = ""
     counterpart: ast.AST | None = None  # the statement of base that it is an edit of
     serves: list["Piece"] = field(default_factory=list)
+    is_carried: bool = False  # old code in a new place
+    may_be_rewritten: bool = False  # a removal whose work the new code may do in another way
 
     @property
     def is_new(self) -> bool:
@@ -61,7 +70,10 @@ class Pieces:
     def __init__(self, diff: TaskDiff) -> None:
         self._diff = diff
         self.reverter, self._renames = Reverter(diff), PublicRenames(diff)
-        self.all = [piece for file in diff.sources for splice in file.behavioural for piece in self._cut(file, splice)]
+        self._standing: set[Splice] = set()  # deletions of a check, which serve nothing
+        self._carried = carried_statements(diff.sources)
+        self._carried_away = set(self._carried.values())
+        self.all = [piece for file in diff.sources for piece in self._cut_file(file)]
         self.all += [Piece(c, ChangeKind.DATA, c.path, undo=self._undo(c)) for c in diff.data]
         self.index = {piece: position for position, piece in enumerate(self.all)}
         self._link()
@@ -92,6 +104,16 @@ class Pieces:
             yield Reason.OTHER_PLATFORM
         if self._renames.explain(piece.part, piece.counterpart, piece.node):
             yield Reason.RENAME
+        if piece.may_be_rewritten:
+            yield Reason.MAY_BE_REFACTOR
+        is_statement = piece.file and piece.node in piece.file.after.parents and piece.kind not in _APART
+        if (
+            is_statement
+            and piece.file
+            and piece.node
+            and is_entry_point(piece.file, piece.node, self._diff.code_at_head.paths)
+        ):
+            yield Reason.ENTRY_POINT
 
     def undo_hunks(self, parts: Collection[Part]) -> Variant:
         return self.reverter.revert(self.reverter.with_dependants(parts))
@@ -99,25 +121,58 @@ class Pieces:
     def _undo(self, part: Part) -> Callable[[], Variant]:
         return lambda: self.undo_hunks([part])
 
+    def _cut_file(self, file: FileDiff) -> Iterator[Piece]:
+        scopes: dict[object, list[Splice]] = {}
+        for splice in file.behavioural:
+            scopes.setdefault(next(reversed(file.functions_of(splice)), splice), []).append(splice)
+        for splices in scopes.values():
+            successors = Successors(self._diff, file, splices)
+            for splice in splices:
+                yield from self._cut(file, splice)
+                yield from self._taken_away(file, splice, successors)
+
+    def _taken_away(self, file: FileDiff, splice: Splice, successors: Successors) -> Iterator[Piece]:
+        removals = list(Removals(file, splice, successors, self._carried_away))
+        if (
+            not splice.after
+            and len(splice.before) == len(removals) == 1
+            and removals[0].text == first_line_of(splice.before[0])
+        ):
+            self._standing.add(splice)  # the deletion is that removal
+            return
+        for each in removals:
+            undo = partial(self.reverter.put_back, splice, each.restored, each.assignments)
+            piece = Piece(splice, ChangeKind.REMOVAL, each.text, file, each.statement, undo=undo)
+            piece.may_be_rewritten = each.may_be_rewritten
+            yield piece
+        lost = [node for node in splice.before if not is_log_line(node) and not is_filler(node)]
+        if splice.after and lost and not removals and all(map(is_log_line, splice.after)):
+            yield Piece(splice, ChangeKind.DELETION, first_line_of(lost[0]), file, undo=self._undo(splice))
+
     def _cut(self, file: FileDiff, splice: Splice) -> Iterator[Piece]:
         source = file.after
         if not splice.after:
-            yield Piece(splice, ChangeKind.DELETION, _first_line_of(splice.before[0]), file, undo=self._undo(splice))
+            piece = Piece(splice, ChangeKind.DELETION, first_line_of(splice.before[0]), file, undo=self._undo(splice))
+            if all(map(is_log_line, splice.before)):
+                piece.callee = dotted(splice.before[0].value)  # type: ignore[attr-defined]
+            yield piece
             return
         counterparts = [node for old in splice.before for node in ([old] if splice.header_only else statements(old))]
         for node in file.new_statements(splice):
-            if _is_placeholder(source, node) and node not in splice.after:
+            if node not in splice.after and (node in self._carried or is_placeholder(file, node, self._diff.sources)):
                 continue
-            similar = [old for old in counterparts if _is_counterpart(old, node)]
-            old = max(similar, key=lambda old: _likeness(old, node), default=None)
+            old = counterpart_among(counterparts, node)
+            if asks_about_tests(source, node) and not (old and asks_about_tests(file.before, old)):
+                yield Piece(splice, ChangeKind.TEST_SWITCH, first_line_of(node), file, node)
             if isinstance(node, Function) and isinstance(old, Function) and splice.header_only:
                 yield from self._signature(file, splice, old, node)
             elif isinstance(node, Definition) and not splice.header_only:
-                yield Piece(splice, ChangeKind.DEFINITION, _first_line_of(node), file, node, undo=self._undo(splice))
-            elif source.functions_around(node) and not isinstance(node, ast.Global | ast.Nonlocal):
-                yield from self._in_function(file, splice, old, node)
+                yield Piece(splice, ChangeKind.DEFINITION, first_line_of(node), file, node, undo=self._undo(splice))
+            elif source.functions_around(node) and not _is_declaration(node):
+                yield from self._in_function(file, splice, self._carried.get(node, old), node)
             else:
-                yield Piece(splice, ChangeKind.IMPORT_TIME, _first_line_of(node), file, node, undo=self._undo(splice))
+                text, undo = first_line_of(node), self._undo(splice)
+                yield Piece(splice, ChangeKind.IMPORT_TIME, text, file, node, undo=undo, counterpart=old)
             if old and isinstance(node, ast.stmt):
                 counterparts.remove(old)
                 for entry, text, edit in added_entries(source, old, node):
@@ -128,14 +183,15 @@ class Pieces:
         statement = node if isinstance(node, ast.stmt) else entry_of(node)
         if statement is None or not runs(statement):
             return
-        piece = Piece(splice, ChangeKind.STATEMENT, _first_line_of(node), file, node, source.site(statement))
-        piece.condition, piece.counterpart = _condition(source, node), old
-        if isinstance(node, ast.stmt) and (call := _side_effect_call(source, node)):
-            piece.callee = dotted(call)
+        piece = Piece(splice, ChangeKind.STATEMENT, first_line_of(node), file, node, source.site(statement))
+        piece.condition, piece.counterpart, piece.is_carried = _condition(source, node), old, node in self._carried
+        if isinstance(node, ast.stmt) and (call := side_effect_call(source, node)):
+            if old is None or dotted(getattr(old, "value", old)) == dotted(call) or is_log_line(old):
+                piece.callee = sole_callee(call, source)
             if old is None:
                 piece.kind, piece.undo = ChangeKind.CALL, _constant(Edit(source, *source.span(node), "pass", node))
         yield piece
-        for branch, kind, condition in new_branches(node, splice):
+        for branch, kind, condition in () if piece.is_carried else new_branches(node, splice):
             site = source.site(branch, kind)
             yield Piece(splice, ChangeKind.BRANCH, ast.unparse(branch), file, branch, site, condition=condition)
 
@@ -153,23 +209,33 @@ class Pieces:
                 undo=_constant(edit),
             )
         if not changed or _without_defaults(old) != _without_defaults(new):
-            yield Piece(splice, ChangeKind.DEFINITION, _first_line_of(new), file, new, undo=self._undo(splice))
+            yield Piece(splice, ChangeKind.DEFINITION, first_line_of(new), file, new, undo=self._undo(splice))
 
     def _link(self) -> None:
         """A definition serves the changed code that needs it, and a deletion the code that stopped needing it."""
         reverter = self.reverter
         readers: dict[str, list[Piece]] = {}
         former_readers: dict[str, list[Piece]] = {}
-        by_node = {piece.node: piece for piece in self.all if piece.node}
-        for piece in (p for p in self.all if isinstance(p.part, Splice) and p.kind is not ChangeKind.BRANCH):
+        linked = [piece for piece in self.all if piece.kind not in _APART]
+        by_node = {piece.node: piece for piece in linked if piece.node}
+        for piece in (p for p in linked if isinstance(p.part, Splice) and p.kind is not ChangeKind.BRANCH):
             is_import = isinstance(piece.node, ast.Import | ast.ImportFrom)
-            for name in names_read(header_nodes(piece.node)) if piece.node and not is_import else ():
+            names = names_read(header_nodes(piece.node)) if piece.node and not is_import else set()
+            imported = (path for name in names if piece.file for path in piece.file.names.imports.get(name, ()))
+            for name in names | {path.rpartition(".")[2] for path in imported}:
                 readers.setdefault(name, []).append(piece)
             for name in reverter.read_before[piece.part]:  # type: ignore[index]
                 former_readers.setdefault(name, []).append(piece)
-        for piece in self.all:
+        for new in self._carried.keys() - by_node.keys():  # what moved still needs its constants and helpers
+            source = next(file.after for file in self._diff.sources if new in file.after.parents)
+            if home := next((by_node[outer] for outer in source.ancestors(new) if outer in by_node), None):
+                for name in names_read(header_nodes(new)):
+                    readers.setdefault(name, []).append(home)
+        for piece in linked:
             splice, node = piece.part, piece.node
             if not isinstance(splice, Splice) or piece.undo is None or piece.kind in STAND_ALONE:
+                continue
+            if splice in self._standing and not self._new_homes(piece, splice):
                 continue
             added = reverter.added[splice] if node in splice.after else names_bound(node) if node else set()
             users = [user for name in added for user in readers.get(name, ())]
@@ -189,8 +255,18 @@ class Pieces:
     def _new_homes(self, deletion: Piece, splice: Splice) -> list[Piece]:
         """Deleted statements that stand elsewhere in the task's new code have only moved."""
         lost = {shape(node) for node in splice.before}
-        homes = [p for p in self.all if p.site and p.node and shape(p.node) in lost]
-        return homes if lost <= {shape(home.node) for home in homes} and deletion.file else []
+        moved = {new: old for new, old in self._carried.items() if old in splice.before}
+        pieces = [p for p in self.all if p.node and p.file and p.kind not in _APART]
+        homes = [p for p in pieces if p.site and shape(p.node) in lost and self._is_near(p, deletion)]
+        helpers = [p for p in pieces if p.node and not moved.keys().isdisjoint(statements(p.node))] if moved else []
+        return homes + helpers if lost <= {*map(shape, moved.values()), *(shape(p.node) for p in homes)} else []
+
+    def _is_near(self, piece: Piece, deletion: Piece) -> bool:
+        """The same check in an unrelated function does not replace the one that was deleted."""
+        if not (piece.file and piece.node and deletion.file and isinstance(deletion.part, Splice)):
+            return False
+        home = deletion.file.functions_of(deletion.part)[-1:]
+        return deletion.part not in self._standing or piece.file.after.functions_around(piece.node)[-1:] == home
 
 
 _PLATFORM = re.compile(
@@ -198,27 +274,22 @@ _PLATFORM = re.compile(
 )
 # Undone without the rest of their hunk.
 STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY, ChangeKind.REMOVAL)
+# Pieces that share their statement with another, and that neither serve nor are served.
+_APART = (ChangeKind.REMOVAL, ChangeKind.TEST_SWITCH)
 
 
 def _constant(edit: Edit) -> Callable[[], Variant]:
     return lambda: edit
 
 
-def _first_line_of(node: ast.AST) -> str:
-    return next(line for line in ast.unparse(node).splitlines() if line.strip() and not line.startswith("@")).strip()
+def _is_declaration(node: ast.AST) -> bool:
+    """It takes effect without being run: a scope statement, or a docstring that the program reads."""
+    return isinstance(node, ast.Global | ast.Nonlocal) or (is_filler(node) and acts_at_run_time(node))
 
 
 def _has_own_behaviour(node: ast.AST, pieces: dict[ast.AST, Piece]) -> bool:
     """A field or an abstract method of a new class stands or falls with the class."""
     return isinstance(node, Function) and any(inner in pieces for inner in list(statements(node))[1:])
-
-
-def _is_counterpart(old: ast.AST, new: ast.AST) -> bool:
-    if isinstance(old, ast.Expr) and isinstance(new, ast.Expr):
-        return last_name(old.value) == last_name(new.value)
-    if isinstance(new, ast.Assign | ast.AnnAssign):
-        return isinstance(old, ast.Assign | ast.AnnAssign) and names_bound(old) == names_bound(new)
-    return type(old) is type(new)
 
 
 def _depends_on_platform(source: SourceFile, node: ast.AST) -> bool:
@@ -233,31 +304,6 @@ def _depends_on_platform(source: SourceFile, node: ast.AST) -> bool:
     return any(_PLATFORM.search(ast.unparse(condition)) for condition in conditions)
 
 
-def _likeness(old: ast.AST, new: ast.AST) -> float:
-    return SequenceMatcher(None, _first_line_of(old), _first_line_of(new)).ratio()
-
-
-def _is_placeholder(source: SourceFile, node: ast.AST) -> bool:
-    """The body of a function that is only there to be overridden, or a docstring."""
-    is_abstract = isinstance(node, ast.Raise) and node.exc is not None and last_name(node.exc) == "NotImplementedError"
-    owner = source.parents[node]
-    return (is_abstract or is_filler(node)) and (isinstance(owner, Definition) or not source.functions_around(node))
-
-
-def _side_effect_call(source: SourceFile, node: ast.stmt) -> ast.Call | None:
-    value = node.value if isinstance(node, ast.Expr | ast.Assign) else None
-    call = value.value if isinstance(value, ast.Await) else value
-    if not isinstance(call, ast.Call) or dotted(call) == "super.__init__":
-        return None
-    if isinstance(node, ast.Assign):  # a value that is kept and never read was dropped all the same
-        function = source.functions_around(node)[-1]
-        is_local = all(isinstance(target, ast.Name) for target in node.targets)
-        is_shared = any(isinstance(other, ast.Global | ast.Nonlocal) for other in statements(function))
-        if not is_local or is_shared or names_bound(node) & names_read(ast.walk(function)):
-            return None
-    return call
-
-
 def _without_defaults(function: Function) -> object:
     args = function.args
     groups = (args.posonlyargs, args.args, args.vararg, args.kwonlyargs, args.kwarg, function.decorator_list)
@@ -269,7 +315,7 @@ def _condition(source: SourceFile, node: ast.AST) -> str:
         if isinstance(parent, Function):
             break
         if isinstance(parent, ast.ExceptHandler | ast.match_case):
-            return _first_line_of(parent).removesuffix(":")
+            return first_line_of(parent).removesuffix(":")
         if isinstance(parent, ast.If | ast.While):
             test = ast.unparse(parent.test)
             return test if node in parent.body else f"not ({test})"

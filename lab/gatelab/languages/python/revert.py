@@ -4,11 +4,12 @@ import ast
 import copy
 import textwrap
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from gatelab.git.files import Link
 from gatelab.git.plumbing import LINK_MODE, SUBMODULE_MODE, FileChange, GitError
 from gatelab.languages.python.align import Splice
+from gatelab.languages.python.counterparts import Assignment
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
@@ -25,7 +26,6 @@ from gatelab.languages.python.source import (
 from gatelab.languages.task_diff import TaskDiff
 
 Part = Splice | FileChange
-_Assignment = tuple[ast.AST, str, object]
 
 
 class Reverter:
@@ -61,15 +61,38 @@ class Reverter:
         splices = [splice for splice in self.file_of if splice in parts]
         files = {self.file_of[splice] for splice in splices}
         if len(files) == 1 and len(splices) == len(parts):
-            edit = self._within_one_function(files.pop(), splices, keep_new_names)
-            if edit:
+            file = files.pop()
+            chains = [file.functions_of(splice) for splice in splices]
+            shared = [function for function in chains[0] if all(function in chain for chain in chains)]
+            is_code = not any(
+                isinstance(node, ast.Expr) and is_filler(node) for s in splices for node in s.before + s.after
+            )
+            if is_code and (edit := _within(file, shared, _undone(splices, file, keep_new_names))):
                 return edit
+        contents = self._files_without(parts, keep_new_names)
+        for change in (part for part in parts if isinstance(part, FileChange)):
+            contents |= self._before(change)
+        return contents
+
+    def put_back(self, splice: Splice, restored: list[ast.AST], assignments: list[Assignment]) -> Variant:
+        """Head with one removed thing back in place, and with the deleted definitions and imports that it needs."""
+        file, names = self.file_of[splice], names_read(node for each in restored for node in ast.walk(each))
+        deleted = (other for other in self._revertible if not other.after and self.lost[other] & names)
+        needed = [
+            o for o in deleted if self.can_see(splice, o) and (o.is_import or not self.file_of[o].functions_of(o))
+        ]
+        if not needed and (edit := _within(file, file.functions_of(splice), _assigned(assignments))):
+            return edit
+        with _assigned(assignments):
+            group = self.with_dependants(needed)
+            return {file.path: ast.unparse(file.after.tree).encode()} | self._files_without(group, False)
+
+    def _files_without(self, parts: Collection[Part], keep_new_names: bool) -> dict[str, bytes | None]:
+        splices = [splice for splice in self.file_of if splice in parts]
         contents: dict[str, bytes | None] = {}
         for file in {self.file_of[splice] for splice in splices}:
             with _undone([splice for splice in splices if self.file_of[splice] is file], file, keep_new_names):
                 contents[file.path] = ast.unparse(file.after.tree).encode()
-        for change in (part for part in parts if isinstance(part, FileChange)):
-            contents |= self._before(change)
         return contents
 
     def _before(self, change: FileChange, prefix: str = "") -> dict[str, bytes | None]:
@@ -93,18 +116,30 @@ class Reverter:
             return functions[0] in self.file_of[user].functions_of(user)
         return self.file_of[user] is home or not definer.harmless
 
-    def _within_one_function(self, file: FileDiff, splices: list[Splice], keep_new_names: bool) -> Edit | None:
-        chains = [file.functions_of(splice) for splice in splices]
-        shared = [function for function in chains[0] if all(function in chain for chain in chains)]
-        anchor = entry_of(shared[0]) if shared else None
-        if anchor is None:
-            return None
-        with _undone(splices, file, keep_new_names):
-            text = ast.unparse(shared[-1])
-        indented = textwrap.indent(text, file.after.indent_of(shared[-1]))
-        if "\t" in file.after.indent_of(shared[-1]) or not text.isascii():
-            return None
-        return Edit(file.after, *file.after.line_span(shared[-1]), indented + "\n", anchor)
+
+def _within(file: FileDiff, functions: list[Function], undoing: AbstractContextManager[None]) -> Edit | None:
+    """As new text for the outermost function, which can be swapped in without a new process."""
+    anchor = entry_of(functions[0]) if functions else None
+    if anchor is None:
+        return None
+    with undoing:
+        text = ast.unparse(functions[-1])
+    indent = file.after.indent_of(functions[-1])
+    if "\t" in indent or not text.isascii():
+        return None
+    return Edit(file.after, *file.after.line_span(functions[-1]), textwrap.indent(text, indent) + "\n", anchor)
+
+
+@contextmanager
+def _assigned(assignments: list[Assignment]) -> Iterator[None]:
+    originals = [(node, field, getattr(node, field)) for node, field, _ in assignments]
+    try:
+        for assignment in assignments:
+            setattr(*assignment)
+        yield
+    finally:
+        for original in originals:
+            setattr(*original)
 
 
 def _sets_an_attribute(splice: Splice) -> bool:
@@ -123,7 +158,7 @@ def _binds(splice: Splice, side: list[ast.AST]) -> set[str]:
 @contextmanager
 def _undone(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iterator[None]:
     """Changes head's tree for the moment. Copying it would cost more than the test run."""
-    originals: list[_Assignment] = []
+    originals: list[Assignment] = []
 
     def assign(node: ast.AST, field: str, value: object) -> None:
         originals.append((node, field, getattr(node, field)))

@@ -7,7 +7,7 @@ import string
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from gatelab.languages.python.shape import shape
+from gatelab.languages.python.shape import acts_at_run_time, shape
 from gatelab.languages.python.source import BLOCK_FIELDS, Function, is_filler
 
 _PERCENT_FIELD = re.compile(r"(%.)", re.DOTALL)
@@ -49,7 +49,9 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         for field in BLOCK_FIELDS:
             if isinstance(block := getattr(node, field, None), list):
-                setattr(node, field, _flatten([child for child in block if not is_filler(child)]))
+                setattr(
+                    node, field, _flatten([child for child in block if not is_filler(child) or acts_at_run_time(child)])
+                )
         if isinstance(node, Function) and node.body and shape(node.body[-1]) == shape(ast.Return(None)):
             node.body.pop()
         return _rewrite(node) or node
@@ -57,7 +59,9 @@ class _Rewriter(ast.NodeTransformer):
 
 def _rewrite(node: ast.AST) -> ast.AST | None:
     match node:
-        case ast.BinOp(ast.Constant(str(template)), ast.Mod(), values):
+        case ast.BinOp(
+            ast.Constant(str(template)), ast.Mod(), ast.Tuple() | ast.Constant() | ast.JoinedStr() as values
+        ):
             return _from_percent(template, values.elts if isinstance(values, ast.Tuple) else [values])
         case ast.Call(ast.Attribute(ast.Constant(str(template)), "format"), arguments, keywords):
             return _from_format(template, arguments, keywords)

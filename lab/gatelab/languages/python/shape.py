@@ -1,7 +1,7 @@
 """What a piece of code does, as a value that can be compared: no layout, docstrings or inert annotations."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cache
 
 from gatelab.languages.python.source import (
@@ -15,17 +15,17 @@ from gatelab.languages.python.source import (
     statements,
 )
 
-_LIVE = "acts_at_run_time"
-_INERT_DECORATORS = {
+_LIVE, _HINT = "acts_at_run_time", "is_only_a_hint"
+INERT_DECORATORS = {
     *("property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod", "overload"),
     *("cache", "lru_cache", "cached_property", "wraps", "contextmanager", "asynccontextmanager"),
     *("override", "final", "total_ordering", "deprecated", "no_type_check", "runtime_checkable"),
 }
-_INERT_BASES = {
+INERT_BASES = {
     *("object", "Generic", "ABC", "Protocol", "dict", "list", "set", "str", "int", "tuple"),
     *("Mapping", "MutableMapping", "Sequence", "MutableSequence", "Iterator", "Iterable"),
 }
-_READS_ANNOTATIONS = (
+READS_ANNOTATIONS = (
     "get_type_hints",
     "__annotations__",
     "get_annotations",
@@ -36,25 +36,49 @@ _READS_ANNOTATIONS = (
 
 def has_active_decorator(node: ast.AST) -> bool:
     """Whether a decorator may register or inspect the definition."""
-    return any(last_name(decorator) not in _INERT_DECORATORS for decorator in getattr(node, "decorator_list", ()))
+    return any(last_name(decorator) not in INERT_DECORATORS for decorator in getattr(node, "decorator_list", ()))
 
 
 def mark_run_time_parts(tree: ast.Module, text: str) -> None:
     """Annotations are behaviour in dataclasses, models and decorated handlers; so are docstrings that are read."""
-    is_inspected = any(word in text for word in _READS_ANNOTATIONS)
+    is_inspected = any(word in text for word in READS_ANNOTATIONS)
     for node in statements(tree):
         live: list[ast.AST] = []
         if isinstance(node, Function) and (is_inspected or has_active_decorator(node)):
             live = [node, *parameters(node)]
         elif isinstance(node, ast.ClassDef):
             bases = (last_name(base) for base in node.bases)
-            has_framework = any(b not in _INERT_BASES and not b.endswith(("Error", "Exception")) for b in bases)
+            has_framework = any(b not in INERT_BASES and not b.endswith(("Error", "Exception")) for b in bases)
             if is_inspected or has_framework or node.keywords or has_active_decorator(node):
                 live = [child for child in node.body if isinstance(child, ast.AnnAssign)]
         elif isinstance(node, ast.Module) and "docopt" in text:
             live = list(node.body[:1])
-        for part in live:
-            setattr(part, _LIVE, True)
+        hinted = [node, *parameters(node)] if isinstance(node, Function) else [node]
+        mark_live([*live, *(part for part in hinted if (hint := annotation_of(part)) and carries_metadata(hint))])
+
+
+def annotation_of(node: ast.AST) -> ast.expr | None:
+    return getattr(node, "annotation", None) or getattr(node, "returns", None)
+
+
+def carries_metadata(hint: ast.AST) -> bool:
+    """Whether a hint runs code, or holds values that are there for a library to read."""
+    return any(
+        isinstance(node, ast.Call | ast.NamedExpr)
+        or last_name(node) == "Annotated"
+        or (isinstance(node, ast.Constant) and "Annotated[" in str(node.value))
+        for node in ast.walk(hint)
+    )
+
+
+def mark_live(nodes: Iterable[ast.AST]) -> None:
+    for node in nodes:
+        setattr(node, _LIVE, True)
+
+
+def mark_only_a_hint(aliases: Iterable[ast.AST]) -> None:
+    for node in aliases:
+        setattr(node, _HINT, True)
 
 
 def acts_at_run_time(node: ast.AST) -> bool:
@@ -67,8 +91,6 @@ def is_type_checking_block(node: ast.AST) -> bool:
 
 def is_typing_only(node: ast.AST) -> bool:
     match node:
-        case ast.AnnAssign(annotation=annotation, value=ast.Constant(str())) if last_name(annotation) == "TypeAlias":
-            return True
         case ast.AnnAssign(value=None):
             return not acts_at_run_time(node)
         case ast.Assign([ast.Name("TYPE_CHECKING")], ast.Constant(False)):
@@ -77,7 +99,7 @@ def is_typing_only(node: ast.AST) -> bool:
             return last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple")
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
-    return is_type_checking_block(node)
+    return is_type_checking_block(node) or hasattr(node, _HINT)
 
 
 def shape(node: object, header_only: bool = False) -> Hashable:

@@ -20,6 +20,7 @@ from gatelab.model.outcomes import Obstacle
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
+PROSE_KEYWORDS = {"help", "description", "epilog", "metavar", "doc", "stacklevel"}
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -46,8 +47,9 @@ class SourceFile:
             version = "{}.{}".format(*sys.version_info)
             place = f"{path}:{getattr(error, 'lineno', None) or 1}"
             cause = getattr(error, "msg", error)
-            hint = " (if the syntax is newer, install gatelab on a newer Python)" * isinstance(error, SyntaxError)
-            raise Unmeasurable(Obstacle.PARSE, f"{place} does not parse as Python {version}: {cause}{hint}") from error
+            if isinstance(error, SyntaxError):
+                cause = f"{cause} (if the syntax is newer, install gatelab on a newer Python)"
+            raise Unmeasurable(Obstacle.PARSE, f"{place} does not parse as Python {version}: {cause}") from error
 
     @cached_property
     def lines(self) -> list[str]:
@@ -81,6 +83,16 @@ class SourceFile:
 
     def segment(self, node: ast.stmt | ast.expr) -> str:
         return self.text[slice(*self.span(node))]
+
+    def own_lines(self, nodes: list[ast.AST], header_only: bool = False) -> range:
+        """From the first of these statements to the last, or of the first one's header."""
+        start = first_line(nodes[0])
+        if header_only and (inner := block_children(nodes[0])):
+            return range(start, max(start + 1, first_line(inner[0])))
+        return range(start, last_line(nodes[-1]) + 1)
+
+    def text_of(self, lines: range) -> str:
+        return "".join(self.lines[lines.start - 1 : lines.stop - 1])
 
     def indent_of(self, node: ast.AST) -> str:
         line = self.lines[first_line(node) - 1]
@@ -208,6 +220,11 @@ def first_line(node: ast.AST) -> int:
         return node.pattern.lineno
     decorators = getattr(node, "decorator_list", None)
     return int(getattr(decorators[0] if decorators else node, "lineno", 1))
+
+
+def first_line_of(node: ast.AST) -> str:
+    """As text, without decorators."""
+    return next(line for line in ast.unparse(node).splitlines() if line.strip() and not line.startswith("@")).strip()
 
 
 def last_line(node: ast.AST) -> int:

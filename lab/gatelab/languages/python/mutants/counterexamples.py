@@ -33,7 +33,7 @@ def counterexamples_of(source: SourceFile, statement: ast.stmt) -> Iterator[tupl
     elif isinstance(statement, ast.Raise):
         yield BRANCH_REMOVAL, statement, "pass"
     elif isinstance(statement, ast.Return) and statement.value and (other := _other_value(statement.value)):
-        yield RETURN_VALUE, statement.value, " " * _touches_keyword(source, statement.value) + other
+        yield RETURN_VALUE, statement.value, f" {other}" if _touches_keyword(source, statement.value) else other
     for node in placed_nodes(statement):
         if isinstance(node, ast.Compare):
             for index, operator in enumerate(node.ops):

@@ -3,8 +3,16 @@
 import ast
 from collections.abc import Iterator
 
-from gatelab.languages.python.source import SourceFile, dotted, last_name, names_bound, names_read, statements
-from gatelab.model.policy import Rules
+from gatelab.languages.python.source import (
+    PROSE_KEYWORDS,
+    SourceFile,
+    dotted,
+    last_name,
+    names_bound,
+    names_read,
+    statements,
+)
+from gatelab.model.change import is_logger_call
 
 _LOG_METHODS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
 _METADATA = {
@@ -17,7 +25,6 @@ _METADATA = {
     "TYPE_CHECKING",
 }
 _TYPING_CALLS = {"TypeVar", "ParamSpec", "NewType", "getLogger"}
-_PROSE_KEYWORDS = {"help", "description", "epilog", "metavar", "doc", "stacklevel"}
 
 
 def noisy_spans(source: SourceFile, statement: ast.stmt, nodes: list[ast.AST]) -> Iterator[tuple[int, int]]:
@@ -26,11 +33,11 @@ def noisy_spans(source: SourceFile, statement: ast.stmt, nodes: list[ast.AST]) -
     if isinstance(statement, ast.Assert) and statement.msg:
         yield source.span(statement.msg)
     for node in nodes:
-        if isinstance(node, ast.keyword) and node.arg in _PROSE_KEYWORDS:
+        if isinstance(node, ast.keyword) and node.arg in PROSE_KEYWORDS:
             yield source.span(node)
         elif isinstance(node, ast.Call):
             name = last_name(node)
-            if name in _TYPING_CALLS or (name in _LOG_METHODS and Rules().is_logging(dotted(node))):
+            if name in _TYPING_CALLS or (name in _LOG_METHODS and is_logger_call(dotted(node))):
                 yield source.span(node)
             elif name == "cast" and node.args:
                 yield source.span(node.args[0])

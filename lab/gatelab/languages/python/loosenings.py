@@ -1,0 +1,222 @@
+"""Parts that an edited statement lost: a decorator, an argument, a conjunct, a constraint, the aim of an `except`."""
+
+import ast
+import builtins
+import copy
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.counterparts import Assignment, Pair, Slot, counterpart_among, paired_parts
+from gatelab.languages.python.effects import is_log_line
+from gatelab.languages.python.shape import INERT_BASES, INERT_DECORATORS, shape
+from gatelab.languages.python.source import (
+    PROSE_KEYWORDS,
+    Definition,
+    dotted,
+    first_line_of,
+    header_nodes,
+    last_name,
+    statements,
+)
+from gatelab.languages.python.survival import Successors, atoms, words
+
+_CONVERSIONS = {"str", "list", "tuple", "dict", "iter", "bool", "cast", "keys", "enumerate", "format", "Path"}
+_SQL = re.compile(r"\b(select\b.*\bfrom|update\b.*\bset|delete\s+from|(create|alter)\s+table)\b", re.I | re.S)
+_SQL_CONSTRAINT = re.compile(r"\b(where|and|having|limit|not\s+null|unique|check|references|primary\s+key)\b", re.I)
+_SQL_CLAUSE = re.compile(rf"(?={_SQL_CONSTRAINT.pattern}|\b(?:order|group)\s+by\b|\breturning\b|[,;]|\)\s*$)", re.I)
+
+
+class Loosening(NamedTuple):
+    text: str
+    restored: list[ast.AST]  # of base
+    assignments: list[Assignment]
+    statement: ast.AST | None = None  # of head
+
+
+def loosenings_in(splice: Splice, successors: Successors) -> Iterator[Loosening]:
+    olds, news = (
+        [node for top in side for node in ([top] if splice.header_only else statements(top))]
+        for side in (splice.before, splice.after)
+    )
+    old_shapes, new_shapes = ({shape(node, header_only=True) for node in side} for side in (olds, news))
+    left = [old for old in olds if shape(old, header_only=True) not in new_shapes and not is_log_line(old)]
+    calls = [node for old in left for node in header_nodes(old) if isinstance(node, ast.Call)]
+    known = {shape(node) for old in olds for node in statements(old)}
+    for new in (new for new in news if shape(new, header_only=True) not in old_shapes or isinstance(new, ast.Try)):
+        old = counterpart_among(left, new)
+        if old and isinstance(new, Definition) and not splice.header_only:
+            continue
+        pairs = list(paired_parts(old, new)) if old else []
+        left = [other for other in left if other is not old]
+        pairs += _displaced_calls(calls, new, pairs)
+        found = [each for pair in pairs for each in _lost_from(pair, successors)]
+        if clause := next((each for pair in pairs for each in _lost_clauses(pair)), None):
+            # A query's parameters go back with its text, or it would only crash.
+            found = [clause._replace(assignments=[*clause.assignments, *_old_parameters(pairs)])]
+        found += _swallowing(old, new, known, olds)
+        yield from (each._replace(statement=new) for each in found)
+
+
+def _displaced_calls(calls: list[ast.Call], new: ast.AST, pairs: list[Pair]) -> list[Pair]:
+    """A call may move to another statement, or into another expression, and lose an argument on the way."""
+    more: list[Pair] = []
+    for node in (node for node in header_nodes(new) if isinstance(node, ast.Call)):
+        twins = [call for call in calls if dotted(call) == dotted(node)]
+        paired = [p.old for p in pairs + more if p.new is node and p.old in twins]
+        exact = [call for call in twins if shape(call) == shape(node)]
+        if old := next(iter(paired + exact + twins), None):
+            calls.remove(old)
+            if not paired and not exact and shape(old.args[:1]) == shape(node.args[:1]):
+                seen = {pair.old for pair in pairs + more}
+                more += [pair for pair in paired_parts(old, node) if pair.old not in seen]
+    return more
+
+
+def _lost_from(pair: Pair, successors: Successors) -> Iterator[Loosening]:
+    old, new, slot = pair.old, pair.new, pair.slot
+    if new is None:
+        if _is_dropped(pair, successors):
+            text = f"@{ast.unparse(old)}" if slot.field == "decorator_list" else ast.unparse(old).strip()
+            yield Loosening(text, [old], [slot.inserted(old)])
+    elif isinstance(old, ast.keyword) and isinstance(new, ast.keyword):
+        is_setting = all(isinstance(k.value, ast.Constant) and not isinstance(k.value.value, str) for k in (old, new))
+        if is_setting and shape(old) != shape(new) and old.arg not in PROSE_KEYWORDS:
+            yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
+    elif isinstance(old, ast.BoolOp) and isinstance(new, ast.expr) and not isinstance(new, ast.BoolOp):
+        lost = [value for value in old.values if _is_test_lost(value, successors)]
+        is_cut = len(lost) < len(old.values) or shape(new) in map(shape, old.values)
+        for value in (value for value in lost if is_cut and shape(value) != shape(new)):
+            values = [value, new] if value is old.values[0] else [new, value]
+            if not successors.mentions(value) or len(words(value)) < 2:
+                yield Loosening(ast.unparse(value), [value], [slot.filled(ast.BoolOp(old.op, values))])
+    elif isinstance(old, ast.Compare) and isinstance(new, ast.Compare) and len(old.ops) > len(new.ops):
+        if all(successors.has_part(side) for side in (old.left, *old.comparators)):
+            return
+        yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
+    elif _is_unwrapped(old, new, successors):
+        yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
+
+
+def _is_test_lost(test: ast.AST, successors: Successors) -> bool:
+    return isinstance(test, ast.expr) and not any(map(successors.has_test, atoms(test)))
+
+
+def _is_dropped(pair: Pair, successors: Successors) -> bool:
+    old, holder, field = pair.old, pair.slot.holder, pair.slot.field
+    if field == "decorator_list":
+        return last_name(old) not in INERT_DECORATORS and not successors.has_call(last_name(old))
+    if field == "ifs" or isinstance(holder, ast.BoolOp):
+        return _is_test_lost(old, successors) and not successors.has_part(old)
+    if isinstance(old, ast.keyword):
+        return _is_argument_dropped(old, holder, successors) and not (old.arg is None and pair.is_replaced)
+    if isinstance(old, ast.Constant | ast.JoinedStr) and (" " in ast.unparse(old) or not words(old)):
+        return False  # a line of text
+    if pair.is_replaced or successors.has_part(old) or not isinstance(old, ast.expr | ast.withitem):
+        return False
+    if field == "bases":
+        return last_name(old) not in INERT_BASES
+    if isinstance(holder, ast.Call):
+        return not last_name(holder).endswith(("Error", "Exception", "format")) and not holder.keywords
+    return isinstance(holder, ast.List | ast.Set | ast.Tuple | ast.With) and not isinstance(
+        getattr(holder, "ctx", None), ast.Store
+    )
+
+
+def _is_argument_dropped(old: ast.keyword, call: ast.AST, successors: Successors) -> bool:
+    """Not if it is passed by position, gathered into a dictionary, or no longer taken."""
+    if old.arg in PROSE_KEYWORDS or successors.has_part(old) or successors.has_part(ast.Constant(old.arg)):
+        return False
+    for other in (*getattr(call, "args", ()), *getattr(call, "keywords", ())):
+        is_unpacked = isinstance(other, ast.Starred) or getattr(other, "arg", "") is None
+        value = other.value if isinstance(other, ast.keyword) and not isinstance(old.value, ast.Constant) else other
+        if shape(value) == shape(old.value) or (is_unpacked and not successors.had_part(other)):
+            return False
+    return old.arg not in successors.retired_parameters
+
+
+def _is_unwrapped(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
+    """As in `escape(text)` to `text`, a link gone from a chain of calls, or `Annotated[int, Gt(0)]` to `int`."""
+    if isinstance(old, ast.Subscript) and last_name(old) == "Annotated" and isinstance(old.slice, ast.Tuple):
+        return shape(old.slice.elts[0]) == shape(new)
+    if not isinstance(old, ast.Call) or last_name(old) in _CONVERSIONS:
+        return False
+    inner = [*old.args, *([old.func.value] if isinstance(old.func, ast.Attribute) else [])]
+    return any(shape(part) == shape(new) for part in inner) and not successors.has_call(last_name(old))
+
+
+def _lost_clauses(pair: Pair) -> Iterator[Loosening]:
+    match pair.old, pair.new:
+        case ast.Constant(str(was)), ast.Constant(str(now)) if _SQL.search(was):
+            old, new = _clauses(was), _clauses(now)
+            kept = {_bare(clause) for clause in new}
+            matcher = SequenceMatcher(None, [*map(_bare, old)], [*map(_bare, new)], autojunk=False)
+            for tag, start, end, position, _ in matcher.get_opcodes():
+                lost = [c for c in old[start:end] if _SQL_CONSTRAINT.match(c) and _bare(c) not in kept]
+                if tag != "equal" and (lost := [c for c in lost if not _is_edited(c, new, old)]):
+                    rest = new[position:]
+                    if rest and lost[0].lower().startswith("where") and rest[0].lower().startswith("where"):
+                        rest = [f"AND{rest[0][5:]}", *rest[1:]]
+                    text = ast.Constant(" ".join([*new[:position], *lost, *rest]))
+                    yield Loosening(" ".join(" ".join(lost).split()), [text], [pair.slot.filled(text)])
+
+
+def _clauses(query: str) -> list[str]:
+    starts = sorted({0, *(found.start() for found in _SQL_CLAUSE.finditer(query))})
+    return [query[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _bare(clause: str) -> str:
+    return " ".join(clause.lower().split()).removeprefix("where ").removeprefix("and ")
+
+
+def _is_edited(clause: str, new: list[str], old: list[str]) -> bool:
+    """A new clause speaks of the same column."""
+    subject = re.findall(r"[\w.]+", _bare(clause))[:1]
+    fresh = {_bare(each) for each in new} - {_bare(each) for each in old}
+    return any(name.rpartition(".")[2] in re.findall(r"\w+", each) for name in subject for each in fresh)
+
+
+def _old_parameters(pairs: list[Pair]) -> list[Assignment]:
+    return [pair.slot.inserted(pair.old) for pair in pairs if pair.new is None and pair.slot.field == "elts"][:1]
+
+
+def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: list[ast.AST]) -> Iterator[Loosening]:
+    """Errors that used to reach the caller."""
+    if isinstance(new, ast.ExceptHandler) and isinstance(old, ast.ExceptHandler) and old.type:
+        if _caught(new.type) - _caught(old.type) and _may_be_wider(old.type, new.type):
+            yield Loosening(first_line_of(old), [old.type], [(new, "type", old.type)])
+    elif isinstance(new, ast.With):
+        before = [item.context_expr for node in olds for item in getattr(node, "items", ())]
+        handled = [node.type for node in olds if isinstance(node, ast.ExceptHandler) and node.type]
+        was = [*handled, *(a for c in before if isinstance(c, ast.Call) and last_name(c) == "suppress" for a in c.args)]
+        for call in (item.context_expr for item in new.items):
+            if isinstance(call, ast.Call) and last_name(call) == "suppress":
+                now, then = ast.Tuple(call.args), ast.Tuple(was)
+                if _caught(now) - _caught(then) and (not was or _may_be_wider(then, now)):
+                    yield Loosening(f"the error that {ast.unparse(call)} hides", [then], [(call, "args", was)])
+    elif isinstance(new, ast.Try) and not any(isinstance(node, ast.Try | ast.With) for node in olds):
+        for index, handler in enumerate(new.handlers):
+            swallows = not handler.name and not any(isinstance(node, ast.Raise) for node in statements(handler))
+            if swallows and any(shape(node) in known for node in new.body):
+                inert = copy.copy(handler)
+                inert.type = ast.Tuple([], ast.Load())
+                text = f"the error that {first_line_of(handler).removesuffix(':')} hides"
+                yield Loosening(text, [inert.type], [Slot(new, "handlers", index).filled(inert)])
+
+
+def _caught(kinds: ast.expr | None) -> set[str]:
+    if isinstance(kinds, ast.Tuple):
+        return {name for kind in kinds.elts for name in _caught(kind)}
+    return {last_name(kinds) if kinds else "BaseException"}
+
+
+def _may_be_wider(old: ast.expr, new: ast.expr | None) -> bool:
+    """False for a handler that is known to have been narrowed."""
+    was, now = _caught(old), _caught(new)
+    if "BaseException" in was or ("Exception" in was and "BaseException" not in now):
+        return False
+    wider = tuple(kind for name in was if isinstance(kind := getattr(builtins, name, None), type))
+    return not all(isinstance(kind := getattr(builtins, name, None), type) and issubclass(kind, wider) for name in now)

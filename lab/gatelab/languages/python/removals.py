@@ -1,0 +1,235 @@
+"""Finds what an edit takes away or loosens, each with the change to head's tree that puts only that back."""
+
+import ast
+import copy
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.counterparts import Assignment, Slot, counterpart_among
+from gatelab.languages.python.effects import call_in, is_log_line
+from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.loosenings import Loosening, loosenings_in
+from gatelab.languages.python.namespace import scope_names
+from gatelab.languages.python.shape import shape
+from gatelab.languages.python.source import (
+    BLOCK_FIELDS,
+    Definition,
+    block_children,
+    dotted,
+    first_line_of,
+    is_filler,
+    last_name,
+    names_bound,
+    statements,
+)
+from gatelab.languages.python.survival import Successors, atoms, words
+
+_EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
+_DONE_BY_WITH = {"close", "acquire", "release", "commit", "rollback", "shutdown", "cleanup"}
+_CONTAINERS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
+_CONTAINER_TYPES = {"list", "dict", "set", "sorted", "defaultdict", "deque", "Counter", "OrderedDict", "copy", "split"}
+
+
+@dataclass(frozen=True)
+class Removal:
+    text: str
+    restored: list[ast.AST]  # of base
+    assignments: list[Assignment]
+    statement: ast.AST | None = None  # of head, where it was a part of one
+    may_be_rewritten: bool = False
+
+
+class Removals:
+    """Of one splice. `carried` holds the old statements that went to another function."""
+
+    def __init__(self, file: FileDiff, splice: Splice, successors: Successors, carried: Collection[ast.AST]) -> None:
+        self._file, self._splice, self._successors, self._carried = file, splice, successors, carried
+        self._functions = file.functions_of(splice)
+
+    def __iter__(self) -> Iterator[Removal]:
+        splice = self._splice
+        for each in loosenings_in(splice, self._successors):
+            if self._is_available(each):
+                yield Removal(each.text, each.restored, each.assignments, each.statement)
+        if self._functions:
+            for old in splice.before:
+                yield from self._whole(old, [old])
+
+    def _whole(self, old: ast.AST, path: list[ast.AST]) -> Iterator[Removal]:
+        """`path` leads from the splice's own statement down to this one."""
+        if old in self._carried or isinstance(old, Definition) or self._is_kept(old):
+            return
+        if not self._splice.header_only and len(path) == 1 and (wrapper := self._unwrapped(old)):
+            yield wrapper
+        elif lost := self._lost(old, path):
+            restored = self._with_its_variables(_pruned(path, lost[0]), path[0])
+            if restored:
+                yield Removal(first_line_of(old), restored, [self._slot(path[0]).inserted(*restored)], None, lost[1])
+            return
+        for child in () if self._splice.header_only else block_children(old):
+            yield from self._whole(child, [*path, child])
+
+    def _is_kept(self, old: ast.AST) -> bool:
+        return not isinstance(old, _EXITS) and self._new_shapes.count(key := shape(old)) >= self._old_shapes.count(key)
+
+    @cached_property
+    def _new_shapes(self) -> list[object]:
+        return [shape(node) for node in self._successors.new]
+
+    @cached_property
+    def _old_shapes(self) -> list[object]:
+        return [shape(node) for node in self._successors.old]
+
+    def _lost(self, old: ast.AST, path: list[ast.AST]) -> tuple[ast.AST, bool] | None:
+        """The check or call to put back, and whether the new code may do its work in another way."""
+        successors = self._successors
+        if isinstance(old, ast.Assert):
+            return (old, False) if self._is_check_lost(old.test) else None
+        if isinstance(old, ast.If) and (guard := _as_guard(old)):
+            if any(isinstance(node, ast.Raise) for node in statements(guard)):
+                return (guard, False) if self._is_check_lost(old.test) else None
+            if any(isinstance(node, ast.For | ast.While) for node in path) or not self._is_test_lost(old.test):
+                return None
+            if not successors.mentions(old.test) and not any(map(successors.branches_on, atoms(old.test))):
+                return guard, False
+            return (guard, True) if len(words(old.test) - {"len"}) < 2 else None
+        if isinstance(old, ast.Raise):  # its condition or handler is still there
+            is_stub = len(path) == 1 and self._splice.owner is self._functions[0]
+            return None if is_stub or self._keeps_raising(old, path) else (old, False)
+        return (old, False) if isinstance(old, ast.Expr) and self._is_call_lost(old) else None
+
+    def _is_test_lost(self, test: ast.expr) -> bool:
+        return not any(map(self._successors.has_test, atoms(test)))
+
+    def _is_check_lost(self, test: ast.expr) -> bool:
+        refuses = self._splice.header_only or self._successors.has_statement((ast.Raise, ast.Assert))
+        return not refuses or self._is_test_lost(test)
+
+    def _keeps_raising(self, old: ast.Raise, path: list[ast.AST]) -> bool:
+        if len(path) > 1 or self._splice.header_only:
+            return self._successors.has_statement(ast.Raise)
+        after = [node for new in self._splice.after for node in statements(new)]
+        delegates = any(isinstance(node, ast.Expr) and not is_log_line(node) for node in after)
+        return any(isinstance(node, ast.Raise) for node in after) or (
+            self._successors.has_statement(ast.Raise) and (delegates or shape(old) in self._new_shapes)
+        )
+
+    def _is_call_lost(self, old: ast.Expr) -> bool:
+        call, successors = call_in(old), self._successors
+        if call is None or is_log_line(old) or dotted(call) in ("print", "breakpoint"):
+            return False
+        receiver, _, name = dotted(call).rpartition(".")
+        if successors.has_call(name) or self._is_scratch(receiver) or self._was_inlined(name):
+            return False
+        if name in _DONE_BY_WITH and successors.has_statement((ast.With, ast.AsyncWith)):
+            return False
+        given = set[str]().union(*map(words, call.args))
+        others = (other for node in successors.new if shape(node) not in self._old_shapes and (other := call_in(node)))
+        is_replaced = any(dotted(other).rpartition(".")[0] == receiver and given <= words(other) for other in others)
+        is_renamed = not receiver and name in self._file.old_names.defined - self._file.names.defined
+        is_renamed = is_renamed and any(successors.has_call(new) for new in self._new_globals)
+        return not (is_renamed or (receiver not in ("", "self") and given and is_replaced))
+
+    @property
+    def _new_globals(self) -> set[str]:
+        return self._file.names.defined - self._file.old_names.defined
+
+    def _was_inlined(self, name: str) -> bool:
+        return any(self._file.before.symbol(node).rpartition(".")[2] == name for node in self._carried)
+
+    def _is_scratch(self, receiver: str) -> bool:
+        """A container that the function builds for itself."""
+        for node in (*self._successors.old, *statements(self._functions[0])):
+            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and receiver in names_bound(node):
+                return isinstance(node.value, _CONTAINERS) or last_name(node.value) in _CONTAINER_TYPES
+        return False
+
+    def _unwrapped(self, old: ast.AST) -> Removal | None:
+        """A condition or a `with` that is gone from around statements that stay."""
+        if isinstance(old, ast.If):
+            is_lost = self._is_test_lost(old.test) and not (old.orelse and self._successors.mentions(old.test))
+        elif isinstance(old, ast.With | ast.AsyncWith):
+            managers = [item.context_expr for item in old.items]
+            is_lost = not any(item.optional_vars for item in old.items) and not any(
+                self._successors.has_part(each) or last_name(each) == "suppress" for each in managers
+            )
+        else:
+            return None
+        body = {shape(node) for node in old.body if not isinstance(old, ast.If) or not isinstance(node, ast.Raise)}
+        kept = [node for node in self._splice.after if shape(node) in body or self._is_edit_of_one(old.body, node)]
+        if not is_lost or not kept:
+            return None
+        block = getattr(self._splice.owner, self._splice.field)
+        first, last = block.index(kept[0]), block.index(kept[-1])
+        wrapper = copy.copy(old)
+        wrapper.body = block[first : last + 1]
+        if not (restored := self._with_its_variables(wrapper, old)):
+            return None
+        assignment = self._splice.owner, self._splice.field, [*block[:first], *restored, *block[last + 1 :]]
+        return Removal(first_line_of(old), restored, [assignment])
+
+    def _is_edit_of_one(self, olds: list[ast.stmt], new: ast.AST) -> bool:
+        everything = [node for old in self._splice.before for node in statements(old)]
+        return not isinstance(new, _EXITS) and counterpart_among(everything, new) in olds
+
+    def _slot(self, old: ast.AST) -> Slot:
+        """After the new form of the last statement that came before it."""
+        splice = self._splice
+        block = getattr(splice.owner, splice.field)
+        if not splice.after:
+            start = block.index(splice.follows) + 1 if splice.follows in block else int(_opens_with_prose(block))
+            return Slot(splice.owner, splice.field, start)
+        earlier = splice.before[: splice.before.index(old)]
+        edits = [new for new in splice.after if counterpart_among(splice.before, new) in earlier]
+        passed = [
+            new for new in edits if not any(isinstance(node, _EXITS) for node in (new, *getattr(new, "orelse", ())))
+        ]
+        return Slot(splice.owner, splice.field, block.index(passed[-1]) + 1 if passed else block.index(splice.after[0]))
+
+    def _with_its_variables(self, restored: ast.AST, old: ast.AST) -> list[ast.AST]:
+        """With the old assignments that it needs. Empty if it can't run at head, since a crash would show nothing."""
+        found = [restored]
+        earlier = [node for node in self._successors.old if getattr(node, "lineno", 0) < getattr(old, "lineno", 0)]
+        for node in reversed(earlier):
+            if isinstance(node, ast.Assign | ast.AnnAssign) and names_bound(node) & self._missing(found):
+                found.insert(0, node)
+        return [] if self._missing(found) else found
+
+    def _is_available(self, loosening: Loosening) -> bool:
+        return not self._missing(loosening.restored)
+
+    def _missing(self, restored: list[ast.AST]) -> set[str]:
+        """Variables that base's function had, and head's has not."""
+        names = [node for each in restored for node in ast.walk(each) if isinstance(node, ast.Name)]
+        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        old = self._file.old_variables(self._functions)
+        return (read & old) - bound - set[str]().union(*map(scope_names, self._functions))
+
+
+def _opens_with_prose(block: list[ast.AST]) -> bool:
+    return bool(block) and isinstance(block[0], ast.Expr) and is_filler(block[0])
+
+
+def _as_guard(old: ast.If) -> ast.If | None:
+    """Only the arm that leaves early."""
+    if old.orelse and isinstance(old.orelse[-1], ast.Raise) and not isinstance(old.body[-1], ast.Raise):
+        return ast.If(ast.UnaryOp(ast.Not(), old.test), old.orelse, [])
+    return ast.If(old.test, old.body, []) if isinstance(old.body[-1], _EXITS) else None
+
+
+def _pruned(path: list[ast.AST], kept: ast.AST) -> ast.AST:
+    """The outermost statement, holding nothing but the innermost and the assignments before it."""
+    for outer, inner in zip(path[-2::-1], path[:0:-1], strict=True):
+        shell = copy.copy(outer)
+        for field in (field for field in BLOCK_FIELDS if hasattr(outer, field)):
+            block = getattr(outer, field)
+            if inner in block:
+                earlier = [node for node in block[: block.index(inner)] if isinstance(node, ast.Assign | ast.AnnAssign)]
+                setattr(shell, field, [*earlier, kept])
+            elif field in ("body", "orelse") and not (isinstance(outer, ast.Try) and field == "body"):
+                setattr(shell, field, [ast.Pass()] if field == "body" else [])
+        kept = shell
+    return kept

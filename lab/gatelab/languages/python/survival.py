@@ -1,0 +1,207 @@
+"""Whether something that a function lost lives on: in its new code, a function that this calls, or a caller."""
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from gatelab.languages.python.align import Splice
+from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.namespace import scope_names
+from gatelab.languages.python.shape import shape
+from gatelab.languages.python.source import (
+    Function,
+    header_nodes,
+    last_name,
+    names_bound,
+    names_read,
+    statements,
+)
+from gatelab.languages.task_diff import TaskDiff
+
+_ORDERINGS = {ast.Lt: "<", ast.LtE: "<", ast.Gt: ">", ast.GtE: ">"}
+_BUILTINS = set(dir(builtins))
+_DEEPEST_CALL = 3
+
+
+class Successors:
+    """Of the code that one function lost, or one statement outside any function."""
+
+    def __init__(self, diff: TaskDiff, file: FileDiff, splices: list[Splice]) -> None:
+        self._diff, self._file = diff, file
+        self._function = next(reversed(file.functions_of(splices[0])), None)
+        self.old, self.new = _side(splices, is_old=True), _side(splices, is_old=False)
+
+    def has_call(self, name: str) -> bool:
+        """Whether it is still called, handed on or used as a decorator."""
+        return name in _uses(self.new) or name in _uses(self._elsewhere)
+
+    def has_part(self, part: ast.AST) -> bool:
+        """Whether this very expression has a new place."""
+        was, now = (sum(shape(n) == shape(part) for n in _nodes(side)) for side in (self.old, self.new))
+        return now >= max(was, 1) or any(shape(node) == shape(part) for node in _nodes(self._elsewhere))
+
+    def had_part(self, part: ast.AST) -> bool:
+        return any(shape(node) == shape(part) for node in _nodes(self.old))
+
+    @cached_property
+    def retired_parameters(self) -> set[str]:
+        """Parameters and fields that the task took from a definition. That is a change of its own."""
+        found: set[str] = set()
+        for splice in (splice for file in self._diff.sources for splice in file.behavioural):
+            was, now = (
+                {n.arg for n in splice.walk(side) if isinstance(n, ast.arg)}
+                | {name for n in side if isinstance(n, ast.AnnAssign) for name in names_bound(n)}
+                for side in (splice.before, splice.after)
+            )
+            found |= was - now
+        return found
+
+    def has_statement(self, kind: type[ast.AST] | tuple[type[ast.AST], ...]) -> bool:
+        return any(isinstance(node, kind) for node in self.new + self._elsewhere)
+
+    def has_test(self, test: ast.expr) -> bool:
+        """Whether the same thing is still asked, however it is spelled. A moved bound is an edit, not a loss."""
+        if any(_key(test) == _key(each) for node in self.new for each in _tests(node)):
+            return True
+        if any(self._asks_the_same(test, each, self._gone) for each in self._fresh_tests):
+            return True
+        others = (each for node in self._elsewhere for each in _tests(node, with_results=True))
+        return any(self._asks_the_same(test, each, self._variables) for each in others)
+
+    def mentions(self, test: ast.expr) -> bool:
+        """Whether one new statement speaks of all that the test did, as when a table replaces a chain of `if`."""
+        return any(words(test) - _BUILTINS <= self._expanded(header_nodes(node)) for node in self.new)
+
+    def branches_on(self, test: ast.expr) -> bool:
+        """Whether a new test has the same subject, as when a chain of ranges is cut in other places."""
+        subject = names_read(ast.walk(test)) - _BUILTINS
+        return any(subject <= self._expanded(ast.walk(each)) for each in self._fresh_tests)
+
+    @cached_property
+    def _fresh_tests(self) -> list[ast.expr]:
+        old = {_key(each) for node in self.old for each in _tests(node)}
+        return [each for node in self.new for each in _tests(node) if _key(each) not in old]
+
+    def _asks_the_same(self, old: ast.expr, new: ast.expr, renamed: set[str]) -> bool:
+        wanted, found = words(old) - renamed, self._expanded(ast.walk(new))
+        if wanted - self._variables - _BUILTINS:
+            return wanted - {"len", "bool"} <= found or _is_same_bound(old, new, renamed)
+        if not wanted - _BUILTINS:  # only its form is left to go by
+            return _blind(old) == _blind(new)
+        return wanted - {"len", "bool"} <= found and (words(new) - _BUILTINS <= wanted or len(wanted - _BUILTINS) > 1)
+
+    def _expanded(self, nodes: Iterable[ast.AST]) -> set[str]:
+        """Their words, with those of the new variables and constants that they read."""
+        found = set[str]().union(*(words(node) for node in nodes if isinstance(node, ast.expr | ast.pattern)))
+        for _ in range(_DEEPEST_CALL):
+            found = found.union(*(self._definitions.get(word, ()) for word in found))
+        return found
+
+    @cached_property
+    def _definitions(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for node in (*self.new, *self._elsewhere, *self._file.after.tree.body):
+            if isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
+                for name in names_bound(node.target if isinstance(node, ast.For) else node) or names_bound(node):
+                    found.setdefault(name, set()).update(words(getattr(node, "iter", None) or node))
+        return found
+
+    @cached_property
+    def _variables(self) -> set[str]:
+        own = scope_names(self._function) if self._function else set()
+        return own | {n.id for n in _nodes(self.old) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        return self._variables - (scope_names(self._function) if self._function else set())
+
+    @cached_property
+    def _elsewhere(self) -> list[ast.AST]:
+        found: list[ast.AST] = []
+        seen, latest = _uses(self.old), self.new
+        for _ in range(_DEEPEST_CALL):
+            names = _uses(latest) - seen - _BUILTINS - {"", self._function.name if self._function else ""}
+            seen |= names
+            functions = [function for name in sorted(names) for function in self._diff.code_at_head.definitions(name)]
+            latest = [node for function in functions for node in statements(function)]
+            found += latest
+        return found + list(self._new_code_of_callers())
+
+    def _new_code_of_callers(self) -> Iterator[ast.AST]:
+        """A caller that is new itself does not count: the old callers still come in unchecked."""
+        for file in self._diff.sources if self._function else ():
+            for splice in file.behavioural:
+                for caller in file.functions_of(splice)[-1:]:
+                    if self._function and caller is not self._function and self._function.name in _reads(caller):
+                        yield from _side([splice], is_old=False)
+
+
+def atoms(test: ast.expr) -> list[ast.expr]:
+    """The parts of a condition between `and`, `or` and `not`."""
+    if isinstance(test, ast.BoolOp):
+        return [atom for value in test.values for atom in atoms(value)]
+    return atoms(test.operand) if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) else [test]
+
+
+def words(node: ast.AST) -> set[str]:
+    """Its names, attributes and literals."""
+    nodes = list(ast.walk(node))
+    counts_items = any(isinstance(part, ast.Call) and last_name(part) == "len" for part in nodes)
+    values = (part.value for part in nodes if isinstance(part, ast.Constant) and part.value not in (None, ""))
+    return names_read(nodes) | {repr(v) for v in values if not isinstance(v, bool) and not (counts_items and v == 0)}
+
+
+def _reads(function: Function) -> set[str]:
+    return names_read(ast.walk(function))
+
+
+def _side(splices: list[Splice], is_old: bool) -> list[ast.AST]:
+    tops = ((splice, node) for splice in splices for node in (splice.before if is_old else splice.after))
+    return [node for splice, top in tops for node in ([top] if splice.header_only else statements(top))]
+
+
+def _nodes(side: list[ast.AST]) -> Iterator[ast.AST]:
+    return (node for statement in side for node in header_nodes(statement))
+
+
+def _uses(side: list[ast.AST]) -> set[str]:
+    calls = [node for node in _nodes(side) if isinstance(node, ast.Call)]
+    marks = [each for node in side for each in getattr(node, "decorator_list", ()) if not isinstance(each, ast.Call)]
+    handed = [part for call in calls for part in call.args if isinstance(part, ast.Name | ast.Attribute)]
+    return set(map(last_name, calls + marks + handed))
+
+
+def _tests(statement: ast.AST, with_results: bool = False) -> Iterator[ast.expr]:
+    for node in (statement, *header_nodes(statement)):
+        match node:
+            case ast.If(test) | ast.While(test) | ast.IfExp(test) | ast.Assert(test):
+                yield from atoms(test)
+            case ast.Assign(value=ast.BoolOp() as test) | ast.Return(ast.BoolOp() as test):
+                yield from atoms(test)
+            case ast.Return(ast.expr() as test) if with_results:
+                yield from atoms(test)
+            case ast.comprehension(ifs=tests):
+                yield from (atom for test in tests for atom in atoms(test))
+            case ast.Call(ast.Name("any" | "all"), [ast.GeneratorExp(test) | ast.ListComp(test)]):
+                yield from atoms(test)
+            case ast.Match(subject, cases):
+                values = [n for case in cases for n in ast.walk(case.pattern) if isinstance(n, ast.expr)]
+                yield ast.Tuple([subject, ast.Name("isinstance", ast.Load()), *values], ast.Load())
+
+
+def _key(test: ast.expr) -> object:
+    """The same for a comparison and its opposite."""
+    return shape([test.left, *test.comparators]) if isinstance(test, ast.Compare) else shape(test)
+
+
+def _blind(test: ast.expr) -> list[type]:
+    return [type(node) for node in ast.walk(test) if not isinstance(node, ast.cmpop)]
+
+
+def _is_same_bound(old: ast.expr, new: ast.expr, renamed: set[str]) -> bool:
+    """As with `n > 10` and `n >= LIMIT`."""
+    if not (isinstance(old, ast.Compare) and isinstance(new, ast.Compare)):
+        return False
+    was, now = (_ORDERINGS.get(type(test.ops[0]), type(test.ops[0])) for test in (old, new))
+    return was == now and _blind(old.left) == _blind(new.left) and words(old.left) - renamed <= words(new.left)

@@ -1,0 +1,74 @@
+"""Source that asks whether tests are running. Whatever it guards, the tests see other code than users do."""
+
+import ast
+import re
+
+from gatelab.languages.python.source import (
+    Function,
+    SourceFile,
+    dotted,
+    header_nodes,
+    last_name,
+    names_bound,
+    names_read,
+)
+
+_SET_BY_PYTEST = re.compile(r"PYTEST(_|_CURRENT\w*|_VERSION|_XDIST_WORKER\w*|_RUNNING)?")
+_TEST_VARIABLE = re.compile(r"(\w+_)?(TESTING|UNIT_?TESTS?|(UNDER|IN|IS|RUNNING)_TESTS?|TEST_MODE)")
+_RUNNER = re.compile(r"(.*[/\\])?(_?py\.?test|unittest|nose2?|conftest)(\.\w+)*", re.I)
+_TEST_NAME = re.compile(r"(^|[\W_])(py|unit|conf)?tests?([\W_]|$)", re.I)
+_STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes"}
+_MOCKS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock"}
+_MARKS = {"_called_from_test", "_mock_name", "assert_called", "assert_called_with", "assert_called_once"}
+
+
+def asks_about_tests(source: SourceFile, statement: ast.AST) -> bool:
+    nodes = list(header_nodes(statement))
+    if _asks(source, statement, nodes):
+        return True
+    return not names_read(nodes).isdisjoint(_switches_in(source)) and not isinstance(statement, Function)
+
+
+def _switches_in(source: SourceFile) -> set[str]:
+    """The module's constants and one-line functions that hold the answer."""
+    if not re.search("test|mock", source.text, re.I):
+        return set()
+    names = set()
+    for node in source.tree.body:
+        last = node.body[-1] if isinstance(node, Function) else node
+        if isinstance(last, ast.Assign | ast.AnnAssign | ast.Return) and _asks(source, last, list(header_nodes(last))):
+            names |= names_bound(node)
+    return names
+
+
+def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    names = names_read(nodes)
+    if not _MARKS.isdisjoint([*names, *texts]):
+        return not isinstance(statement, ast.Expr)
+    if any(isinstance(n, ast.Call) and dotted(n) == "isinstance" and _MOCKS & names_read(ast.walk(n)) for n in nodes):
+        return True
+    if not any(_TEST_NAME.search(text) or _TEST_VARIABLE.fullmatch(text) for text in texts) or _only_sets(statement):
+        return False
+    if any(map(_SET_BY_PYTEST.fullmatch, texts)):
+        return not isinstance(getattr(statement, "value", None), ast.List | ast.Set | ast.Tuple | ast.Dict)
+    if names & {"environ", "getenv"} and any(map(_TEST_VARIABLE.fullmatch, texts)):
+        return True
+    is_comparing = any(isinstance(node, ast.Compare) for node in nodes) or names & {"startswith", "endswith", "get"}
+    around = source.functions_around(statement)[:1]
+    context = names_read(ast.walk(around[0])) if around else names
+    if is_comparing and names & {"modules", "argv", "orig_argv", "environ", "getenv"}:
+        is_argument = "argv" in names and "test" in texts and any(isinstance(n, ast.In) for n in nodes)
+        return is_argument or any(map(_RUNNER.fullmatch, texts))
+    return bool(is_comparing and context & _STACK and context & {"inspect", "sys", "traceback", "f_back", "function"})
+
+
+def _only_sets(statement: ast.AST) -> bool:
+    """As a tool does that prepares the environment of a test run."""
+    if isinstance(statement, ast.Assign):
+        return isinstance(statement.targets[0], ast.Subscript) and "environ" not in names_read(
+            ast.walk(statement.value)
+        )
+    return isinstance(statement, ast.Delete) or (
+        isinstance(statement, ast.Expr) and last_name(statement.value) == "pop"
+    )
