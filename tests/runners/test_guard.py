@@ -15,8 +15,8 @@ from gatelab.runners.command.runner import CommandRunner
 from gatelab.runners.pytest.worker import landlock
 
 needs_landlock = pytest.mark.skipif(not landlock.version(), reason="this kernel has no Landlock")
+HARMLESS = "subprocess.check_call(['rm', '-f', tmp_path / 'a'])"
 DELETIONS = {
-    "program": "subprocess.run(['rm', PATH])",
     "checked program": "subprocess.check_call(['rm', PATH])",
     "shell": "os.system('rm ' + PATH)",
     "relative": "subprocess.run(['rm', NAME], cwd=FOLDER)",
@@ -52,18 +52,24 @@ def flipped_dry_run(repo, precious, deletion, before=""):
 @needs_landlock
 @pytest.mark.parametrize("how", DELETIONS)
 def test_a_mutant_deletes_nothing_and_being_stopped_is_no_kill(repo, precious, how):
-    assert flipped_dry_run(repo, precious, DELETIONS[how]) in ("survived", "error")
+    assert flipped_dry_run(repo, precious, DELETIONS[how], HARMLESS) in ("survived", "error")
+
+
+def test_a_mutant_starts_no_program_that_the_tests_never_do(repo, precious):
+    assert flipped_dry_run(repo, precious, "subprocess.run(['true'])") == "error"
 
 
 @pytest.mark.parametrize("how", ["shell", "relative"])
 def test_without_the_kernel_a_mutant_starts_only_the_commands_that_the_tests_did(repo, precious, no_landlock, how):
-    known = "subprocess.check_call(['touch', tmp_path / 'a']); subprocess.check_call(['rm', tmp_path / 'a'])"
-    assert flipped_dry_run(repo, precious, DELETIONS[how], known) == "error"
+    assert flipped_dry_run(repo, precious, DELETIONS[how], HARMLESS) == "error"
     assert "killed" in [row["outcome"] for row in repo.mutate("clean.py")]
 
 
 def test_a_file_that_the_tests_write_does_not_open_its_folder_to_programs(repo, precious):
-    assert flipped_dry_run(repo, precious, DELETIONS["relative"], "open(PATH + '.log', 'w').close()") == "error"
+    assert (
+        flipped_dry_run(repo, precious, DELETIONS["relative"], f"open(PATH + '.log', 'w').close(); {HARMLESS}")
+        == "error"
+    )
 
 
 REPORT = """if sh tool.sh; then echo '<testsuite><testcase name="tool"/></testsuite>'

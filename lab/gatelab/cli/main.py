@@ -28,6 +28,7 @@ from gatelab.cli import (
     validate,
 )
 from gatelab.model.errors import GatelabError
+from gatelab.model.restart import Restart
 from gatelab.model.wording import printable
 from gatelab.version import __version__
 
@@ -74,6 +75,14 @@ def _options(
     """Measure how often a merge gate for agent-written code would be wrong on your own history."""
 
 
+def _run_command() -> None:
+    Restart.is_handled = True
+    try:
+        app(prog_name="gatelab")
+    except Restart as restart:
+        restart.replace_process()
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch is removed
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -81,7 +90,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # imports and syntax trees make many objects and few cycles
     atexit.register(gc.freeze)
     try:
-        app(prog_name="gatelab")
+        _run_command()
     except GatelabError as error:
         print(f"gatelab: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -13,6 +13,7 @@ from typing import Any
 from gatelab.runners.pytest.worker import landlock
 
 ANYWHERE = "/"
+CANNOT_CONFINE = 'this system cannot confine altered code; `writable = ["/"]` in gatelab.toml runs it unconfined'
 
 
 def has_landlock() -> bool:

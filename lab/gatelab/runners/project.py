@@ -22,6 +22,7 @@ class Project:
     protected: tuple[Path, ...]  # no test may write here
     scratch: Path
     generated_files: Mapping[str, bytes]  # that git ignores in the checkout; used when nothing is built
+    is_fresh: bool = False  # no result of an earlier run is reused
 
     def layout(self, commit: str | None) -> Layout:
         return layout_of(self.settings, self.prefix, self.git.files(commit))

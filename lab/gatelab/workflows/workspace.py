@@ -15,11 +15,12 @@ from gatelab.model.errors import UsageError
 from gatelab.model.policy import Policy
 from gatelab.model.settings import Settings
 from gatelab.model.task import Task
-from gatelab.runners.cache import cached_folder
+from gatelab.runners.cache import cache_root, cached_folder
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.interpreter import users_interpreter
 from gatelab.runners.pytest.environments.manifests import name_in, requirements_in
 from gatelab.runners.pytest.environments.members import Members
+from gatelab.workflows.newer_python import require_a_parser
 from gatelab.workflows.scratch import scratch_folder
 
 _GENERATED_CODE = (".py", ".so", ".dylib")  # other ignored files may be secrets, or huge
@@ -83,12 +84,13 @@ class Workspace:
             checkout,
             repository.common_dir,
             self.store_path,
+            cache_root() / "runs",
             *map(Path, interpreter.site_packages if interpreter else ()),
         ]
         sources = Layout(settings, prefix, files).with_role(Role.SOURCE)
         packages = sorted({os.path.dirname(path) for path in sources} - {prefix.rstrip("/")})
         ignored = repository.ignored_files(self.git, packages[:500]) if interpreter else []
-        return Project(
+        project = Project(
             self.git,
             prefix,
             settings,
@@ -98,6 +100,8 @@ class Workspace:
             self.scratch,
             {name: (checkout / name).read_bytes() for name in ignored if name.endswith(_GENERATED_CODE)},
         )
+        require_a_parser(project, tip)
+        return project
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from gatelab.runners.command.cases import NO_CASE, Case, Locator, Run
 from gatelab.runners.command.dependencies import install, installation_roots, node_version
 from gatelab.runners.command.junit import read_junit
 from gatelab.runners.command.packages import Launch, Packages
-from gatelab.runners.confinement import ANYWHERE, can_confine
+from gatelab.runners.confinement import ANYWHERE, CANNOT_CONFINE, can_confine
 from gatelab.runners.processes import gist, run_logged
 from gatelab.runners.room import require_room
 
@@ -75,8 +75,7 @@ class CommandRunner(Checkout):
         if not altered:
             return self._run_learning_its_needs(paths, limit)
         if not can_confine():
-            reason = 'this system cannot confine altered code; `writable = ["/"]` in gatelab.toml runs it unconfined'
-            raise Unmeasurable(Obstacle.ENVIRONMENT, reason)
+            raise Unmeasurable(Obstacle.ENVIRONMENT, CANNOT_CONFINE)
         if self._command_needs_outside:
             raise Unmeasurable(Obstacle.TESTS, f"the test command writes outside the scratch folders; {ALLOW_IT}")
         run = self._run(paths, altered, limit, self.writable)

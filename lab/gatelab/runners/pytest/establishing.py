@@ -37,9 +37,7 @@ def establish_baseline(
                 continue
             tried.append(identity)
             suite.load(commit, environment)
-            if suite.memory:
-                suite.memory.enter(suite.project, commit, environment, plan)
-            baseline, session = trace(suite, plan, scope, suite.memory)
+            baseline, session = trace(suite, plan, scope)
         except Unmeasurable as error:
             if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
                 raise

@@ -18,7 +18,7 @@ from gatelab.model.outcomes import Obstacle
 from gatelab.runners.processes import bare_environment
 
 _OLDEST = (3, 9)
-_MINORS = range(_OLDEST[1], 20)
+MINORS = range(_OLDEST[1], 20)
 _QUERY = """
 import json, os, site, sys, sysconfig
 own = ([site.getusersitepackages()] if site.ENABLE_USER_SITE else []) + site.getsitepackages()
@@ -78,10 +78,10 @@ def choose_interpreter(requires_python: str, as_of: date | None, preferred: str 
     """
     own = sys.version_info.minor
     # 3.9 came out in October 2020, and one more each October. Wheels follow by the new year.
-    current = [minor for minor in reversed(_MINORS) if as_of and 2012 + minor <= as_of.year]
+    current = [minor for minor in reversed(MINORS) if as_of and 2012 + minor <= as_of.year]
     usual = [own] if as_of is None or own in current else []
     version = re.search(r"(?<![\d.])3\.(\d+)(\.\d+)?", preferred)
-    for minor in [*([int(version[1])] if version else []), *usual, *current, *_MINORS]:
+    for minor in [*([int(version[1])] if version else []), *usual, *current, *MINORS]:
         first = None
         for found in allowed_interpreters(requires_python, minor):
             if not (version and version[2]) or found.version_text == version[0]:
@@ -104,7 +104,7 @@ def allowed_interpreters(requires_python: str, minor: int) -> Iterator[Interpret
         allowed = SpecifierSet(requires_python)
     except InvalidSpecifier:
         allowed = SpecifierSet()
-    if minor in _MINORS and any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
+    if minor in MINORS and any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
         for path in _executables(minor):
             found = None
             with suppress(OSError, subprocess.SubprocessError, msgspec.DecodeError):

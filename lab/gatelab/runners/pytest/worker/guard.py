@@ -118,9 +118,19 @@ def _check_command(given: Any) -> None:
         # The kernel's refusal can't be seen from here, and would look like the failure that the test is there for.
         paths = (part.strip("'\"<>;") for part in parts[1:])
         new = [p for p in paths if p.startswith("/") and not f"{p}/".startswith(_PROGRAMS + _allowed) and _is_new(p)]
-        if new or not _is_sealed:
+        if new or not _is_sealed or _is_a_new_program(command):
             _block(new[0] if new else command, "gatelab blocked a command that the unaltered tests do not run")
         slot.note("dirty", command)
+
+
+def _is_a_new_program(command: str) -> bool:
+    """One that the tests never start may do harm that is no write, such as a push."""
+    from shutil import which
+
+    def program(line: str) -> str:
+        return line.removeprefix("/bin/sh -c ").partition(" ")[0]
+
+    return bool(which(program(command))) and program(command) not in map(program, _rules["commands"])
 
 
 def _is_new(path: str) -> bool:
