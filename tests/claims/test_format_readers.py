@@ -460,3 +460,7 @@ def test_two_open_changes_to_one_requirement_both_take_effect(changes, expected,
     files |= {f"openspec/changes/{name}/tasks.md": "- [x] 1" if name == ticked else "- [ ] 1" for name in changes}
     scenarios = [claim for claim in read("openspec", entry(full="no"), **files).values() if claim.is_scenario]
     assert {claim.text: claim.is_due for claim in scenarios} == {text: text in ("no", ticked) for text in expected}
+
+
+def test_an_accent_gives_one_name_however_it_is_stored():
+    assert list(read("openspec", "### Requirement: Entre\u0301e\nx")) == ["entr\xe9e"]

@@ -125,6 +125,7 @@ def test_work_that_came_before_its_spec_need_only_stay_green(repo):
 def test_a_grouped_folder_is_a_spec_and_a_file_with_no_claim_is_reported(repo):
     repo.commit(SOURCE)
     specs = {"specs/shop/001-pay/spec.md": requirements("A"), FEE: "# Fees\nTo do.", ".kiro/specs/a/tasks.md": ""}
+    specs["specs/shop/001-pay/checklists/spec.md"] = "- [x] Clear"
     repo.commit({**CHANGE, **specs, "test_a.py": citing("001-pay FR-001")})
     assert owed(repo) == ["shop.001-pay/FR-001@1 added"]
     assert [each.empty_files for each in obligations(repo).tracing] == [(FEE,), (".kiro/specs/a/tasks.md",), ()]

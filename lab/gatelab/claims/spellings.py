@@ -1,6 +1,7 @@
 """The ways in which people write a reference to a claim of a spec format. Nothing here knows which claims exist."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -78,7 +79,7 @@ def narrow(text: str) -> str:
 @lru_cache(1 << 16)
 def key_of(name: str) -> str:
     """Letter case, separators and leading zeros don't matter: `FR-004` is `fr4`."""
-    words = re.findall(r"\d+(?:[a-z](?![a-z]))?|[^\W\d_]+", name.casefold())
+    words = re.findall(r"\d+(?:[a-z](?![a-z]))?|[^\W\d_]+", unicodedata.normalize("NFC", name).casefold())
     return " ".join(re.sub(r"^0+(?=\d)", "", word) for word in words)
 
 

@@ -6,6 +6,7 @@ tests: revisions, renames and citations are worked out for it.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -84,4 +85,4 @@ def derived_claim(spec: str, claim_id: str, text: str, path: str, line: int, **f
 
 def citable(name: str) -> str:
     """With a hyphen for each run of characters that a reference can't hold. Apply it to the ids in links too."""
-    return re.sub(r"[^\w.~+-]+", "-", name[:200]).strip(".~+-") or "unnamed"
+    return re.sub(r"[^\w.~+-]+", "-", unicodedata.normalize("NFC", name)[:200]).strip(".~+-") or "unnamed"

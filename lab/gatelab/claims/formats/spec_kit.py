@@ -41,8 +41,9 @@ def read(files: SpecFiles) -> Specs:
     claims, empty_files = [], {}
     for path, data in files.contents.items():
         folder, _, name = path.rpartition("/")
-        if name.lower() != "spec.md":
-            continue
+        outer, _, own_name = folder.rpartition("/")
+        if name.lower() != "spec.md" or (f"{outer}/spec.md" in files.contents and not own_name[0].isdigit()):
+            continue  # such as `checklists/spec.md`, which is about the spec above it
         spec = citable(folder.partition("specs/")[2].replace("/", "."))
         tasks = [(set(map(key_of, ids_in(task.text))), task.is_ticked) for task in tasks_beside(files, folder)]
         for claim in _claims(spec, path, data):
