@@ -108,10 +108,19 @@ def test_an_old_citation_keeps_its_spec_when_its_file_mentions_a_newer_one(repo)
     assert owed(repo) == ["002-fee/FR-001@1 untraced"]
 
 
-def test_a_link_that_the_task_breaks_stays_owed(repo):
-    repo.commit({**SOURCE, PAY: requirements("A"), "test_a.py": citing("FR-001")})
-    repo.commit({**CHANGE, "test_a.py": ("FR-001", "Pays")})
-    assert owed(repo) == ["001-pay/FR-001@1 weakened"]
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (citing("FR-001"), citing("Pays"), ["001-pay/FR-001@1 weakened"]),
+        (citing("FR-001"), '"""FR-001, FR-002"""\n' + citing("Pays"), ["001-pay/FR-001@1 weakened"]),
+        (f'"""FR-001"""\n{TEST}', f'"""FR-001, FR-002"""\n{TEST}', ["001-pay/FR-001@1 untraced"]),
+        (f'"""FR-001"""\n{TEST}', f'"""FR-001"""\n{TEST}def test_new():\n    assert 2\n', []),
+    ],
+)
+def test_a_broken_link_stays_owed_and_an_old_heading_reopens_nothing(repo, before, after, expected):
+    repo.commit({**SOURCE, PAY: requirements("A", "B"), "test_a.py": before})
+    repo.commit({**CHANGE, "test_a.py": after})
+    assert owed(repo) == expected
 
 
 def test_work_that_came_before_its_spec_need_only_stay_green(repo):

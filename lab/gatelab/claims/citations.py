@@ -44,6 +44,7 @@ class Citation:
     line: int
     is_marker: bool = False  # pytest knows best which cases of the test a marker is on
     kind: str = ""
+    is_inherited: bool = False  # from the prose or name of its class or module
     is_blanket: bool = False  # one of several on a module or class: it says what the tests are about, and links none
     # These help to settle an id that fits several specs.
     written_at: int = 0  # the line of the reference itself, where that differs
@@ -126,7 +127,10 @@ class _Scanner:
             found = dict.fromkeys(written, 0)
             for mention in contract.vocabulary.mentions(prose):
                 found.setdefault(mention.reference, lines[prose.count("\n", 0, mention.start)][0])
-            in_prose = [replace(blank, reference=reference, written_at=line) for reference, line in found.items()]
+            in_prose = [
+                replace(blank, reference=reference, written_at=line, is_inherited=not isinstance(scope, Function))
+                for reference, line in found.items()
+            ]
             on_scope, on_cases = self._in_markers(scope, blank)
             on_scope += in_prose
             if not isinstance(scope, Function) and _names_several(contract, on_scope):

@@ -112,11 +112,11 @@ class _Finder:
         """It has no link, its format demands none, and the task broke none."""
         if demands_link(claim) or self._links.is_cited(claim.name):
             return False
+        names = [each.name for each in (claim, *stand_ins(claim, self._head)) if not self._links.is_cited(each.name)]
         # A heading that has gained a second id no longer links the first, but nobody took the id away.
-        return not any(
-            self._base_links.is_cited(each.name) and not self._links.blankets.get(each.name)
-            for each in (claim, *stand_ins(claim, self._head))
-            if not self._links.is_cited(each.name)
+        headings = {(c.test.path, c.scope) for name in names for c in self._links.blankets.get(name, ())}
+        return all(
+            (c.test.path, c.scope) in headings for name in names for c in self._base_links.by_claim.get(name, ())
         )
 
     def _is_settled(self, owed: Obligation) -> bool:

@@ -109,7 +109,12 @@ class TaskLinks:
         return not any((each.test, each.reference) == (was, citation.reference) for each in written)
 
     def has_changed_test(self, name: str) -> bool:
-        return any(self.is_changed(citation, name) for citation in self.links.by_claim.get(name, ()))
+        """Where links are optional, a test that only stands under an old heading is not taken to be about it."""
+        is_optional = not demands_link(self.head.current[name])
+        return any(
+            self.is_changed(citation, name) and not (is_optional and citation.is_inherited and self._meant(citation))
+            for citation in self.links.by_claim.get(name, ())
+        )
 
     def revisions_at_base(self, claim: Claim) -> dict[Symbol, int]:
         """The revision that each of its tests meant there."""
