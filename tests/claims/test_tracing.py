@@ -123,6 +123,12 @@ def test_a_broken_link_stays_owed_and_an_old_heading_reopens_nothing(repo, befor
     assert owed(repo) == expected
 
 
+def test_a_test_that_is_not_run_here_proves_nothing(repo):
+    repo.commit({**SOURCE, "test_a.py": TEST})
+    repo.commit({**CHANGE, PAY: requirements("A"), "web/a.test.js": "it('pays (FR-001)', () => {});"})
+    assert (owed(repo), obligations(repo).tracing[0].not_run) == (["001-pay/FR-001@1 untraced"], 1)
+
+
 def test_work_that_came_before_its_spec_need_only_stay_green(repo):
     repo.commit({**SOURCE, "test_a.py": citing("Requirements: 1.1")})
     repo.append("test_a.py", "def test_new():\n    assert 2").commit({**CHANGE, KIRO: criteria("A", "B")})

@@ -59,7 +59,7 @@ class FileClues:
         self._named: dict[str, set[str]] = {}
         self._authors: dict[str, list[str]] = {}
 
-    def specs_named_in(self, surroundings: Iterable[str]) -> set[str] | None:
+    def specs_named_outright(self, surroundings: Iterable[str]) -> set[str] | None:
         """By the innermost scope that names any outright: empty if they are not here, and None if no scope does."""
         for text in surroundings:
             if names := spec_names(text):

@@ -98,11 +98,11 @@ def _in_its_spec(citation: Citation, contract: Contract, clues: FileClues, meant
     """The claims that fit, within the spec that the test names. None if it is about claims that are not here."""
     claims = [contract.current[name] for name in contract.candidates(citation.reference)]
     # An old citation keeps its meaning when its module's docstring comes to mention a newer spec.
-    own = clues.specs_named_in(citation.surroundings[:1]) or contract.specs
+    own = clues.specs_named_outright(citation.surroundings[:1]) or contract.specs
     if kept := [claim.name for claim in claims if claim.format and claim.name in meant and claim.spec in own]:
         return kept
     formats = {claim.format for claim in claims} or contract.formats
-    specs = clues.specs_named_in(citation.surroundings)
+    specs = clues.specs_named_outright(citation.surroundings)
     if specs is None or citation.reference.spec or not formats or not formats <= IDS_RESTART:
         return [claim.name for claim in claims]
     names = [claim.name for claim in claims if claim.spec in specs]

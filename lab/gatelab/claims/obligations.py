@@ -1,22 +1,19 @@
 """Works out which declared claims a task answers for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gatelab.claims.ambiguity import narrowed, specs_cited_in
 from gatelab.claims.contract import Contract, contract_in_task
 from gatelab.claims.formats.format import demands_link, load_format
 from gatelab.claims.freezing import REMOVED, Timeline, contract_changes
 from gatelab.claims.links import Links
-from gatelab.claims.reference import Reference
+from gatelab.claims.messages import claims_cited, specs_cited_whole
 from gatelab.claims.renumbering import in_terms_of, successors
 from gatelab.claims.task_links import TaskLinks
 from gatelab.claims.tracing import tracing_of
 from gatelab.claims.tree import is_covered, stand_ins, where_evidence_is
 from gatelab.git.layout import Role
-from gatelab.git.spec_files import is_worked_on
 from gatelab.languages.python.test_changes import TestChanges
 from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.languages.task_diff import TaskDiff
@@ -26,7 +23,6 @@ from gatelab.model.outcomes import Obstacle
 from gatelab.model.tracing import SpecTracing
 
 _LISTED = 5
-_HEADINGS = re.compile(r"\A.*|^(?i:spec|implements)\b.*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -76,10 +72,6 @@ class _Finder:
         self._task = task = TaskLinks(diff, tests, head_files)
         self._head, self._base, self._links, self._base_links = task.head, task.base, task.links, task.base_links
         self._questions: list[str] = []
-        self._python_tests = diff.layout.with_role(Role.TEST)
-        changed = [change.path for change in diff.changes]
-        files = {(claim.path, claim.spec) for claim in task.head.current.values()} | task.head.empty_files.items()
-        self._worked_on = {spec for path, spec in files if is_worked_on(path, changed)}
 
     def find(self, approvals: Sequence[Approval], specs: Sequence[str]) -> Obligations:
         head, is_cited = self._head, self._links.is_cited
@@ -87,7 +79,7 @@ class _Finder:
         untraced = [head.active[name] for name in sorted(reasons) if self._is_untraced(head.active[name])]
         traced = sorted(reasons.keys() - {claim.name for claim in untraced})
         owed = [self._obligation(head.active[name], reasons[name]) for name in traced]
-        owed = [each for each in owed if not self._is_settled(each)]
+        owed = [each for each in owed if not _is_settled(each)]
         at_hand = [*untraced, *(each.claim for each in owed)]
         names, specs_at_hand = {claim.name for claim in at_hand}, {claim.spec for claim in at_hand}
         others = [claim for name, claim in head.active.items() if name not in names]
@@ -105,13 +97,17 @@ class _Finder:
             outstanding=[c.identity for c in others if c.spec in specs_at_hand and not is_covered(c, head, is_cited)],
             contract_changes=[change for claim, change in changes if change.approval or not claim.format],
             questions=[*self._task.questions(), *self._questions, *_as_questions(for_review)],
-            tracing=tracing_of(head, self._links, {*specs_at_hand, *self._worked_on, *specs}, untraced),
+            tracing=tracing_of(head, self._links, {*specs_at_hand, *self._task.specs_worked_on, *specs}, untraced),
         )
 
     def _is_untraced(self, claim: Claim) -> bool:
-        """It has no link, its format demands none, and the task broke none."""
-        if demands_link(claim) or self._links.is_cited(claim.name):
+        """It has no link that can be run, its format demands none, and the task broke none."""
+        if demands_link(claim):
             return False
+        if self._links.is_cited(claim.name):
+            return self._is_in_another_suite(claim) and not self._base_links.tests_of(
+                claim.name
+            ) - self._links.tests_of(claim.name)
         names = [each.name for each in (claim, *stand_ins(claim, self._head)) if not self._links.is_cited(each.name)]
         # A heading that has gained a second id no longer links the first, but nobody took the id away.
         headings = {(c.test.path, c.scope) for name in names for c in self._links.blankets.get(name, ())}
@@ -119,23 +115,21 @@ class _Finder:
             (c.test.path, c.scope) in headings for name in names for c in self._base_links.by_claim.get(name, ())
         )
 
-    def _is_settled(self, owed: Obligation) -> bool:
-        """Whether tests that this task has no part in stand for the claim."""
-        if owed.why is Owed.TICKED and owed.was_proved:
-            return True
-        if demands_link(owed.claim):
-            return False
-        tests = self._links.tests_of(owed.claim.name)
-        is_in_another_suite = bool(tests and self._python_tests) and not any(
-            test.path.endswith((".py", ".feature")) for test in tests
+    def _is_in_another_suite(self, claim: Claim) -> bool:
+        """Only tests in other languages cite it, in a project whose Python tests are the ones that are run."""
+        paths = [test.path for test in self._links.tests_of(claim.name)]
+        return (
+            bool(paths)
+            and not any(path.endswith((".py", ".feature")) for path in paths)
+            and bool(self._diff.layout.with_role(Role.TEST))
         )
-        is_only_mentioned = owed.why is Owed.CITED_BY_COMMIT and owed.was_proved and not owed.outdated
-        return is_in_another_suite or is_only_mentioned
 
     def _reasons(self, specs: Sequence[str]) -> dict[str, Owed]:
         """Later reasons outrank earlier ones."""
         head, base, task, reasons = self._head, self._base, self._task, {}
-        named, due = self._named_specs() if self._changes_source else set(), self._due()
+        named, due = set(), self._due()
+        if self._changes_source:
+            named = specs_cited_whole(task) | {c.reference.id for c in self._links.whole_specs if task.is_changed(c)}
         for name, claim in head.active.items():
             # A feature's name recurs in commits long after its work is done.
             is_open = name in due and not (claim.format and is_covered(claim, head, self._base_links.is_cited))
@@ -148,8 +142,9 @@ class _Finder:
             if self._changes_source and task.has_changed_test(name):
                 reasons[name] = Owed.CITED_BY_TEST
         if self._changes_source:
-            for name in self._cited_by_commits(set(reasons), due):
-                if demands_link(head.active[name]) or reasons.get(name) not in (Owed.WEAKENED, Owed.CITED_BY_TEST):
+            cited, self._questions = claims_cited(task, self._diff.layout, set(reasons), due)
+            for name in cited:
+                if demands_link(head.active[name]) or reasons.get(name) in (None, Owed.TICKED):
                     reasons[name] = Owed.CITED_BY_COMMIT
             for name, claim in head.active.items():
                 if name not in due and name not in reasons:
@@ -159,17 +154,6 @@ class _Finder:
                 elif name not in base.active or claim.revision != base.active[name].revision:
                     reasons[name] = Owed.REVISED
         return reasons
-
-    def _named_specs(self) -> set[str]:
-        """Those that the task cites whole. Where names recur in prose, it takes a title or a `Spec:` line to do so."""
-        head, messages = self._head, [commit.message for commit in self._task.commits]
-        mentioned = {spec for message in messages for spec in head.specs_mentioned_in(message)}
-        headings = (line for message in messages for line in _HEADINGS.findall(message))
-        titled = {spec for line in headings for spec in head.specs_mentioned_in(line)} if mentioned else set()
-        at_hand = titled & self._worked_on if self._worked_on else titled
-        strict = {claim.spec for claim in head.active.values() if demands_link(claim)}
-        marked = {citation.reference.id for citation in self._links.whole_specs if self._task.is_changed(citation)}
-        return mentioned & (strict | at_hand) | marked
 
     def _due(self) -> set[str]:
         """The claims that a task can owe without citing them."""
@@ -182,42 +166,6 @@ class _Finder:
             aside = load_format(name).sets_aside(claims, cited) if name else set()
             due |= {claim.name for claim in claims if claim.is_due and claim.id not in aside}
         return due
-
-    def _cited_by_commits(self, owed: set[str], due: set[str]) -> list[str]:
-        head, layout, cited = self._head, self._diff.layout, []
-        for commit in self._task.commits:
-            has_code = any(layout.is_product(path) or layout.reason(path) == "tests" for path in commit.paths)
-            prose = commit.message
-            for name in sorted(head.formats):
-                prose = load_format(name).citing_part(prose)
-            for reference in dict.fromkeys(head.mentioned_in(prose)):
-                names = [name for name in head.candidates(reference) if name in head.active]
-                if any(head.active[name].format for name in names):
-                    names = narrowed(names, head, [lambda claim: claim.name in owed, *self._task.clues])
-                # A commit that writes a spec lists its ids, and does not begin the work.
-                names = [name for name in names if name in due or (has_code and name in self._base.current)]
-                if len(names) == 1:
-                    cited += [] if self._is_coincidence(reference, head.active[names[0]], owed) else names
-                elif owed.isdisjoint(names) and any(demands_link(head.active[name]) for name in names):
-                    self._questions.append(
-                        f"Commit {commit.id[:7]} cites {reference}, which fits {' and '.join(names)}."
-                    )
-        return cited
-
-    def _is_coincidence(self, reference: Reference, claim: Claim, owed: set[str]) -> bool:
-        """A bare number such as `4.5` fits nearly any spec, so it takes more than that to reopen one built earlier."""
-        if (
-            reference.spec
-            or not reference.id.replace(".", "").isdigit()
-            or demands_link(claim)
-            or self._links.is_cited(claim.name)
-        ):
-            return False
-        named = (specs_cited_in(commit.message, self._head) for commit in self._task.commits)
-        at_hand = self._worked_on.union(*named, (name.partition("/")[0] for name in owed))
-        return claim.spec not in at_hand and any(
-            name.startswith(f"{claim.spec}/") for name in self._base_links.by_claim
-        )
 
     def _loses_tests(self, name: str) -> bool:
         """Any edit to a test that it had might have weakened it. The evidence will tell."""
@@ -277,6 +225,12 @@ class _Finder:
         except UsageError:
             return fallback
         return in_terms_of(self._head, written, successors(written, self._head))
+
+
+def _is_settled(owed: Obligation) -> bool:
+    """Whether it was proved earlier, and the task only ticks it off or mentions it."""
+    is_only_mentioned = owed.why is Owed.CITED_BY_COMMIT and not demands_link(owed.claim) and not owed.outdated
+    return owed.was_proved and (owed.why is Owed.TICKED or is_only_mentioned)
 
 
 def _as_questions(changes: list[ContractChange]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from gatelab.claims.reference import Reference
 from gatelab.claims.renumbering import in_terms_of, successors
 from gatelab.claims.scenario_tests import add_scenario_changes, scenario_tests
 from gatelab.git.commits import Commit, read_commits
-from gatelab.git.spec_files import FormatName
+from gatelab.git.spec_files import FormatName, is_worked_on
 from gatelab.languages.python.test_changes import TestChanges
 from gatelab.languages.python.test_files import Symbol, TestFiles
 from gatelab.languages.task_diff import TaskDiff
@@ -68,6 +68,12 @@ class TaskLinks:
     def clues(self) -> list[Clue]:
         paths, messages = {change.path for change in self._diff.changes}, "\n".join(c.message for c in self.commits)
         return list(change_clues(self.base.current.values(), paths, messages, self.head))
+
+    @cached_property
+    def specs_worked_on(self) -> set[str]:
+        changed = [change.path for change in self._diff.changes]
+        files = {(claim.path, claim.spec) for claim in self.head.current.values()} | self.head.empty_files.items()
+        return {spec for path, spec in files if is_worked_on(path, changed)}
 
     def questions(self) -> Iterator[str]:
         yield from dict.fromkeys(self._questions)

@@ -23,5 +23,8 @@ def tracing_of(
         if paths := [*(claim.path for claim in owed or claims), *empty_files]:
             traced = sum(is_covered(claim, contract, links.is_cited) for claim in claims)
             identities = tuple(claim.identity for claim in sorted(owed, key=lambda claim: (claim.path, claim.line)))
-            found.append(SpecTracing(spec, paths[0], len(claims), traced, identities, spec in mentioned, empty_files))
+            not_run = sum(links.is_cited(claim.name) for claim in owed)
+            found.append(
+                SpecTracing(spec, paths[0], len(claims), traced, identities, spec in mentioned, not_run, empty_files)
+            )
     return tuple(found)

@@ -48,7 +48,9 @@ def _gap(spec: SpecTracing) -> str:
         sentences.append(
             f"No test is linked to {plural(len(ids), 'claim')} of {spec.spec} that this task owes: {listed}."
         )
-        if spec.is_mentioned and not spec.traced:
+        if spec.not_run:
+            sentences.append(f"Tests in another language cite {spec.not_run} of them, but are not run here.")
+        elif spec.is_mentioned and not spec.traced:
             sentences.append("A module or class that names several claims links none of them.")
     if spec.empty_files:
         sentences.append(f"No claim was found in {' or '.join(spec.empty_files)}, so nothing in it is checked.")

@@ -30,7 +30,7 @@ from gatelab.workflows.requirement_trees import requirement_trees
 from gatelab.workflows.workspace import Workspace
 
 
-class Run(Struct, frozen=True, rename="camel"):
+class TracedRun(Struct, frozen=True, rename="camel"):
     """One evaluation, as far as it bears on the query."""
 
     head: str
@@ -50,7 +50,7 @@ class Trace(Struct, frozen=True, rename="camel", kw_only=True):
     claim: Claim | None = None
     is_declared: bool = True  # False for a claim that only stored runs know
     cited_by: list[str] = []
-    runs: list[Run]  # newest first
+    runs: list[TracedRun]  # newest first
     trees: list[Outline] = []  # ARC's requirement trees, as far as they bear on the query
 
 
@@ -116,7 +116,7 @@ class _Tracer:
             query=query, claim=claim, is_declared=False, runs=self._runs_of(stored, {claim.name}, set(), revision)
         )
 
-    def _runs_of(self, stored: list[Evidence], names: set[str], digests: set[str], revision: str) -> list[Run]:
+    def _runs_of(self, stored: list[Evidence], names: set[str], digests: set[str], revision: str) -> list[TracedRun]:
         def is_wanted(identity: str) -> bool:
             name, _, its_revision = identity.partition("@")
             return name in names and revision in ("", its_revision)
@@ -132,7 +132,7 @@ class _Tracer:
                 runs.append(self._run(hearing, set(), owed, "owed, and linked to no test"))
         return runs
 
-    def backward(self, given: str, line: int) -> list[Run]:
+    def backward(self, given: str, line: int) -> list[TracedRun]:
         repository, files = self._workspace.repository, self._workspace.git.files(self._head)
         top = repository.top or repository.folder
         places = (place.resolve() for place in (repository.folder / given, Path(given), top / given))
@@ -164,7 +164,7 @@ class _Tracer:
         commit, number = blame.split()[:2]
         return commit, re.findall(r"^filename (.*)", blame, re.MULTILINE)[0], int(number)
 
-    def _newest_at(self, stored: list[Evidence], file: set[str], line: int) -> list[Run]:
+    def _newest_at(self, stored: list[Evidence], file: set[str], line: int) -> list[TracedRun]:
         """The file is given by its blob, or by its paths."""
         for hearing in self._hearings(stored):
             in_file = (hunk for hunk in hearing.evidence.hunks if hunk.blob in file or hunk.path in file)
@@ -178,7 +178,7 @@ class _Tracer:
         found = [evidence for text in texts for evidence in self._store.evidence_mentioning(text)]
         return sorted(found, key=lambda evidence: evidence.task.merged_at, reverse=True)
 
-    def _at_line(self, hearing: Hearing, hunk: Hunk, line: int) -> Run:
+    def _at_line(self, hearing: Hearing, hunk: Hunk, line: int) -> TracedRun:
         of_hunk = {index: change for index, change in enumerate(hearing.evidence.changes) if change.hunk == hunk.id}
         changes = {index for index, change in of_hunk.items() if change.line <= line <= change.end_line} or set(of_hunk)
         claims = [identity for identity, attributed in hearing.attributed.items() if attributed & changes]
@@ -199,13 +199,13 @@ class _Tracer:
 
     def _run(
         self, hearing: Hearing, changes: set[int], claims: list[str], standing: str, hunk: Hunk | None = None
-    ) -> Run:
+    ) -> TracedRun:
         evidence = hearing.evidence
         hunk_ids = {hunk.id} if hunk else {evidence.changes[index].hunk for index in changes}
         tests = [*dict.fromkeys(t for each in evidence.claims if each.claim.identity in claims for t in each.tests)]
         names = {*claims, *hunk_ids, *(test.id for test in tests), evidence.bindings.result_digest}
         edges = edges_of(evidence, self._attestations)
-        return Run(
+        return TracedRun(
             head=evidence.task.uncommitted_on or evidence.task.head,
             title=evidence.task.title,
             is_current=evidence.bindings.head_tree == self._workspace.git.tree_of(self._head),

@@ -9,8 +9,8 @@ from gatelab.claims.formats.format import Edits, Format, LedgerLink, SpecFiles, 
 from gatelab.git.phases import Phase, step_of
 from gatelab.inputs.documents import decode
 from gatelab.ledgers.arc.project import ArcProject, project_of
-from gatelab.ledgers.arc.store import SUCCEEDED, Store
-from gatelab.ledgers.arc.tree import Node, Scenario
+from gatelab.ledgers.arc.store import SUCCEEDED, ArcStore
+from gatelab.ledgers.arc.tree import Node, NodeScenario
 from gatelab.model.claim import Claim
 from gatelab.model.errors import UsageError
 
@@ -50,11 +50,11 @@ def _claims(project: ArcProject, node: Node) -> Iterator[Claim]:
         )
 
 
-def _text(scenario: Scenario) -> str:
+def _text(scenario: NodeScenario) -> str:
     return " ".join((scenario.name, *scenario.steps))
 
 
-def _links(project: ArcProject, store: Store) -> Iterator[LedgerLink]:
+def _links(project: ArcProject, store: ArcStore) -> Iterator[LedgerLink]:
     scenarios = {name for node in project.tree.listed for name, _ in node.named_scenarios}
     subjects = {test: test.scenario if test.scenario in scenarios else test.node for test in store.tests}
     sharing = defaultdict(set)

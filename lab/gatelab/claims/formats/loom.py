@@ -14,7 +14,7 @@ from gatelab.ledgers.loom.entries import (
     TEST_KEYS,
     TRACEABILITY,
     Entry,
-    Reference,
+    FileReference,
     entries_in,
     read_entries,
     read_object,
@@ -41,7 +41,7 @@ def _read(files: SpecFiles) -> Specs:
             claims.append(claim)
             # A plan may name tests ahead of the work, in a file that earlier tasks change.
             for text in traces[entry.id].tests if claim.is_due and entry.id in traces else ():
-                name, title = Reference.parse(text)
+                name, title = FileReference.parse(text)
                 links += [LedgerLink(claim.name, test, title) for test in _test_files(files, folder, name)]
     return Specs(claims, links)
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from gatelab.git.phases import Phase, Step
 from gatelab.ledgers.arc.schedule import in_file_order, waits_for
-from gatelab.ledgers.arc.store import FAILED, FINISHED, SUCCEEDED, Store
+from gatelab.ledgers.arc.store import FAILED, FINISHED, SUCCEEDED, ArcStore
 from gatelab.ledgers.arc.tree import Tree
 from gatelab.model.validation import Problem, Standing
 from gatelab.model.wording import plural
 
 
-def failed_nodes(tree: Tree, store: Store) -> Iterator[Problem]:
+def failed_nodes(tree: Tree, store: ArcStore) -> Iterator[Problem]:
     return (_about(tree, name, "is FAILED") for name in tree.nodes if store.state(name) == FAILED)
 
 
-def passed_with_no_result(tree: Tree, store: Store) -> Iterator[Problem]:
+def passed_with_no_result(tree: Tree, store: ArcStore) -> Iterator[Problem]:
     for name in filter(tree.is_leaf, _succeeded(tree, store)):
         tests, state = store.tests_of[name], store.state(name)
         if not tests:
@@ -29,7 +29,7 @@ def passed_with_no_result(tree: Tree, store: Store) -> Iterator[Problem]:
                 yield _about(tree, name, f"is {state} with {what} for {share}: {', '.join(ids)}")
 
 
-def passed_over_failed_dependencies(tree: Tree, store: Store) -> Iterator[Problem]:
+def passed_over_failed_dependencies(tree: Tree, store: ArcStore) -> Iterator[Problem]:
     for name in _succeeded(tree, store):
         for other in tree.prerequisites(name):
             if failed := _failed_within(tree, store, other):
@@ -37,13 +37,13 @@ def passed_over_failed_dependencies(tree: Tree, store: Store) -> Iterator[Proble
                 yield _about(tree, name, f"is {store.state(name)}, but its dependency {other} {cause}")
 
 
-def passed_over_failed_children(tree: Tree, store: Store) -> Iterator[Problem]:
+def passed_over_failed_children(tree: Tree, store: ArcStore) -> Iterator[Problem]:
     for name in _succeeded(tree, store):
         if failed := _failed_within(tree, store, name):
             yield _about(tree, name, f"is {store.state(name)} above the FAILED {', '.join(failed)}")
 
 
-def built_out_of_order(tree: Tree, store: Store | None, built: Sequence[tuple[str, Step]]) -> Iterator[Problem]:
+def built_out_of_order(tree: Tree, store: ArcStore | None, built: Sequence[tuple[str, Step]]) -> Iterator[Problem]:
     """A phase that changes no file has no commit, so a missing commit alone shows nothing."""
     first_tried = {Step(step.node, step.phase): index for index, (_, step) in reversed([*enumerate(built)])}
     last_done = {step: index for index, (_, step) in enumerate(built) if not step.has_failed}
@@ -59,7 +59,7 @@ def built_out_of_order(tree: Tree, store: Store | None, built: Sequence[tuple[st
             yield _about(tree, step.node, f"was built out of order: {why}")
 
 
-def _order_in_store(store: Store, name: str, needed: str, is_listed_first: bool) -> str:
+def _order_in_store(store: ArcStore, name: str, needed: str, is_listed_first: bool) -> str:
     was_added_since = store.tree.nodes and needed not in store.tree.nodes
     if store.state(name) not in SUCCEEDED or was_added_since:
         return ""
@@ -70,11 +70,11 @@ def _order_in_store(store: Store, name: str, needed: str, is_listed_first: bool)
     return f"it was finished at {own}, and {needed} only at {other}" if is_listed_first and own and own < other else ""
 
 
-def _succeeded(tree: Tree, store: Store) -> list[str]:
+def _succeeded(tree: Tree, store: ArcStore) -> list[str]:
     return [name for name in tree.nodes if store.state(name) in SUCCEEDED]
 
 
-def _failed_within(tree: Tree, store: Store, name: str) -> list[str]:
+def _failed_within(tree: Tree, store: ArcStore, name: str) -> list[str]:
     return [other for other in tree.subtree(name) if store.state(other) == FAILED]
 
 

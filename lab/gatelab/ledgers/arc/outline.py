@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from gatelab.git.phases import Phase, Step
 from gatelab.ledgers.arc.project import ArcProject
 from gatelab.ledgers.arc.store import INTERFACE_KINDS, Interface, StoredTest
-from gatelab.ledgers.arc.tree import Scenario
+from gatelab.ledgers.arc.tree import NodeScenario
 from gatelab.model.outcomes import Verdict
 from gatelab.model.validation import Validation
 from gatelab.model.wording import plural
@@ -35,7 +35,7 @@ class OutlineNode(Struct, frozen=True):
     line: int
     state: str  # as ARC recorded it; empty with no store
     dependencies: tuple[str, ...]
-    scenarios: tuple[Scenario, ...]
+    scenarios: tuple[NodeScenario, ...]
     interfaces: list[str]
     tests: list[StoredTest]
     commits: list[PhaseCommit]

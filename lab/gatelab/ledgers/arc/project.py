@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gatelab.git.plumbing import Git
-from gatelab.ledgers.arc.store import Store, store_of
+from gatelab.ledgers.arc.store import ArcStore, store_of
 from gatelab.ledgers.arc.tables import KEYS, json_rows, sqlite_tables
 from gatelab.ledgers.arc.tree import Tree, looks_like_a_tree, read_tree
 
@@ -20,7 +20,7 @@ _FILES = (*_TREES, *DATABASES, *_TABLES)
 class ArcProject:
     folder: str  # empty, or ending in a slash
     tree: Tree  # the store's copy, where the YAML is not in the repository
-    store: Store | None
+    store: ArcStore | None
 
     def locate(self, path: str) -> str | None:
         """A recorded path within the repository. None if it leaves the project."""
@@ -53,7 +53,7 @@ def project_of(folder: str, files: Mapping[str, bytes]) -> ArcProject | None:
     return ArcProject(folder, store.tree, store) if store and store.tree.nodes else None
 
 
-def _store(folder: str, files: Mapping[str, bytes]) -> Store | None:
+def _store(folder: str, files: Mapping[str, bytes]) -> ArcStore | None:
     present = {folder + name: table for name, table in _TABLES.items() if folder + name in files}
     if present:
         tables = {table: json_rows(path, files[path], KEYS[table]) for path, table in present.items()}

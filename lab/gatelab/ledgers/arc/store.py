@@ -48,7 +48,7 @@ class StoredTest(Struct, frozen=True, rename="camel"):
 
 
 @dataclass(frozen=True)
-class Store:
+class ArcStore:
     path: str  # of the database, or of the folder of JSON files
     tree: Tree  # as it was when ARC last ran
     interfaces: dict[str, Interface]
@@ -76,7 +76,7 @@ class Store:
         return tests
 
 
-def store_of(path: str, tables: Tables) -> Store:
+def store_of(path: str, tables: Tables) -> ArcStore:
     rows = defaultdict(list, tables)
     interfaces = {interface.id: interface for interface in map(_interface, rows["interfaces"])}
     calls = [(text(row.get("from_interface_id")), text(row.get("to_interface_id"))) for row in rows["call_edges"]]
@@ -87,7 +87,7 @@ def store_of(path: str, tables: Tables) -> Store:
         calls += [(other, own) for other in names(row.get("callers")) if other in interfaces]
     progress = [*rows["node_states"], *rows["implementations"]]
     states = {text(row.get("req_id")): text(row.get("state") or row.get("status")).upper() for row in progress}
-    return Store(
+    return ArcStore(
         path=path,
         tree=_tree(path, rows["requirements"]),
         interfaces=interfaces,

@@ -3,19 +3,19 @@
 from collections.abc import Container, Iterator
 
 from gatelab.ledgers.arc.project import ArcProject
-from gatelab.ledgers.arc.store import INTERFACE_KINDS, Store
+from gatelab.ledgers.arc.store import INTERFACE_KINDS, ArcStore
 from gatelab.ledgers.arc.tree import Node, Tree
 from gatelab.model.validation import Problem, Standing
 
 
-def unknown_interface_kinds(store: Store) -> Iterator[Problem]:
+def unknown_interface_kinds(store: ArcStore) -> Iterator[Problem]:
     for each in store.interfaces.values():
         if each.kind not in INTERFACE_KINDS:
             message = f"Interface {each.id} has the type {each.kind!r}; expected one of {', '.join(INTERFACE_KINDS)}."
             yield Problem(message, store.file_of("interfaces"))
 
 
-def disagreements(tree: Tree, store: Store) -> Iterator[Problem]:
+def disagreements(tree: Tree, store: ArcStore) -> Iterator[Problem]:
     """People edit the YAML after ARC has run, and ARC does not notice changed text."""
     stored = store.tree.nodes
     if not stored:
@@ -37,7 +37,7 @@ def disagreements(tree: Tree, store: Store) -> Iterator[Problem]:
         yield Problem(f"{name} is in the store and not in the tree.", store.file_of("requirements"))
 
 
-def dangling_references(project: ArcProject, store: Store) -> Iterator[Problem]:
+def dangling_references(project: ArcProject, store: ArcStore) -> Iterator[Problem]:
     nodes = {*project.tree.nodes, *store.tree.nodes}
     references = [
         *(("tests", f"Test {test.id}", "node", test.node) for test in store.tests),
@@ -50,7 +50,7 @@ def dangling_references(project: ArcProject, store: Store) -> Iterator[Problem]:
             yield Problem(f"{subject} names the unknown {kind} {name!r}.", store.file_of(table))
 
 
-def missing_files(project: ArcProject, store: Store, files: Container[str]) -> Iterator[Problem]:
+def missing_files(project: ArcProject, store: ArcStore, files: Container[str]) -> Iterator[Problem]:
     rows = [
         *(("tests", f"Test {test.id}", test.path) for test in store.tests),
         *(("interfaces", f"Interface {each.id}", each.path) for each in store.interfaces.values() if each.path),

@@ -18,7 +18,7 @@ _NODE_KEY = re.compile(rb"\b" + _KEY % b"children|scenarios", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Scenario:
+class NodeScenario:
     name: str
     steps: tuple[str, ...]
     id: str = ""
@@ -32,11 +32,11 @@ class Node:
     description: str
     parent: str | None
     dependencies: tuple[str, ...]
-    scenarios: tuple[Scenario, ...]
+    scenarios: tuple[NodeScenario, ...]
     line: int = 0
 
     @property
-    def named_scenarios(self) -> list[tuple[str, Scenario]]:
+    def named_scenarios(self) -> list[tuple[str, NodeScenario]]:
         """Most have no id, and ARC numbers those by position."""
         return [(each.id or f"{self.id}:SCENARIO:{number:03}", each) for number, each in enumerate(self.scenarios, 1)]
 
@@ -131,13 +131,13 @@ def read_tree(path: str, data: bytes) -> Tree:
     return Tree(path, tuple(listed), tuple(without_id))
 
 
-def scenario_of(value: object, line: int = 0) -> Scenario:
+def scenario_of(value: object, line: int = 0) -> NodeScenario:
     if not isinstance(value, Mapping):
-        return Scenario("", (text(value),), line=line)
+        return NodeScenario("", (text(value),), line=line)
     get = {key: value[spelled] for key, spelled in keys_of(value).items()}.get
     given = (f"GIVEN {each}" for each in names(get("prerequisites")))  # in the earliest trees
     steps = (*given, *filter(None, map(_step, items(get("steps")))))
-    return Scenario(text(get("name")), steps, text(get("id") or get("scenarioid")), line)
+    return NodeScenario(text(get("name")), steps, text(get("id") or get("scenarioid")), line)
 
 
 def _step(value: object) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from gatelab.inputs.documents import read_file
-from gatelab.ledgers.loom.entries import TRACEABILITY, Reference, with_behaviors
+from gatelab.ledgers.loom.entries import TRACEABILITY, FileReference, with_behaviors
 from gatelab.ledgers.loom.spec import Problems, Spec
 from gatelab.model.outcomes import Result
 from gatelab.model.validation import Standing
@@ -40,16 +40,16 @@ def check_cited_tests(spec: Spec, outcomes: Outcomes) -> Problems:
             yield spec.problem(TRACEABILITY, f"The test file {reference.path} is not found", line)
 
 
-def _owed(spec: Spec) -> dict[Reference, int]:
+def _owed(spec: Spec) -> dict[FileReference, int]:
     """Each with the line of the first entry that has it."""
-    lines: dict[Reference, int] = {}
+    lines: dict[FileReference, int] = {}
     for entry in filter(spec.owes, with_behaviors(spec.readable("traces"))):
         for text in entry.tests:
-            lines.setdefault(Reference.parse(text), entry.line)
+            lines.setdefault(FileReference.parse(text), entry.line)
     return lines
 
 
-def _find(spec: Spec, reference: Reference) -> Path | None:
+def _find(spec: Spec, reference: FileReference) -> Path | None:
     places = spec.locate(reference.path), spec.locate(reference.path, spec.root)
     return next((place for place in places if place and os.path.exists(place)), None)
 

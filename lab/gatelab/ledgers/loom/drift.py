@@ -2,7 +2,7 @@
 
 from gatelab.ledgers.loom.spec import NOTE, Folder, Problems
 from gatelab.ledgers.loom.steps import VALIDATORS
-from gatelab.ledgers.loom.workflow import DEFAULT_PIPELINE, WORKFLOW, Step, Workflow
+from gatelab.ledgers.loom.workflow import DEFAULT_PIPELINE, WORKFLOW, PipelineStep, Workflow
 from gatelab.model.validation import Standing
 
 
@@ -27,7 +27,7 @@ def check_drift(project: Folder, workflow: Workflow) -> Problems:
                 yield project.problem(WORKFLOW, message, step.line, standing)
 
 
-def _checks(step: Step) -> set[str]:
+def _checks(step: PipelineStep) -> set[str]:
     verdict = step.gate_verdict and f"the verdict of {step.gate_verdict}"
     evidence = "evidence_required" if step.evidence_required else ""
     return {*step.all_validators, *step.approval_requires, step.gate, verdict, evidence} - {""}

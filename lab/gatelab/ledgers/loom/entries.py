@@ -52,12 +52,12 @@ class Entry:
         return self.texts("evidence", "evidence_refs", "receipts")
 
 
-class Reference(NamedTuple):
+class FileReference(NamedTuple):
     path: str
     title: str
 
     @classmethod
-    def parse(cls, text: str) -> "Reference":
+    def parse(cls, text: str) -> "FileReference":
         path, *title = re.split("#|::", text, maxsplit=1)
         return cls(path.strip().replace("\\", "/"), "".join(title).strip())
 

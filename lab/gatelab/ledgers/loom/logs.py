@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatelab.ledgers.loom.entries import TRACEABILITY, Reference, objects_of, text_of, with_behaviors
+from gatelab.ledgers.loom.entries import TRACEABILITY, FileReference, objects_of, text_of, with_behaviors
 from gatelab.ledgers.loom.fingerprints import artifact_path
 from gatelab.ledgers.loom.receipts import latest_receipts
 from gatelab.ledgers.loom.reports import evidence_values
@@ -54,7 +54,7 @@ def first_failure(log: Path) -> tuple[int, str] | None:
 def _logs(spec: Spec, reports: list[str]) -> Iterator[tuple[Path | None, str, int]]:
     """Each with the file and line that name it."""
     for entry in filter(spec.owes, with_behaviors(spec.traces)):
-        for path in (spec.locate(Reference.parse(text).path) for text in entry.evidence):
+        for path in (spec.locate(FileReference.parse(text).path) for text in entry.evidence):
             is_ledger = path and (path.suffix == ".json" or (path.parent == spec.folder and path.suffix == ".md"))
             yield None if is_ledger else path, TRACEABILITY, entry.line
     for name, receipt in latest_receipts(spec).items():

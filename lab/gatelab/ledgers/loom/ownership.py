@@ -14,7 +14,7 @@ from gatelab.model.validation import Problem, Standing
 
 
 @dataclass(frozen=True)
-class Change:
+class SpecChange:
     name: str
     paths: tuple[str, ...]
     specs: tuple[Spec, ...]  # that it was made for
@@ -35,7 +35,7 @@ def owner_test(spec: Spec, tasks: Iterable[LoomTask]) -> Callable[[str], bool]:
     return lambda path: f"{path}/".startswith(folders) or any(fnmatchcase(path, glob) for glob in globs)
 
 
-def changes_for_specs(git: Git, base: str, head: str, is_open: Mapping[Spec, bool], named: Path) -> list[Change]:
+def changes_for_specs(git: Git, base: str, head: str, is_open: Mapping[Spec, bool], named: Path) -> list[SpecChange]:
     """The commits up to `base`, then the rest as one change. A change is a spec's if it edits the spec's folder.
 
     Unmerged work that edits no spec's folder is taken to be for the spec that was named, or else for those still open.
@@ -43,10 +43,10 @@ def changes_for_specs(git: Git, base: str, head: str, is_open: Mapping[Spec, boo
     paths = tuple(dict.fromkeys(path for each in git.changes(base, head) for path in (each.old_path, each.path)))
     chosen = [spec for spec in is_open if spec.folder == named]
     specs = [*_edited(is_open, paths), *chosen] or [spec for spec in is_open if is_open[spec]]
-    return [*_merged(git, base, is_open), Change(f"since {base[:7]}", paths, tuple(specs))]
+    return [*_merged(git, base, is_open), SpecChange(f"since {base[:7]}", paths, tuple(specs))]
 
 
-def _merged(git: Git, base: str, is_open: Mapping[Spec, bool]) -> Iterator[Change]:
+def _merged(git: Git, base: str, is_open: Mapping[Spec, bool]) -> Iterator[SpecChange]:
     """While a spec is under way, a commit that edits a file which it owns is its own too."""
     touching = git.line("rev-list", "--first-parent", base, "--", *(spec.shown() for spec in is_open)).split()
     commits = read_commits(git, "--first-parent", base, "--not", f"{touching[-1]}^@")[::-1] if touching else []
@@ -61,7 +61,7 @@ def _merged(git: Git, base: str, is_open: Mapping[Spec, bool]) -> Iterator[Chang
         specs = edited[index] or [spec for spec in under_way if any(map(tests[spec], commit.paths))]
         if commit.parents:  # a first commit brings the whole project
             candidates = specs or [spec for spec in under_way if is_open[spec]]
-            yield Change(f"in {commit.id[:7]}", commit.paths, tuple(candidates), is_certain=bool(specs))
+            yield SpecChange(f"in {commit.id[:7]}", commit.paths, tuple(candidates), is_certain=bool(specs))
 
 
 def _edited(specs: Iterable[Spec], paths: tuple[str, ...]) -> list[Spec]:
@@ -69,12 +69,12 @@ def _edited(specs: Iterable[Spec], paths: tuple[str, ...]) -> list[Spec]:
     return [spec for spec, folder in folders.items() if any(path.startswith(folder) for path in paths)]
 
 
-def changed_for(spec: Spec, changes: list[Change]) -> set[str]:
+def changed_for(spec: Spec, changes: list[SpecChange]) -> set[str]:
     own = [change for change in changes if change.is_certain and spec in change.specs]
     return {path for each in own for path in each.paths if not is_bookkeeping(spec, path)}
 
 
-def check_ownership(spec: Spec, changes: list[Change]) -> Problems:
+def check_ownership(spec: Spec, changes: list[SpecChange]) -> Problems:
     if not changed_for(spec, changes):
         yield spec.problem("", "No change outside the ledger was found for this spec", standing=NOTE)
     for change in (change for change in changes if spec in change.specs):

@@ -10,7 +10,7 @@ from gatelab.ledgers.loom.reports import REVIEW_FEEDBACK, check_review, check_ve
 from gatelab.ledgers.loom.requirements import check_details, check_requirements
 from gatelab.ledgers.loom.spec import NOTE, STATE, Problems, Spec
 from gatelab.ledgers.loom.traceability import check_convergence, check_planned
-from gatelab.ledgers.loom.workflow import Progress, Step
+from gatelab.ledgers.loom.workflow import PipelineStep, Progress
 
 _PLACEHOLDER = re.compile(
     r"\b(TBD|TODO|FIXME|XXX)\b|(?i:\b(implement later|fill in details|placeholder text)\b)|\{\{[A-Z_]+\}\}", re.ASCII
@@ -34,7 +34,7 @@ VALIDATORS: dict[str, tuple[str, Callable[[Spec], Problems]]] = {
 }
 
 
-def step_checks(spec: Spec, step: Step) -> Iterator[tuple[str, Problems]]:
+def step_checks(spec: Spec, step: PipelineStep) -> Iterator[tuple[str, Problems]]:
     """Each by its name. Loom stops at the first that fails; here all are run."""
     if step.gate:
         yield "approval", _approval(spec, step)
@@ -57,14 +57,14 @@ def check_pipeline(spec: Spec, progress: Progress) -> Problems:
         yield spec.problem(STATE, f"Not reached yet: {', '.join(step.id for step in progress.ahead)}", standing=NOTE)
 
 
-def _approval(spec: Spec, step: Step) -> Problems:
+def _approval(spec: Spec, step: PipelineStep) -> Problems:
     yield from spec.missing(*step.approval_requires)
     yield from placeholders(spec, _PLACEHOLDER, *step.approval_requires)
     if REVIEW_FEEDBACK in step.approval_requires and spec.has(REVIEW_FEEDBACK):
         yield from check_review(spec)
 
 
-def _declared(spec: Spec, step: Step, name: str) -> Problems:
+def _declared(spec: Spec, step: PipelineStep, name: str) -> Problems:
     if name not in VALIDATORS:
         yield spec.problem("", f"Loom has no validator {name}")
         return

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
-from gatelab.ledgers.loom.entries import Reference, read_object, text_of
+from gatelab.ledgers.loom.entries import FileReference, read_object, text_of
 from gatelab.model.errors import UsageError
 
 TASK_ID = re.compile(r"T\d+", re.ASCII)
@@ -66,7 +66,7 @@ def read_states(files: Iterable[bytes]) -> dict[str, str]:
 
 def is_done(references: list[str], states: dict[str, str], is_reported: bool) -> bool:
     """Whether all the tasks are. Where no states are kept, the test report tells."""
-    ids = [Reference.parse(text).path.rpartition("/")[2].upper().removesuffix(".MD") for text in references]
+    ids = [FileReference.parse(text).path.rpartition("/")[2].upper().removesuffix(".MD") for text in references]
     return all(states.get(name) == "done" for name in ids) if states else is_reported
 
 

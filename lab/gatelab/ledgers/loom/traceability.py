@@ -2,7 +2,7 @@
 
 import re
 
-from gatelab.ledgers.loom.entries import REQUIREMENTS, TRACEABILITY, Entry, Reference, with_behaviors
+from gatelab.ledgers.loom.entries import REQUIREMENTS, TRACEABILITY, Entry, FileReference, with_behaviors
 from gatelab.ledgers.loom.requirements import check_requirements, unlisted_ids
 from gatelab.ledgers.loom.spec import Problems, Spec
 from gatelab.ledgers.loom.tasks import TASK_ID
@@ -57,7 +57,7 @@ def check_convergence(spec: Spec) -> Problems:
 
 
 def _unresolved(spec: Spec, entry: Entry, kind: str, references: list[str]) -> Problems:
-    for path, _ in map(Reference.parse, references):
+    for path, _ in map(FileReference.parse, references):
         if kind == "task" and TASK_ID.fullmatch(path.upper()):
             path = f"tasks/{path.upper()}.md"
         places = [] if path.startswith(_URL_LIKE) else spec.places_of_test(path)[: None if kind == "test" else 1]

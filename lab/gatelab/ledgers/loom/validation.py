@@ -12,7 +12,7 @@ from gatelab.ledgers.loom.drift import check_drift
 from gatelab.ledgers.loom.entries import REQUIREMENTS, TRACEABILITY
 from gatelab.ledgers.loom.fingerprints import check_approvals, check_handoffs
 from gatelab.ledgers.loom.logs import check_logs
-from gatelab.ledgers.loom.ownership import Change, changed_for, check_ownership
+from gatelab.ledgers.loom.ownership import SpecChange, changed_for, check_ownership
 from gatelab.ledgers.loom.packets import PACKETS, check_packets
 from gatelab.ledgers.loom.plan import check_plan
 from gatelab.ledgers.loom.receipts import check_bindings, check_receipts
@@ -35,7 +35,7 @@ class Surroundings:
     git: Git
     head: str | None
     snapshot: str  # the tree that is judged, as a commit
-    changes: list[Change]
+    changes: list[SpecChange]
     outcomes: Outcomes
     allowed: tuple[str, ...]  # path prefixes, for the architecture evaluator
     is_past: bool = False  # the snapshot is the commit that finished the specs, and not the working tree

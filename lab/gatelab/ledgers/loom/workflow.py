@@ -13,7 +13,7 @@ DEFAULT_PIPELINE = "feature"
 
 
 @dataclass(frozen=True)
-class Step:
+class PipelineStep:
     id: str
     validators: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Step:
     line: int = 0
 
     @classmethod
-    def of(cls, name: object, fields: Fields, line: int = 0) -> "Step":
+    def of(cls, name: object, fields: Fields, line: int = 0) -> "PipelineStep":
         validators, outputs, requires, approval_requires = (
             tuple(texts_of(fields.get(key))) for key in ("validators", "outputs", "requires", "approval_requires")
         )
@@ -42,25 +42,25 @@ class Step:
 @dataclass(frozen=True)
 class Workflow:
     default: str
-    pipelines: dict[str, list[Step]]
-    catalogue: dict[str, Step]
+    pipelines: dict[str, list[PipelineStep]]
+    catalogue: dict[str, PipelineStep]
 
 
 # For a ledger that came without its workflow: the steps of Loom's own `feature` pipeline that check something.
 _STOCK_STEPS = [
-    Step("detail-expansion", ("detail-expansion-pass",), (REQUIREMENTS,)),
-    Step("planning", ("planning-artifacts",), ("plan.md", "tasks/")),
-    Step("analyze-artifacts", ("artifact-analysis-pass",)),
-    Step("executing", (), (TEST_REPORT,), TEST_REPORT, evidence_required=True),
-    Step("converge", ("convergence-pass",)),
-    Step("verification", ("verification-artifacts",), (VERIFY_REPORT,), VERIFY_REPORT, evidence_required=True),
+    PipelineStep("detail-expansion", ("detail-expansion-pass",), (REQUIREMENTS,)),
+    PipelineStep("planning", ("planning-artifacts",), ("plan.md", "tasks/")),
+    PipelineStep("analyze-artifacts", ("artifact-analysis-pass",)),
+    PipelineStep("executing", (), (TEST_REPORT,), TEST_REPORT, evidence_required=True),
+    PipelineStep("converge", ("convergence-pass",)),
+    PipelineStep("verification", ("verification-artifacts",), (VERIFY_REPORT,), VERIFY_REPORT, evidence_required=True),
 ]
 
 
 @dataclass(frozen=True)
 class Progress:
-    reached: list[Step]
-    ahead: list[Step]
+    reached: list[PipelineStep]
+    ahead: list[PipelineStep]
     is_finished: bool
 
 
@@ -72,15 +72,19 @@ def read_workflow(project: Folder) -> Workflow | None:
     top = fields_of(document and document.value)
     if not document or not fields_of(top.get("pipelines")):
         raise UsageError(f"{name}:1: `pipelines` must map each pipeline's name to its steps.")
-    pipelines: dict[str, list[Step]] = {}
+    pipelines: dict[str, list[PipelineStep]] = {}
     for key, value in top["pipelines"].items():
         place = ["pipelines", key, *(["steps"] if isinstance(value, dict) else [])]
         listed = enumerate(objects_of(value.get("steps") if isinstance(value, dict) else value))
-        pipelines[key] = [Step.of(step.get("id"), step, document.line_of([*place, index])) for index, step in listed]
-        for step in (step for step in pipelines[key] or [Step("", line=document.line_of(place))] if not step.id):
+        pipelines[key] = [
+            PipelineStep.of(step.get("id"), step, document.line_of([*place, index])) for index, step in listed
+        ]
+        for step in (
+            step for step in pipelines[key] or [PipelineStep("", line=document.line_of(place))] if not step.id
+        ):
             raise UsageError(f"{name}:{step.line}: the pipeline {key} needs a list of steps, each with an `id`.")
     catalogue = {
-        key: Step.of(key, fields_of(step), document.line_of(["step_catalog", key]))
+        key: PipelineStep.of(key, fields_of(step), document.line_of(["step_catalog", key]))
         for key, step in fields_of(top.get("step_catalog")).items()
     }
     default = text_of(fields_of(top.get("defaults")).get("pipeline_type"))
@@ -105,9 +109,9 @@ def progress_of(spec: Spec, workflow: Workflow | None) -> Progress:
     return Progress(steps[:count], steps[count:], is_finished or current == "synced")
 
 
-def _steps(spec: Spec, state: Fields, workflow: Workflow | None) -> list[Step]:
+def _steps(spec: Spec, state: Fields, workflow: Workflow | None) -> list[PipelineStep]:
     if dynamic := objects_of(state.get("dynamic_steps")):
-        return [Step.of(step.get("id"), step) for step in dynamic]
+        return [PipelineStep.of(step.get("id"), step) for step in dynamic]
     pipelines = workflow.pipelines if workflow else {DEFAULT_PIPELINE: _STOCK_STEPS}
     name = text_of(state.get("pipeline_type")) or (workflow.default if workflow else DEFAULT_PIPELINE)
     if name not in pipelines:
