@@ -1,116 +1,201 @@
-"""Replays and varies the calls that tests make, on head and on another version of it."""
+"""Tries other inputs and other orders of calls on two versions, from the calls that the tests make."""
 
-import ast
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
 
-from gatelab.git.files import NO_FILES, Files
-from gatelab.languages.python.source import Site, Variant, files_of
-from gatelab.runners.pytest.engine.engine import Engine
-from gatelab.runners.pytest.messages import CallOutcome, RecordedCall, TestKey
-from gatelab.witnesses.inputs import is_far_fetched, size_of, vary
+import msgspec
+from msgspec import structs
 
-_MOST_TESTS = 120
-_MOST_SECONDS = 3.0  # of those tests' own time
-_MOST_RECORDED = 200
+from gatelab.languages.python.source import Site
+from gatelab.runners.pytest.messages import TestKey
+from gatelab.witnesses.clues import Clues
+from gatelab.witnesses.comparing import REPEATS_IF_RANDOM, Pairing, Recording
+from gatelab.witnesses.contrasts import Aspect, Contrast
+from gatelab.witnesses.observations import Attempt, Observation, Scene, Written
+from gatelab.witnesses.spreading import in_turn
+from gatelab.witnesses.versions import Version
+from gatelab.witnesses.wording import Witness
 
-
-@dataclass(frozen=True)
-class Witness:
-    call: RecordedCall
-    expected: CallOutcome
-    actual: CallOutcome
-
-    def as_difference(self, expected_side: str, actual_side: str) -> str:
-        return f"`{self.call.text}` {self.expected.text} {expected_side}, and {self.actual.text} {actual_side}"
-
-    def as_test(self) -> str:
-        """One that passes on the expected side only."""
-        call, expected = self.call.text, self.expected
-        if expected.raised:
-            return f"with pytest.raises({expected.raised}): {call}"
-        if self.actual.raised or expected.value != self.actual.value:
-            return f"assert {call} == {expected.shown}"
-        return f"{call}  # then assert what it did to its arguments"
+_FEWEST_ATTEMPTS, _MOST_OTHERS = 60, 8
+_MOST_SUSPECTS, _MOST_CONFIRMED, _MOST_SCENES_CONFIRMED, _SHRINKING_ROUNDS = 60, 4, 3, 4
+_decode = msgspec.json.Decoder(list[Observation]).decode
 
 
-class WitnessSearch:
-    def __init__(
-        self,
-        engine: Engine,
-        sites: Collection[Site],
-        tests: Collection[TestKey],
-        test_files: Sequence[str],
-        code: Iterable[ast.AST],
-    ) -> None:
-        self._engine, self._sites, self._tests, self._test_files = engine, set(sites), tests, test_files
-        self._code = list(code)
-        self._at_head: dict[tuple[tuple[RecordedCall, ...], bool], list[CallOutcome]] = {}
+class Stage(NamedTuple):
+    """A scene, and the test that leads to it."""
 
-    @cached_property
-    def recorded(self) -> list[RecordedCall]:
-        """Only the tests that reach the sites are run, since recording is slow."""
-        baseline = self._engine.baseline
-        chosen: list[TestKey] = []
-        covering = [
-            [key for key in baseline.tests_by_site.get(site, ()) if key in self._tests] for site in sorted(self._sites)
-        ]
-        seconds = 0.0
-        for key in dict.fromkeys(keys[n] for n in range(_MOST_TESTS) for keys in covering if n < len(keys)):
-            if len(chosen) < _MOST_TESTS and seconds + baseline.runs[key].seconds < _MOST_SECONDS:
-                chosen.append(key)
-                seconds += baseline.runs[key].seconds
-        runs = self._engine.trace(chosen, self._test_files, record=True).values() if chosen else ()
-        calls = (call for run in runs for call in run.recorded if self._sites & baseline.plan.resolve(call.marks))
-        return list(dict.fromkeys(calls))[:_MOST_RECORDED]
+    test: TestKey
+    scene: Scene
 
-    def against_mutant(self, mutant: Variant) -> Witness | None:
-        """Both sides have the same classes, so objects and what a call does to its arguments can be compared."""
-        return self._smallest(self.recorded + self._varied, NO_FILES, files_of(mutant), sees_objects=True)
 
-    def against_base(self, base: Variant, vary_inputs: bool, pass_objects: bool) -> Witness | None:
-        calls = self.recorded + self._varied if vary_inputs else self.recorded
-        calls = [call for call in calls if pass_objects or not call.has_objects]
-        return self._smallest(calls, files_of(base), NO_FILES, sees_objects=False)
+Attempts = dict[Stage, list[Attempt]]
 
-    @cached_property
-    def _varied(self) -> list[RecordedCall]:
-        return vary(self.recorded, self._code)
 
-    def _outcomes(self, files: Files, calls: list[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
-        if files:
-            return self._engine.replay_calls(files, calls, sees_objects)
-        if (key := (tuple(calls), sees_objects)) not in self._at_head:
-            self._at_head[key] = self._engine.replay_calls(files, calls, sees_objects)
-        return self._at_head[key]
+class _Finding(NamedTuple):
+    steps: list[Observation]  # on the expected version, up to the one that differs
+    actual: Observation
+    contrast: Contrast
 
-    def _smallest(
-        self, calls: list[RecordedCall], expected: Files, actual: Files, sees_objects: bool
-    ) -> Witness | None:
-        if not calls:
-            return None
-        sides, recorded = (expected, actual), set(self.recorded)
-        triples = zip(calls, *(self._outcomes(side, calls, sees_objects) for side in sides), strict=True)
-        found = [
-            Witness(*triple) for triple in triples if _differs(Witness(*triple), triple[0] in recorded, sees_objects)
-        ]
-        for witness in sorted(found, key=lambda witness: size_of(witness.call))[:3]:
-            # Alone and in new processes, so that neither the clock nor an earlier call is the cause.
-            again = [self._engine.replay_calls(side, [witness.call], sees_objects)[0] for side in sides]
-            if again == [witness.expected, witness.actual]:
-                return witness
+
+@dataclass
+class Search:
+    recording: Recording
+    stages: Sequence[Stage]
+    clues: Clues
+    steered_files: Collection[str]
+
+    def explore(self, version: Version, attempts: int, turn: int = 0, leads: Attempts | None = None) -> Attempts:
+        """About so many scripts, steered by this version's branches, and by those that led somewhere new before."""
+        share = max(_FEWEST_ATTEMPTS, attempts // max(1, len(self.stages)))
+        given = {stage: [a.script for a in (leads or {}).get(stage, []) if a.is_lead] for stage in self.stages}
+        return self._play(version, "explore", given, attempts=share, seed=turn)
+
+    def repeat(self, version: Version, chosen: Attempts) -> Attempts:
+        return self._play(version, "repeat", {stage: [each.script for each in chosen[stage]] for stage in chosen})
+
+    def by_turns(self, pairing: Pairing, budgets: Sequence[int]) -> tuple[Witness | None, int]:
+        """Each version explores in turn, and the other repeats it. Also gives the number of scripts compared."""
+        versions, count = (pairing.version, self.recording.head), 0
+        chosen: Attempts = {}
+        for turn, attempts in enumerate(budgets):
+            chosen = self.explore(versions[turn % 2], attempts, turn, chosen)
+            repeated = self.repeat(versions[1 - turn % 2], chosen)
+            count += sum(bool(each.outcome) for each in chain(*repeated.values()))
+            if witness := self.witness_among(pairing, chosen, repeated, by_head=turn % 2 == 0):
+                return witness, count
+        return None, count
+
+    def witness_among(self, pairing: Pairing, chosen: Attempts, repeated: Attempts, by_head: bool) -> Witness | None:
+        """`by_head` says which version made the repeats."""
+        confirmations = 0
+        for stage in chain(chosen, chosen):  # a confirmation that fails has learned what is noise
+            suspects = self._suspects(pairing, stage, chosen[stage], repeated[stage], by_head)
+            if suspects and confirmations < _MOST_SCENES_CONFIRMED:
+                confirmations += 1
+                if witness := self._confirmed(pairing, stage, self._shrunk(pairing, stage, suspects), suspects):
+                    return witness
         return None
 
+    def _suspects(
+        self, pairing: Pairing, stage: Stage, chosen: list[Attempt], repeated: list[Attempt], by_head: bool
+    ) -> list[str]:
+        pairs = zip(repeated, chosen, strict=False) if by_head else zip(chosen, repeated, strict=False)
+        differing = (own.script for own, pair in zip(chosen, pairs, strict=False) if _finding(pairing, stage, *pair))
+        return list(islice(differing, _MOST_SUSPECTS))
 
-def _differs(witness: Witness, is_recorded: bool, is_mutant: bool) -> bool:
-    call, expected, actual = witness.call, witness.expected, witness.actual
-    if not expected.is_known or not actual.is_known:
-        return False
-    if expected.raised:  # a crash says only that the input is not one that the code was made for
-        is_reworded = is_recorded and not is_mutant and expected.shown != actual.shown
-        return expected.is_deliberate and (expected.raised != actual.raised or is_reworded)
-    if actual.raised:
-        return True
-    has_other_effect = None not in (expected.state, actual.state) and expected.state != actual.state
-    return not is_far_fetched(call) and (expected.value != actual.value or has_other_effect)
+    def _shrunk(self, pairing: Pairing, stage: Stage, suspects: list[str]) -> list[str]:
+        """The plainest first."""
+        for _ in range(_SHRINKING_ROUNDS):
+            at_head = self._play(self.recording.head, "shrink", {stage: suspects})
+            elsewhere = self.repeat(pairing.version, at_head)
+            plainer = self._suspects(pairing, stage, at_head[stage], elsewhere[stage], by_head=False) or suspects
+            if plainer[0] in suspects:
+                return plainer
+            suspects = plainer
+        return suspects
+
+    def _confirmed(self, pairing: Pairing, stage: Stage, shrunk: list[str], found: list[str]) -> Witness | None:
+        """Each by itself, and on both versions twice over, so that neither chance nor an earlier call is the cause."""
+        scripts = {stage: list(dict.fromkeys([*shrunk[: _MOST_CONFIRMED - 1], found[0]]))}
+        earlier: list[list[Attempt]] = []
+        witness = None
+        for seed in range(1, 2 + REPEATS_IF_RANDOM):
+            versions = pairing.version, self.recording.head if earlier else pairing.version.control()
+            elsewhere, at_head = (self._play(version, "confirm", scripts, seed=seed)[stage] for version in versions)
+            for first, second in zip(chain(*earlier), chain(elsewhere, at_head), strict=False):
+                for pair in zip(_steps(stage, first), _steps(stage, second), strict=False):
+                    pairing.noise.learn(*pair)
+            findings = ((a.written, _finding(pairing, stage, a, b)) for a, b in zip(at_head, elsewhere, strict=False))
+            witness = next((_as_witness(stage, written, each) for written, each in findings if each), None)
+            if witness is None or (earlier and not (witness.actual.is_random or witness.steps[-1].is_random)):
+                break
+            earlier = [elsewhere, at_head]
+        return witness
+
+    def _play(
+        self, version: Version, purpose: str, scripts: Mapping[Stage, list[str]], attempts: int = 0, seed: int = 0
+    ) -> Attempts:
+        by_test: dict[TestKey, list[Stage]] = {}
+        for stage in (stage for stage, given in scripts.items() if given or attempts):
+            by_test.setdefault(stage.test, []).append(stage)
+        shared = {
+            "purpose": purpose,
+            "attempts": attempts,
+            "seed": seed,
+            "starts_near": seed < 2,
+            "clues": self.clues._asdict(),
+            "steered_files": self.steered_files,
+        }
+        plays = {
+            test: [
+                {**structs.asdict(each.scene), **shared, "given": scripts[each], "others": self._others(each.scene)}
+                for each in stages
+            ]
+            for test, stages in by_test.items()
+        }
+        reports = version.observe(list(plays), seed, plays) if plays else {}
+        played = {stage: a for test in reports for stage, a in zip(by_test[test], reports[test].attempts, strict=True)}
+        return {stage: played.get(stage, []) for stage in scripts}
+
+    def _others(self, scene: Scene) -> list[str]:
+        """What else the tests pass to the same function, each style of calling first."""
+        alike = [
+            each for report in self.recording.reports.values() for each in report.scenes if each.callee == scene.callee
+        ]
+        return [each.script for each in in_turn(alike, lambda each: each.style)[:_MOST_OTHERS]]
+
+
+def stages_of(
+    recording: Recording, tests: Sequence[TestKey], sites: Collection[Site], files: Collection[str], most: int
+) -> list[Stage]:
+    """Each function in turn, and for each, every style of calling and every way through the sites before a repeat."""
+    plan = recording.head.engine.baseline.plan
+
+    def is_near(scene: Scene) -> bool:
+        return any(site.path in files for site in plan.resolve(scene.marks))
+
+    stages = [
+        Stage(test, scene)
+        for test, report in recording.of(tests).items()
+        for scene in report.scenes
+        if not sites or not plan.resolve(scene.marks).isdisjoint(sites)
+    ]
+    stages.sort(key=lambda stage: (not is_near(stage.scene), not stage.scene.stands_alone, len(stage.scene.script)))
+    distinct = {(stage.scene.style, stage.scene.marks): stage for stage in reversed(stages)}
+    firsts = (stage for stage in stages if distinct[stage.scene.style, stage.scene.marks] is stage)
+    return in_turn(in_turn(firsts, lambda stage: stage.scene.style), lambda stage: stage.scene.name)[:most]
+
+
+def _finding(pairing: Pairing, stage: Stage, at_head: Attempt, elsewhere: Attempt) -> _Finding | None:
+    if at_head.outcome == elsewhere.outcome:
+        return None
+    sides = _steps(stage, at_head), _steps(stage, elsewhere)
+    steps, actual = pairing.in_order(*sides)
+    for index, pair in enumerate(zip(*sides, strict=False)):
+        failure = steps[index].raised
+        if failure and not failure.is_deliberate:
+            return None  # a crash says only that the input is not one that the code was made for
+        for contrast in pairing.telling(*pair):
+            if _matters(contrast, steps[index]):
+                return _Finding(steps[: index + 1], actual[index], contrast)
+    return None
+
+
+def _matters(contrast: Contrast, expected: Observation) -> bool:
+    """Nobody cares that `max` and `if` disagree on nan, or which of two complaints about a bad input comes first."""
+    if expected.is_far_fetched:
+        return contrast.aspect is Aspect.OUTCOME and not expected.raised
+    is_prose = contrast.aspect is Aspect.ERROR_FIELD and " " in str(contrast.expected)
+    return contrast.aspect is not Aspect.MESSAGE and not is_prose
+
+
+def _steps(stage: Stage, attempt: Attempt) -> list[Observation]:
+    steps = _decode(attempt.outcome) if attempt.outcome else []
+    return [structs.replace(step, is_by_framework=stage.scene.is_by_framework) for step in steps]
+
+
+def _as_witness(stage: Stage, written: Written, found: _Finding) -> Witness:
+    written = structs.replace(written, calls=written.calls[: len(found.steps)])
+    return Witness(written, stage.scene.place, tuple(found.steps), found.actual, found.contrast)

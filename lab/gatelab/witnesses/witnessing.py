@@ -1,12 +1,16 @@
 """Where tests leave a question open, looks for an input that settles it."""
 
 import ast
+from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.mutants.generate import Mutation
 from gatelab.languages.python.pieces import Piece, Pieces
-from gatelab.languages.python.source import Edit, Function, Site, block_children, names_read
+from gatelab.languages.python.source import Edit, Function, Site, Variant, block_children, names_bound, names_read
 from gatelab.languages.python.test_files import TestFiles
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import ChangeKind
@@ -15,9 +19,20 @@ from gatelab.model.outcomes import Result
 from gatelab.model.witness import Comparison, Difference
 from gatelab.runners.pytest.engine.engine import Engine
 from gatelab.runners.pytest.messages import TestKey
-from gatelab.witnesses.search import WitnessSearch
+from gatelab.witnesses.clues import clues_in
+from gatelab.witnesses.comparing import Pairing, Recording, compare_under_tests
+from gatelab.witnesses.contrasts import Other
+from gatelab.witnesses.search import Attempts, Search, stages_of
+from gatelab.witnesses.spreading import in_turn
+from gatelab.witnesses.versions import Version
+from gatelab.witnesses.wording import Witness
 
-_MOST_SURVIVORS_TRIED, _ENOUGH_WITNESSES = 12, 3
+# Every budget is a count, so that evidence does not vary with the machine's load.
+_TESTS_FOR_A_CHANGE, _SCENES_FOR_A_CHANGE = 1000, 10
+_TURNS_FOR_A_CHANGE, _TURNS_FOR_A_STATEMENT = (150, 450, 600), (100, 100)  # attempts in each
+_TESTS_FOR_A_MUTANT, _SCENES_FOR_A_FUNCTION, _ATTEMPTS_FOR_A_FUNCTION = 20, 4, 240
+_SURVIVORS_WATCHED, _SURVIVORS_SEARCHED = (10, 48), (6, 18)  # of one function, and in all
+_ENOUGH = 3  # witnesses for one function
 _MOST_LEFTOVERS = 12
 
 
@@ -29,22 +44,44 @@ class Witnessing:
     def of_change(self, pieces: Collection[Piece]) -> Comparison:
         """An input on which base and head differ, for a change that should keep behaviour."""
         base = self._pieces.undo_hunks({piece.part for piece in pieces})
-        search = self._search(pieces, self._passing)
-        found = search.against_base(base, True, self._objects_fit_base())
-        difference = Difference(found.as_difference("at base", "at head"), found.as_test()) if found else None
-        return Comparison(difference, len(search.recorded))
+        found, calls = self._against_base(base, pieces, self._passing, _TURNS_FOR_A_CHANGE)
+        return Comparison(found.as_difference("at base", "at head") if found else None, calls)
 
     def of_survivors(self, survivors: Sequence[tuple[Piece, Mutation]]) -> dict[Mutation, Difference]:
-        """The test that would kill each, for the first few that have one."""
-        search = self._search({piece for piece, _ in survivors}, self._passing)
-        tests: dict[Mutation, Difference] = {}
-        # One mutant of each statement before a second of any.
-        ranks = [sum(piece is other for other, _ in survivors[:index]) for index, (piece, _) in enumerate(survivors)]
-        for index in sorted(range(len(survivors)), key=ranks.__getitem__)[:_MOST_SURVIVORS_TRIED]:
-            mutation = survivors[index][1]
-            if len(tests) < _ENOUGH_WITNESSES and search.recorded and (found := search.against_mutant(mutation.edit)):
-                tests[mutation] = Difference(found.as_difference("as written", "with the mutant"), found.as_test())
-        return tests
+        """Those that are shown to differ: up to three of each function, taking the functions in turn."""
+        by_statement = in_turn(survivors, lambda survivor: survivor[0])
+        ordered = in_turn(by_statement, lambda survivor: _function_of(survivor[0]))
+        homes = {(p.file.path, f.name) for p, _ in survivors if p.file and (f := _function_of(p))}
+        recording = self._record(sorted(home for home in homes if not home[1].startswith("_")))
+        explored: dict[Function | None, tuple[Search, Attempts]] = {}
+        shown: dict[Mutation, Difference] = {}
+        enough: Counter[Function | None] = Counter()
+        for searches, most_each, most in ((False, *_SURVIVORS_WATCHED), (True, *_SURVIVORS_SEARCHED)):
+            tried: Counter[Function | None] = Counter()
+            for piece, mutation in ordered:
+                function = _function_of(piece)
+                if mutation in shown or enough[function] >= _ENOUGH or tried[function] >= most_each:
+                    continue
+                if tried.total() >= max(most, len(homes)):
+                    break
+                tried[function] += 1
+                version = replace(recording.head, variant=mutation.edit)
+                pairing = Pairing(recording, version, Other.MUTANT, [function.name] if function else [])
+                if not searches:
+                    site = mutation.edit.source.site(mutation.edit.anchor)
+                    found, _ = compare_under_tests(pairing, self._tests_of([site], self._passing, _TESTS_FOR_A_MUTANT))
+                else:
+                    if function not in explored:
+                        explored[function] = self._explore(
+                            recording, [p for p, _ in ordered if _function_of(p) is function]
+                        )
+                    search, at_head = explored[function]
+                    repeated = search.repeat(version, at_head)
+                    found = search.witness_among(pairing, at_head, repeated, by_head=False)
+                if found:
+                    shown[mutation] = found.as_difference("as written", "with the mutant")
+                    enough[function] += 1
+        return shown
 
     def of_leftovers(self, attributed: set[int], claims_tests: set[TestKey]) -> list[Leftover]:
         """Changes beside claimed code that only older tests run: the old path through a reworked function."""
@@ -59,56 +96,82 @@ class Witnessing:
         return [self._leftover(piece, older) for piece in candidates] if len(candidates) <= _MOST_LEFTOVERS else []
 
     def _leftover(self, piece: Piece, older: set[TestKey]) -> Leftover:
-        index, search = self._pieces.index[piece], self._search([piece], older)
-        undone = _without(piece)
+        index, undone = self._pieces.index[piece], _without(piece)
         if undone is None:
             return Leftover(index)
         if not self._engine.judge(undone, older).outcome.is_detected:
             if piece.counterpart is None:
                 return Leftover(index)
-            found = search.against_base(undone, True, True)
-            return Leftover(
-                index, found is None, witness=found.as_difference("before this edit", "after it") if found else ""
-            )
+            found, _ = self._against_base(undone, [piece], older, _TURNS_FOR_A_STATEMENT)
+            witness = found.as_difference("before this edit", "after it").text if found else ""
+            return Leftover(index, found is None, witness=witness)
         # They need it. On their inputs, which the claim is not about, it must do what base did.
-        found = search.against_base(self._pieces.undo_hunks(self._parts_around(piece)), False, self._objects_fit_base())
-        witness = found.as_difference("at base", "at head") if found else ""
-        return Leftover(
-            index, not found, is_needed=not found and bool(search.recorded or _is_private(piece)), witness=witness
-        )
+        found, calls = self._against_base(self._pieces.undo_hunks(self._parts_around(piece)), [piece], older, ())
+        witness = found.as_difference("at base", "at head").text if found else ""
+        return Leftover(index, not found, is_needed=not found and bool(calls or _is_private(piece)), witness=witness)
 
     def _parts_around(self, piece: Piece) -> set[Splice]:
         return {
             p.part for p in self._pieces.all if isinstance(p.part, Splice) and _function_of(p) is _function_of(piece)
         }
 
-    def _search(self, pieces: Collection[Piece], tests: set[TestKey]) -> WitnessSearch:
-        sites = {site for piece in pieces for site in self._sites_near(piece, len(pieces) == 1)}
-        splices = [*dict.fromkeys(p.part for p in self._pieces.all if p in pieces and isinstance(p.part, Splice))]
+    def _against_base(
+        self, base: Variant, pieces: Collection[Piece], among: set[TestKey], turns: Sequence[int]
+    ) -> tuple[Witness | None, int]:
+        recording, sites = self._recording, self._sites_near(pieces)
+        tests = self._tests_of(sites, among, _TESTS_FOR_A_CHANGE)
+        pairing = Pairing(recording, replace(recording.head, variant=base), Other.BASE)
+        found, calls = compare_under_tests(pairing, tests)
+        if found or not turns:
+            return found, calls
+        found, more = self._search(recording, pieces, tests, _SCENES_FOR_A_CHANGE).by_turns(pairing, turns)
+        return found, calls + more
+
+    def _explore(self, recording: Recording, pieces: list[Piece]) -> tuple[Search, Attempts]:
+        tests = self._tests_of(self._sites_near(pieces), self._passing, _TESTS_FOR_A_MUTANT)
+        search = self._search(recording, pieces, tests, _SCENES_FOR_A_FUNCTION)
+        return search, search.explore(recording.head, _ATTEMPTS_FOR_A_FUNCTION)
+
+    @cached_property
+    def _recording(self) -> Recording:
+        return self._record([])
+
+    def _record(self, inner: list[tuple[str, str]]) -> Recording:
+        return Recording(Version(self._engine, list(self._test_files.contents), inner))
+
+    def _tests_of(self, sites: Collection[Site], among: set[TestKey], most: int) -> list[TestKey]:
+        """Those that reach the sites, taking each site and each family of tests in turn, in the suite's order."""
+        baseline = self._engine.baseline
+        reaching = [(site, key) for site in sorted(sites) for key in baseline.tests_by_site.get(site, ())]
+        if not sites or any(map(baseline.runs_at_import, sites)):
+            reaching += [(Site("", "", 0, 0), key) for key in baseline.runs]
+        by_family = in_turn((pair for pair in reaching if pair[1] in among), lambda pair: (pair[0], pair[1][0]))
+        chosen = set(islice(dict.fromkeys(key for _, key in in_turn(by_family, lambda pair: pair[0])), most))
+        return [key for key in baseline.runs if key in chosen]
+
+    def _search(self, recording: Recording, pieces: Collection[Piece], tests: list[TestKey], scenes: int) -> Search:
+        chosen = [piece for piece in self._pieces.all if piece in pieces]
+        splices = dict.fromkeys(piece.part for piece in chosen if isinstance(piece.part, Splice))
         code = [node for splice in splices for node in (*splice.after, *splice.before)]
-        code += dict.fromkeys(filter(None, map(_function_of, (p for p in self._pieces.all if p in pieces))))
+        code += dict.fromkeys(filter(None, map(_function_of, chosen)))
         used = names_read(node for tree in code for node in ast.walk(tree))
-        files = dict.fromkeys(p.file for p in self._pieces.all if p in pieces and p.file)
-        code += [
-            n
-            for file in files
-            for n in file.after.tree.body
-            if isinstance(n, ast.Assign) and used & {*map(ast.unparse, n.targets)}
-        ]
-        return WitnessSearch(self._engine, sites, tests, list(self._test_files.contents), code)
+        files = dict.fromkeys(piece.file for piece in chosen if piece.file)
+        tops = (node for file in files for node in file.after.tree.body)
+        code += [node for node in tops if isinstance(node, ast.Assign | ast.AnnAssign) and used & names_bound(node)]
+        paths = [file.path for file in files]
+        return Search(
+            recording, stages_of(recording, tests, self._sites_near(pieces), paths, scenes), clues_in(code), paths
+        )
 
-    def _sites_near(self, piece: Piece, is_alone: bool) -> Collection[Site]:
-        """Calls that miss the piece itself may reach it once varied."""
-        function, planned = _function_of(piece), self._engine.baseline.plan.sites
-        if piece.site and is_alone and piece.site in self._engine.baseline.tests_by_site:
-            return [piece.site]
-        return piece.file.after.sites_within(function) if piece.file and function else planned
-
-    def _objects_fit_base(self) -> bool:
-        """An object that head's code built means something else to base, if the task changed its attributes."""
-        nodes = (n for file in self._diff.sources for s in file.splices for n in s.walk(s.before + s.after))
-        is_reshaped = any(isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) for node in nodes)
-        return not is_reshaped and not any(file.has_renames for file in self._diff.sources)
+    def _sites_near(self, pieces: Collection[Piece]) -> set[Site]:
+        """Calls that miss a piece may reach it once varied. None means that any call may matter."""
+        baseline, sites = self._engine.baseline, set[Site]()
+        for piece in pieces:
+            function = _function_of(piece)
+            if piece.site and len(pieces) == 1 and piece.site in baseline.tests_by_site:
+                return {piece.site}
+            sites.update(piece.file.after.sites_within(function) if piece.file and function else baseline.plan.sites)
+        return sites if not sites.isdisjoint(baseline.tests_by_site) or all(map(_function_of, pieces)) else set()
 
 
 def _function_of(piece: Piece) -> Function | None:
