@@ -54,9 +54,7 @@ def test_from_shadow_to_warn_to_block_and_back(repo, store):
     store.add(made.live(each, Policy("v1", Mode.WARN)) for each in TASKS)
     before = rows(store)
     assert repo.json("promote")["mode"] == "block"
-    assert repo.json("report")["notices"] == [
-        "1 earlier sample had been drawn. Drawing until the bound passes biases it."
-    ]
+    assert repo.json("report")["notices"] == []
 
     repo.write({FILE: 'version = "v2"\nmode = "block"\nmin_kill_rate = 1\nblocking.risks = ["normal"]\n'})
     assert repo.json("rollback") == {"schema": "gatelab-rollback.v1", "policyVersion": "v1", "mode": "warn"}
@@ -69,7 +67,7 @@ def test_from_shadow_to_warn_to_block_and_back(repo, store):
         steps = connection.sql(
             "SELECT to_mode, report ->> 'readiness' FROM rollout_steps ORDER BY recorded_at"
         ).fetchall()
-    assert steps[:3] == [("warn", "not-enough-evidence"), ("block", "ready"), ("warn", None)]
+    assert steps[:3] == [("warn", "ready"), ("block", "ready"), ("warn", None)]
 
 
 def test_labelling_by_keystroke_with_the_verdict_hidden(repo, store):

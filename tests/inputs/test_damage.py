@@ -92,7 +92,7 @@ def test_a_projects_declarations(name, data):
     except Unmeasurable as error:
         assert str(error).startswith(name)
     else:
-        assert "pytest" in choose_requirements(declared, everything=True)
+        assert "pytest" in choose_requirements(declared, everything=False).lines
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,12 @@ def test_a_change_to_the_rules_is_a_question(files, asked_about):
     assert [question.split()[0] for question in rule_change_questions(changing(*files))] == asked_about
 
 
+def test_a_file_that_is_moved_away_counts_under_its_old_name():
+    moved = [Hunk("", "x", 1, 1, "", "", "", old_path=path) for path in ("gatelab.toml", "pay/card.py")]
+    rule, code = (structs.replace(made.evidence(1), hunks=(hunk,)) for hunk in moved)
+    assert rule_change_questions(rule) and is_in_scope(code, policy('high_risk_paths = "pay/"'))
+
+
 def judged(verdict, **fields):
     return Judgement(made.evidence(1).task, "v1", "", Verdict(verdict), "", **fields)
 

@@ -136,7 +136,7 @@ def _codes(findings: Iterable[Finding]) -> str:
 
 
 def _changed_paths(hunks: Iterable[Hunk]) -> list[str]:
-    return sorted({hunk.path for hunk in hunks})
+    return sorted({path for hunk in hunks for path in (hunk.path, hunk.old_path) if path})
 
 
 def _name(path: str) -> str:

@@ -65,6 +65,9 @@ jobs:
           submodules: recursive
           lfs: true
           persist-credentials: false
+      - name: Install the Python that the project asks for, if the runner lacks it
+        continue-on-error: true
+        run: uv python find --directory "./$PROJECT" || uv python install --directory "./$PROJECT"
       - name: Check the change
         id: check
         if: steps.checkout.outcome == 'success'
