@@ -78,11 +78,6 @@ def set_up(
     return plan
 
 
-def write_starter_files(repository: Repository) -> dict[Path, bool]:
-    done = set_up(repository, None, False, (), False)
-    return dict.fromkeys(done.written, True) | dict.fromkeys(done.kept, False)
-
-
 def _starter(name: str, **values: str) -> str:
     """Each `"<NAME>"` becomes its value, as a quoted string."""
     text = (_STARTER / name).read_text(encoding="utf-8")
