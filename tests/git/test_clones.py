@@ -59,6 +59,15 @@ def test_check_judges_the_commits_of_a_branch_off_develop(shop):
     assert "FAILING_TEST" in with_a_feature(shop, "develop").check().judgement.codes
 
 
+def test_check_sees_an_uncommitted_edit_inside_a_submodule(shop, tmp_path):
+    Repo(tmp_path / "library").commit({"prices.py": "LIGHT = 5\n"})
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "library", "library")
+    shop.commit({"shop.py": "from library.prices import LIGHT\n\n\ndef cost(weight):\n    return LIGHT\n"})
+    assert shop.check().judgement.verdict == "skip"
+    shop.write({"library/prices.py": ("5", "6")})
+    assert "FAILING_TEST" in shop.check().judgement.codes
+
+
 @pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
 def test_a_partial_clone_is_measured_and_left_as_it_was(heavy, left_out):
     heavy.commit(title="Heavy (#1)")

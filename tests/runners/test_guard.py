@@ -5,6 +5,8 @@ Every file at risk here is one that the test made.
 
 import os
 import shlex
+import socket
+import tempfile
 
 import pytest
 
@@ -70,6 +72,13 @@ def test_a_file_that_the_tests_write_does_not_open_its_folder_to_programs(repo, 
         flipped_dry_run(repo, precious, DELETIONS["relative"], f"open(PATH + '.log', 'w').close(); {HARMLESS}")
         == "error"
     )
+
+
+def test_a_mutant_does_not_reach_a_local_server_that_the_tests_leave_alone(repo, precious):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/server")
+        server.listen()
+        assert flipped_dry_run(repo, precious, f"__import__('socket').socket(1).connect('{folder}/server')") == "error"
 
 
 REPORT = """if sh tool.sh; then echo '<testsuite><testcase name="tool"/></testsuite>'

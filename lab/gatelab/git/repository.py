@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gatelab.git.plumbing import Git, GitError, Promisor, as_text, require_git, run_git
+from gatelab.git.plumbing import SUBMODULE_MODE, Git, GitError, Promisor, as_text, require_git, run_git
 from gatelab.git.trunk import find_trunk
 from gatelab.model.errors import UsageError
 
@@ -113,7 +113,7 @@ class Repository:
         """The tree that `git add --all` would stage. Its objects go to the scratch directory."""
         if self.top is None:
             raise UsageError(f"{self.folder} is a bare repository, so it has no working tree.")
-        index = git.folder / "snapshot-index"
+        index = git.folder / f"snapshot-index-{len(self.top.parts)}"  # a submodule needs another
         index.unlink(missing_ok=True)
         env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(git.folder / "objects")}
         if self.git_dir is None:
@@ -150,7 +150,19 @@ class Repository:
         ]
         run("add", "--update")
         run("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(wanted))
+        staged = as_text(run("ls-files", "--stage", "-z")).split("\0") if (self.top / ".gitmodules").exists() else []
+        for name in (row.partition("\t")[2] for row in staged if row.startswith(SUBMODULE_MODE)):
+            if commit := self._uncommitted_in(self.top / name, git):
+                run("update-index", "--cacheinfo", f"{SUBMODULE_MODE},{commit},{name}")
         return as_text(run("write-tree")).strip()
+
+    @staticmethod
+    def _uncommitted_in(submodule: Path, git: Git) -> str | None:
+        """Its edits as a commit, which `git add` in the outer repository would leave out."""
+        if not (submodule / ".git").exists() or not (head := (inner := Repository.open(submodule)).find("HEAD")):
+            return None
+        tree = inner.snapshot(git)
+        return None if tree == git.tree_of(head) else git.commit_tree(tree, [head], "Uncommitted changes")
 
     def ignored_files(self, git: Git, folders: list[str]) -> list[str]:
         """Files under the folders that the work tree has and git ignores, such as a generated `_version.py`."""

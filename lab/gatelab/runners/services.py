@@ -54,6 +54,11 @@ class Instance:
     def variables(self) -> dict[str, str]:
         return {name: self._filled(str(value), str) for name, value in self._service.env.items()}
 
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Where it listens, as the worker's guard names such places."""
+        return f"port {self._port}/", f"socket {self._folder}/"
+
     def start(self, folder: Path, variables: Mapping[str, str]) -> None:
         self.stop()
         account = self._account()

@@ -72,8 +72,8 @@ class Slot(Checkout):
         )
         importable = [layout.importable_path(path) for path in layout.with_role(Role.SOURCE)]
         self._save("origins", (importable, f"{project.checkout}/", own_folders, tuple(self.missing)))
-        self._save_guard()
         self._use(environment)
+        self._save_guard()
         if environment.build:
             environment.build.copy_to(self.root)
         elif project.interpreter:
@@ -223,7 +223,7 @@ class Slot(Checkout):
         rules = {
             "is_strict": self.is_strict,
             "has_landlock": has_landlock(),
-            "has_services": bool(self.project.settings.services),
+            "services": tuple(place for service in self._services for place in service.places),
             "writable": tuple(os.path.join(path, "") for path in self.writable[1:]),
             "protected": tuple(f"{path}/" for path in self.project.protected),
             "written": tuple(f"{path}/" for path in self.habits.written),

@@ -39,6 +39,7 @@ _COMMANDS = {"subprocess.Popen": 1, "os.system": 0, "os.exec": 1, "os.posix_spaw
 _SOCKETS = ("socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo")
 EVENTS = frozenset({"open", *_SOCKETS, *_TARGETS, *_COMMANDS})
 _OWN_PYTHON = join(slot.ROOT, "venv", "bin", "python")
+_LOWEST_CHOSEN_PORT = 32768  # from here up, the kernel picks them
 _PROGRAMS = ("/usr/", "/bin/", "/sbin/", "/dev/", "/proc/")
 
 _blocked: list[str] = []
@@ -54,7 +55,7 @@ def reload() -> None:
     global _rules, _strict, _allowed, _protected
     is_first, _rules = not _rules, slot.load("guard")
     _strict, _allowed, _protected = _rules["is_strict"], _rules["written"] + _rules["writable"], _rules["protected"]
-    if _rules["has_services"] and (_strict or not is_first):
+    if _rules["services"] and (_strict or not is_first):
         slot.note("services", "")
     if _strict and _rules["has_landlock"] and not _is_confined and "/" not in _rules["writable"]:
         _confine()
@@ -97,6 +98,8 @@ def check(event: str, args: tuple[Any, ...]) -> None:
         address = args if event == "socket.getaddrinfo" else args[1]
         if isinstance(address, tuple):
             _check_host(str(address[0] or "localhost"))
+        if event == "socket.connect":
+            _check_server(address)
     elif event != "sqlite3.connect" or not str(args[0]).startswith((":memory:", "file:")):
         for path, handle in _TARGETS[event]:
             _check_path(event, args[path], None if handle is None else args[handle])
@@ -139,12 +142,32 @@ def _is_new(path: str) -> bool:
 
 def _check_host(host: str) -> None:
     """A mutant can slip past a mock. It may reach other machines only if the unaltered tests do."""
-    if host in ("localhost", "::1", "::", "0.0.0.0", os.uname().nodename) or host.startswith("127."):
+    if _is_this_machine(host):
         return
     if not _strict:
         slot.note("network", host)
     elif not _rules["uses_network"]:
         _block(host, "gatelab blocked a connection that the unaltered tests do not make")
+
+
+def _is_this_machine(host: str) -> bool:
+    return host in ("localhost", "::1", "::", "0.0.0.0", os.uname().nodename) or host.startswith("127.")
+
+
+def _check_server(address: Any) -> None:
+    """One at a fixed place on this machine may be the user's own database, and is shared by all jobs."""
+    if isinstance(address, tuple):
+        place = f"port {address[1]}"
+        is_fixed = _is_this_machine(str(address[0] or "localhost")) and address[1] < _LOWEST_CHOSEN_PORT
+    else:
+        place = f"socket {realpath(fsdecode(address))}" if address[:1] in ("/", b"/") else ""
+        is_fixed = bool(place) and slot.ROOT not in place
+    if not is_fixed or f"{place}/".startswith(_rules["services"]):
+        return
+    if not _strict:
+        slot.note("outside", place)
+    elif f"{place}/" not in _allowed:
+        _block(place, "gatelab blocked a connection that the unaltered tests do not make")
 
 
 def _block(target: str, message: str) -> None:
