@@ -1,127 +1,97 @@
 """Establishes which changes a claim's tests exercise: by seeing them run, or by undoing them."""
 
-import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
 
-from gatelab.evidence.screening import Screen
-from gatelab.languages.python.pieces import STAND_ALONE, Piece, Pieces
-from gatelab.languages.python.source import (
-    Edit,
-    Site,
-    SourceFile,
-    block_children,
-    entry_of,
-    header_nodes,
-    names_bound,
-    names_read,
-)
-from gatelab.languages.task_diff import TaskDiff
-from gatelab.model.change import ChangeKind
-from gatelab.model.evidence import Exercise, Means
-from gatelab.runners.pytest.baseline import Baseline
-from gatelab.runners.pytest.engine.engine import Engine
-from gatelab.runners.pytest.messages import TestKey
-from gatelab.runners.pytest.probe_plan import ProbePlan, unmarked
+from msgspec import structs
+
+from gatelab.evidence.undoing import Undoing
+from gatelab.languages.analysis import Analysis
+from gatelab.model.change import Change, ChangeKind
+from gatelab.model.doubt import Doubt, Reason
+from gatelab.model.evidence import Detection, Exercise, Means
+from gatelab.model.outcomes import MutantOutcome
+from gatelab.runners.interface import Bench, Case, TestKey
 
 _TESTS_NAMED = 10
+_NOT_IN_THE_SAMPLE = Detection(MutantOutcome.ERROR, detail="it was not in the sample that was undone")
 
 
-def probe_plan(diff: TaskDiff, pieces: Pieces, with_readers: bool) -> ProbePlan:
-    """Every statement of each changed function, and each changed statement outside one.
-
-    No test runs a constant, so `with_readers` adds the statements that read a changed one.
-    """
-    sites = _readers_of_changed_names(diff) if with_readers else {}
-    for file in diff.sources:
-        for splice in file.behavioural:
-            scopes = file.functions_of(splice)[-1:] or splice.after
-            sites.setdefault(file.after, set()).update(s for scope in scopes for s in file.after.sites_within(scope))
-    for piece in pieces.all:
-        if piece.site and piece.file:
-            sites[piece.file.after].add(piece.site)
-    return ProbePlan(sites)
+@dataclass(frozen=True)
+class Attribution:
+    exercises: tuple[Exercise, ...] = ()
+    undone: tuple[tuple[int, Detection], ...] = ()  # what the tests made of each piece's absence
 
 
-def _readers_of_changed_names(diff: TaskDiff) -> dict[SourceFile, set[Site]]:
-    outside = [s for file in diff.sources for s in file.behavioural if not file.functions_of(s)]
-    names = {name for splice in outside for node in splice.before + splice.after for name in names_bound(node)}
-    sources = diff.sources_at_head() if names else []
-    size = 0
-    while size < len(names):  # one constant may be derived from another
-        size = len(names)
-        readers = [(s, n) for s in sources for n in s.parents if names & names_read(header_nodes(n))]
-        names |= {name for s, n in readers if not s.functions_around(n) for name in names_bound(n)}
-    sites: dict[SourceFile, set[Site]] = {}
-    for source, node in readers if names else ():
-        sites.setdefault(source, set()).update(source.sites_within(node))
-    return sites
-
-
-def exercises_of(engine: Engine, pieces: Pieces, tests: set[TestKey], screen: Screen) -> list[Exercise]:
-    baseline = engine.baseline
-    ran = _sites_run(engine, pieces, tests)
-    found: dict[tuple[Piece, Means], list[str]] = {}
-    for piece in pieces.all:
-        if piece.site is None:
+def attribute(bench: Bench, analysis: Analysis, tests: set[TestKey], undoing: Undoing) -> Attribution:
+    changes, found = analysis.changes, list(_executed(bench, analysis, tests, undoing))
+    executed = {exercise.change for exercise in found}
+    attributed, undone = {index for index in executed if changes[index].kind is not ChangeKind.CALL}, []
+    # A piece that a needed one can't run without needs no experiment, so those go last.
+    for index in sorted(Random(0).sample(range(len(changes)), len(changes)), key=lambda i: len(changes[i].serves)):
+        is_unreached = changes[index].kind is ChangeKind.CALL and index not in executed
+        if not analysis.group_of(index) or is_unreached or _serves_any(index, changes, attributed):
             continue
-        if keys := ran.get(piece.site):
-            found[piece, Means.EXECUTED] = [baseline.tests[key].id for key in keys[:_TESTS_NAMED]]
-        elif piece.site in baseline.at_import:  # no test is seen to run it, though all may depend on it
-            detection = screen.without_hunk(piece, tests)
-            if detection.outcome.is_detected:
-                found[piece, Means.EXECUTED] = [detection.test]
-        elif unmarked(piece.site.path) in ran.keys() | baseline.at_import:
-            tripwire = _tripwire(piece)
-            if tripwire and (detection := engine.judge(tripwire, tests)).outcome.is_detected:
-                found[piece, Means.EXECUTED] = [detection.test]
-    attributed = {piece for piece, _ in found if piece.kind is not ChangeKind.CALL}
-    for piece in sorted(pieces.all, key=lambda piece: bool(piece.serves)):
-        is_unreached = piece.kind is ChangeKind.CALL and (piece, Means.EXECUTED) not in found
-        if piece.undo and not is_unreached and not _serves_any(piece, attributed):
-            is_alone = piece.kind in STAND_ALONE
-            detection = screen.judge(piece, piece.undo, tests) if is_alone else screen.without_hunk(piece, tests)
-            if detection.outcome.is_detected:
-                found[piece, Means.REVERTED] = [detection.test]
-                attributed.add(piece)
-    return [Exercise(pieces.index[piece], means, tuple(ids)) for (piece, means), ids in found.items()]
+        detection = undoing.judge(index, tests) or _NOT_IN_THE_SAMPLE
+        if changes[index].kind is ChangeKind.REMOVAL and re.match("NameError|UnboundLocalError", detection.detail):
+            detection = Detection(MutantOutcome.ERROR, detail=detection.detail)
+        undone.append((index, detection))
+        if detection.outcome.is_detected:
+            found.append(Exercise(index, Means.REVERTED, (detection.test,)))
+            attributed.add(index)
+    return Attribution(tuple(sorted(found, key=lambda exercise: exercise.change)), tuple(undone))
 
 
-def is_run_by_suite(baseline: Baseline, piece: Piece) -> bool:
-    """True where it can't be ruled out."""
-    return piece.site is None or bool(baseline.may_run(piece.site)) or baseline.runs_at_import(piece.site)
+def observed_changes(bench: Bench, analysis: Analysis, attributions: Iterable[Attribution]) -> list[Change]:
+    """With what the experiments added: whether any test runs each, and where undoing it showed nothing."""
+    changes, reach = list(analysis.changes), bench.reach
+    for index, change in enumerate(changes if reach else ()):
+        site = analysis.site_of(index)
+        is_run = site is None or bool(reach and (reach.may_run(site) or reach.runs_at_import(site)))
+        changes[index] = structs.replace(change, run_by_suite=is_run)
+    errors = {i: found for each in attributions for i, found in each.undone if found.outcome is MutantOutcome.ERROR}
+    for index, found in errors.items():
+        change, is_left_out = changes[index], found is _NOT_IN_THE_SAMPLE
+        why = found.detail if is_left_out else f"undoing it shows nothing, as the tests only say: {found.detail}"
+        serves = tuple(sorted({*change.serves, *analysis.users(index, found.detail)}))
+        changes[index] = structs.replace(change, serves=serves, doubts=(Doubt(Reason.NOT_SHOWN, why), *change.doubts))
+    return changes
 
 
-def _serves_any(piece: Piece, attributed: set[Piece]) -> bool:
-    seen, reached = set[Piece](), set(piece.serves)
+def removal_exercises(analysis: Analysis, base: Bench | None, removed: Sequence[Case]) -> Iterator[Exercise]:
+    """A deleted test can't vouch for new behaviour, only for the loss of old."""
+    reach = base.reach if base else None
+    for index in filter(analysis.takes_away, range(len(analysis.changes)) if removed else ()):
+        ran = {key for site in analysis.sites_at_base(index) for key in reach.may_run(site)} if reach else None
+        lost = analysis.names_lost(index)
+        noticing = [c.id for c in removed if ran is None or c.key in ran or lost & set(re.findall(r"\w+", c.detail))]
+        if noticing:
+            yield Exercise(index, Means.DELETED_TEST, tuple(noticing[:_TESTS_NAMED]))
+
+
+def _executed(bench: Bench, analysis: Analysis, tests: set[TestKey], undoing: Undoing) -> Iterator[Exercise]:
+    sites = {index: site for index in range(len(analysis.changes)) if (site := analysis.site_of(index))}
+    if not (reach := bench.reach):
+        return
+    ran = reach.run_by(tests, sites.values())
+    for index, site in sites.items():
+        noticed = None
+        if keys := ran.get(site):
+            yield Exercise(index, Means.EXECUTED, tuple(bench.results.cases[key].id for key in keys[:_TESTS_NAMED]))
+        elif reach.is_out_of_sight(site):
+            tripwire = analysis.tripwire(index)
+            noticed = bench.judge(tripwire, tests) if tripwire else None
+        elif reach.runs_at_import(site) or reach.may_build_on(site, tests):  # they may depend on it unseen
+            noticed = undoing.judge(index, tests)
+        if noticed and noticed.outcome.is_detected:
+            yield Exercise(index, Means.EXECUTED, (noticed.test,))
+
+
+def _serves_any(index: int, changes: Sequence[Change], attributed: set[int]) -> bool:
+    seen, reached = set[int](), set(changes[index].serves)
     while reached and attributed.isdisjoint(reached):
         seen |= reached
-        reached = {further for other in reached for further in other.serves} - seen
+        reached = {further for other in reached for further in changes[other].serves} - seen
     return bool(reached)
-
-
-def _sites_run(engine: Engine, pieces: Pieces, tests: set[TestKey]) -> dict[Site, list[TestKey]]:
-    baseline = engine.baseline
-    ran = {site: own for site, keys in baseline.tests_by_site.items() if (own := [k for k in keys if k in tests])}
-    if any(piece.site in baseline.lasting and piece.site not in ran for piece in pieces.all):
-        # An earlier test may have filled a cache, or set a fixture up, on these tests' behalf.
-        for key, run in engine.trace(tests).items():
-            for site in baseline.plan.resolve(run.marks):
-                ran.setdefault(site, [key])
-    return ran
-
-
-def _tripwire(piece: Piece) -> Edit | None:
-    """Where markers can't reach, as in a script, a test that runs the piece is one that notices it exit."""
-    assert piece.file and piece.node
-    source, node = piece.file.after, piece.node
-    holders = (n for n in source.parents if isinstance(n, ast.stmt) and node in (n, *header_nodes(n)))
-    anchor = entry_of(node) if isinstance(node, ast.ExceptHandler | ast.match_case) else next(holders, None)
-    target: ast.AST | None = node if isinstance(node, ast.expr) else anchor
-    if target and block_children(target):
-        target = next((n for n in header_nodes(target) if isinstance(n, ast.expr) and not _is_stored(n)), None)
-    if anchor is None or not isinstance(target, ast.stmt | ast.expr):
-        return None
-    return Edit(source, *source.span(target), '__import__("os")._exit(97)', anchor)
-
-
-def _is_stored(node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)

@@ -1,118 +1,145 @@
-"""Finds, among the tests that pytest collected, those of each claim that a task answers for."""
+"""Finds, among the cases that ran at head, those of each claim that a task answers for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from gatelab.claims.acceptance_claim import evidence_kind
-from gatelab.claims.obligations import Obligation, Obligations
+from gatelab.claims.ledger_links import WHOLE_FILE
+from gatelab.claims.obligations import Obligation
 from gatelab.claims.reference import Reference
-from gatelab.git.layout import Layout
+from gatelab.evidence.reading import Reading
+from gatelab.evidence.runs import Runs
+from gatelab.git.layout import Role
 from gatelab.languages.python.test_changes import TestChanges
 from gatelab.languages.python.test_files import Symbol
+from gatelab.languages.text.outline import holds_phrase
 from gatelab.model.evidence import TestResult
-from gatelab.model.outcomes import Result
-from gatelab.runners.pytest.baseline import Baseline
-from gatelab.runners.pytest.messages import TestCase, TestKey
+from gatelab.model.outcomes import Cause, Result
+from gatelab.runners.interface import Case, Results, TestKey
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class ClaimTests:
     obligation: Obligation
     results: dict[TestKey, TestResult] = field(default_factory=dict)
-    absent: list[TestResult] = field(default_factory=list)
+    absent: tuple[TestResult, ...] = ()
 
     @property
     def usable(self) -> set[TestKey]:
         """Those that can support the claim: passed, of an allowed kind, and about this revision."""
         return {key for key, test in self.results.items() if test.supports(self.obligation.claim)}
 
-
-def symbol_of(test: TestCase) -> Symbol:
-    return Symbol(test.defined_in, test.symbol)
-
-
-def result_of(baseline: Baseline, key: TestKey) -> TestResult:
-    test, run = baseline.tests[key], baseline.runs.get(key)
-    return TestResult(
-        test.id, test.defined_in, test.line, run.result if run else Result.NOT_RUN, run.detail if run else ""
-    )
+    @property
+    def everything(self) -> tuple[TestResult, ...]:
+        return *self.results.values(), *self.absent
 
 
-def is_own(test: TestCase, changes: TestChanges) -> bool:
-    """Whether the task added or edited it."""
-    if test.is_doctest:
-        return test.path in changes.documents or test.symbol in changes.docstrings
-    symbol = symbol_of(test)
-    return symbol in changes.added or symbol in changes.edited or _uses(test, test.classes, changes.classes, changes)
+def written_tests(changes: TestChanges, runs: Runs) -> list[Case]:
+    """Those that the task added or edited."""
 
+    def uses(case: Case, names: Collection[str], changed: set[Symbol]) -> bool:
+        return bool(names) and not changes.seen_from(changed, case.path, case.symbol.path).isdisjoint(names)
 
-def _uses(test: TestCase, names: Collection[str], changed: set[Symbol], changes: TestChanges) -> bool:
-    return bool(names) and not changes.seen_from(changed, test.path, test.defined_in).isdisjoint(names)
+    def is_written(case: Case) -> bool:
+        if case.is_doctest:
+            return case.path in changes.documents or case.symbol.name in changes.docstrings
+        if not case.is_declared:
+            return runs.is_in_a_changed_file(case) and runs.at_base(case, runs.base) is None
+        return (
+            case.symbol in changes.added or case.symbol in changes.edited or uses(case, case.classes, changes.classes)
+        )
 
-
-def own_tests(obligation: Obligation, baseline: Baseline, changes: TestChanges) -> ClaimTests:
-    keys = [key for key, test in baseline.tests.items() if is_own(test, changes)]
+    cases = runs.head.results.cases.values()
     # A shared helper reaches many tests, so they stand in only when the task has none more its own.
-    keys = keys or [
-        key
-        for key, test in baseline.tests.items()
-        if symbol_of(test) in changes.helped or _uses(test, test.fixtures, changes.helpers, changes)
+    return list(filter(is_written, cases)) or [
+        case for case in cases if case.symbol in changes.helped or uses(case, case.fixtures, changes.helpers)
     ]
-    found = ClaimTests(obligation, {key: result_of(baseline, key) for key in keys})
-    found.absent = _absent(changes.added | changes.edited, baseline)
-    return found
 
 
-def cited_tests(obligation: Obligation, obligations: Obligations, baseline: Baseline, layout: Layout) -> ClaimTests:
-    claim, found = obligation.claim, ClaimTests(obligation)
+def turned_green(reading: Reading, runs: Runs, others: Iterable[Case]) -> list[Case]:
+    """Of tests that the task did not edit, those that fail without it: they were red, or their data is new."""
+    diff, candidates = reading.diff, {case.key: case for case in others}
+    red = runs.failing_without_change({case.path for case in candidates.values()})
+    red = {key: case for key, case in red.items() if key in candidates}
+    base = runs.open_base({runs.old_path(case.path) for case in red.values()}) if red else None
+    has_new_data = any(diff.layout.role(change.path) is Role.TEST_DATA for change in diff.changes)
+
+    def needs_the_change(case: Case) -> bool:
+        if (before := runs.at_base(case, base)) is None or before.result is not Result.PASSED:
+            return base is not None
+        is_about_names = case.cause is Cause.MISSING_NAME or reading.analysis.lacks_a_new_name(case.detail)
+        return has_new_data and not is_about_names
+
+    return [candidates[key] for key, case in red.items() if needs_the_change(case)]
+
+
+def inferred_tests(obligation: Obligation, cases: Iterable[Case], changes: TestChanges, results: Results) -> ClaimTests:
+    # A test that the runner leaves out by its own rules is no promise.
+    written = {symbol for symbol in changes.added | changes.edited if symbol.path in results.problems}
+    return ClaimTests(obligation, {case.key: case.as_result() for case in cases}, _absent(written, results))
+
+
+def cited_tests(obligation: Obligation, reading: Reading, results: Results) -> ClaimTests:
+    claim, obligations = obligation.claim, reading.obligations
     citations = obligations.links.by_claim.get(claim.name, [])
-    in_prose: dict[Symbol, list[tuple[Reference, str]]] = {}
-    for citation in (citation for citation in citations if not citation.is_marker):
-        in_prose.setdefault(citation.test, []).append((citation.reference, citation.kind))
     contract, settled = obligations.contract, {(citation.test, citation.reference) for citation in citations}
 
     def is_meant(reference: Reference, test: Symbol) -> bool:
-        """A marker that only pytest sees has had no clues to settle it."""
+        """A marker that only the runner sees has had no clues to settle it."""
+        if (test, reference) in obligations.links.void:
+            return False
         if claim.format and (test, reference) in obligations.links.resolved:
             return (test, reference) in settled
         return contract.candidates(reference) == [claim.name]
 
-    for key, test in baseline.tests.items():
-        cited = [
-            (reference, kind)
-            for text, kind in test.markers
-            for reference in contract.cited_by(text)
-            if is_meant(reference, symbol_of(test))
-        ]
-        if cited := cited + in_prose.get(symbol_of(test), []):
-            usual_kind = layout.evidence_kind(test.path)
-            found.results[key] = as_cited(result_of(baseline, key), symbol_of(test), obligation, cited, usual_kind)
-    found.absent = _absent({citation.test for citation in citations}, baseline)
-    return found
+    cited: dict[TestKey, list[tuple[Reference, str]]] = {}
+    for case in results.cases.values():
+        for text, kind in case.markers or ():
+            for reference in (each for each in contract.cited_by(text) if is_meant(each, case.symbol)):
+                cited.setdefault(case.key, []).append((reference, kind))
+    missing = set()
+    for citation in citations:
+        cases = results.by_symbol.get(citation.test) or _by_title(citation.test, reading, results)
+        missing |= set() if cases else {citation.test}
+        for case in (case for case in cases if case.markers is None or not citation.is_marker):
+            cited.setdefault(case.key, []).append((citation.reference, citation.kind))
+    layout = reading.diff.layout
+    found = {
+        key: _as_cited(case, obligation, cited[key], layout.evidence_kind(case.path))
+        for key, case in results.cases.items()
+        if key in cited
+    }
+    return ClaimTests(obligation, found, _absent(missing, results))
 
 
-def as_cited(
-    result: TestResult, test: Symbol, obligation: Obligation, cited: list[tuple[Reference, str]], usual_kind: str
-) -> TestResult:
+def _by_title(test: Symbol, reading: Reading, results: Results) -> list[Case]:
+    """A ledger may name a whole file, or a title that is computed."""
+    if reading.analysis.test_at(reading.task.head, test):
+        return []
+    titled = (case for case in results.cases.values() if case.path == test.path and case.markers is None)
+    return [case for case in titled if test.name == WHOLE_FILE or holds_phrase(case.id, test.name)]
+
+
+def _as_cited(case: Case, obligation: Obligation, cited: list[tuple[Reference, str]], usual_kind: str) -> TestResult:
     """With the revision and the kind of evidence that the test's citations of the claim give."""
     current = obligation.claim.revision
     revisions = [reference.revision for reference, _ in cited if reference.revision is not None]
     revision = current if current in revisions else next(iter(revisions), None)
     return structs.replace(
-        result,
+        case.as_result(),
         kind=evidence_kind(next((kind for _, kind in cited if kind), usual_kind)),
-        cites_revision=revision or obligation.outdated.get(test),
+        cites_revision=revision or obligation.outdated.get(case.symbol),
         states_revision=revision is not None,
     )
 
 
-def _absent(wanted: set[Symbol], baseline: Baseline) -> list[TestResult]:
-    problems = {problem.path: problem for problem in baseline.collected.problems}
+def _absent(wanted: set[Symbol], results: Results) -> tuple[TestResult, ...]:
     absent = []
-    for path, name in sorted(wanted - set(map(symbol_of, baseline.tests.values()))):
-        problem = problems.get(path)
-        result, detail = (problem.result, problem.detail) if problem else (Result.NOT_RUN, "pytest did not collect it")
-        absent.append(TestResult(f"{path}::{name.replace('.', '::')}", path, 1, result, detail))
-    return absent
+    for path, name in sorted(wanted - results.by_symbol.keys()):
+        problem = results.problems.get(path)
+        result, detail = (problem.result, problem.detail) if problem else (Result.NOT_RUN, "the runner did not find it")
+        id_ = f"{path}::{name.replace('.', '::') if path.endswith('.py') else name}"
+        absent.append(TestResult(id_, path, 1, result, detail))
+    return tuple(absent)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from gatelab.claims.contract import contract_at
-from gatelab.evidence.measurement import NeedsTheMachine
-from gatelab.evidence.measuring import measure
+from gatelab.evidence.prover import prove
 from gatelab.evidence.reading import Reading, read_task
+from gatelab.git.change_digests import lines_digest
 from gatelab.git.plumbing import GitError
 from gatelab.model.claim import Approval, Risk
 from gatelab.model.digest import digest
@@ -17,9 +17,10 @@ from gatelab.model.errors import Unmeasurable, UsageError
 from gatelab.model.evidence import Bindings, ClaimEvidence, Evidence, Failure
 from gatelab.model.outcomes import Obstacle
 from gatelab.model.task import Task
+from gatelab.runners.interface import NeedsTheMachine
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.suite import Suite
 from gatelab.runners.room import require_room
+from gatelab.runners.runner import Runner
 from gatelab.version import ENGINE_VERSION
 
 
@@ -43,20 +44,21 @@ def evidence_key(project: Project, request: Request) -> str:
     return digest(ENGINE_VERSION, task.base, task.head, asked, project.config_digest, environment, copied)
 
 
-def gather(suite: Suite, request: Request) -> Evidence:
+def gather(runner: Runner, request: Request) -> Evidence:
     """A task that can't be measured gives evidence that says why."""
-    project, task = suite.project, request.task
+    project, task = runner.project, request.task
     evidence = Evidence(evidence_key(project, request), task, Bindings(task.base, "", "", "", project.config_digest))
     try:
         tree = project.git.tree_of(task.head)
         evidence = structs.replace(evidence, bindings=structs.replace(evidence.bindings, head_tree=tree))
+        evidence = structs.replace(evidence, change_digest=lines_digest(project.git, task.base, task.head))
         reading = read_task(project, task, request.specs, request.approvals)
         evidence = _as_read(evidence, project, reading)
         if request.receipt:
             evidence = structs.replace(evidence, presented=request.receipt.bindings)
-            if without_a_run := _from_receipt(evidence, reading, request.receipt, request.trusts_receipt):
+            if without_a_run := _from_receipt(project, evidence, reading, request.receipt, request.trusts_receipt):
                 return without_a_run
-        return _as_measured(evidence, suite, reading, request) if reading.needs_a_run else evidence
+        return _as_measured(evidence, runner, reading, request) if reading.needs_a_run else evidence
     except NeedsTheMachine:
         raise
     except Unmeasurable as error:
@@ -74,25 +76,20 @@ def gather(suite: Suite, request: Request) -> Evidence:
 
 
 def gather_alone(project: Project, request: Request) -> Evidence:
-    with Suite(project) as suite:
-        return gather(suite, request)
+    with Runner(project) as runner:
+        return gather(runner, request)
 
 
-def _from_receipt(evidence: Evidence, reading: Reading, receipt: Evidence, is_trusted: bool) -> Evidence | None:
+def _from_receipt(
+    project: Project, evidence: Evidence, reading: Reading, receipt: Evidence, is_trusted: bool
+) -> Evidence | None:
     if not receipt.bindings.differences(evidence.bindings):
         if not is_trusted or receipt.failure or (reading.needs_a_run and receipt.run is None):
             return None
-        return structs.replace(
-            evidence,
-            key="",
-            bindings=structs.replace(evidence.bindings, result_digest=receipt.bindings.result_digest),
-            changes=receipt.changes,
-            claims=receipt.claims,
-            leftovers=receipt.leftovers,
-            run=receipt.run,
-            open_questions=(*dict.fromkeys(evidence.open_questions + receipt.open_questions),),
-            touches_high_risk=receipt.touches_high_risk,
-        )
+        # What can be read is read again, and all the rest is the receipt's.
+        own = structs.replace(receipt, key="", task=evidence.task, presented=receipt.bindings)
+        own = _as_read(structs.replace(own, change_digest=evidence.change_digest), project, reading)
+        return structs.replace(own, open_questions=(*dict.fromkeys(own.open_questions + receipt.open_questions),))
     claims = tuple(ClaimEvidence(owed.claim, owed.why) for owed in reading.all_owed)
     if reading.guards_high_risk and all(each.claim.risk is not Risk.HIGH for each in claims):
         return None  # only a run can tell whether the task is high-risk
@@ -117,28 +114,15 @@ def _as_read(evidence: Evidence, project: Project, reading: Reading) -> Evidence
         contract_changes=tuple(obligations.contract_changes),
         open_questions=tuple(obligations.questions),
         tracing=obligations.tracing,
+        unresolved=tuple(reading.analysis.unresolved()) if reading.needs_a_run else (),
         has_high_risk_claims=_may_be_high_risk(project, task),
     )
 
 
-def _as_measured(evidence: Evidence, suite: Suite, reading: Reading, request: Request) -> Evidence:
-    if reading.diff.is_for_a_command:
-        from gatelab.evidence.commands.measuring import measure_by_command
-
-        measured = measure_by_command(suite.project, reading, request.is_alone)
-    else:
-        measured = measure(suite, reading, request.jobs, request.is_alone)
-    results = [(test.id, test.result) for claim in measured.claims for test in claim.tests]
-    return structs.replace(
-        evidence,
-        bindings=structs.replace(evidence.bindings, result_digest=digest(measured.run, results)),
-        changes=tuple(measured.changes),
-        claims=tuple(measured.claims),
-        leftovers=tuple(measured.leftovers),
-        run=measured.run,
-        open_questions=(*evidence.open_questions, *measured.questions),
-        touches_high_risk=measured.touches_high_risk,
-    )
+def _as_measured(evidence: Evidence, runner: Runner, reading: Reading, request: Request) -> Evidence:
+    proved = prove(runner, reading, evidence, request.jobs, request.is_alone)
+    results = [(test.id, test.result) for claim in proved.claims for test in claim.tests]
+    return structs.replace(proved, bindings=structs.replace(proved.bindings, result_digest=digest(proved.run, results)))
 
 
 def _may_be_high_risk(project: Project, task: Task) -> bool:

@@ -1,92 +1,101 @@
 """Mutates the changed statements that claims' tests exercise."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import structs
 
-from gatelab.languages.python.mutants.generate import Mutation, seeded_sample, share_of
-from gatelab.languages.python.mutants.of_piece import mutations_of
-from gatelab.languages.python.patches import changed_line
-from gatelab.languages.python.pieces import Piece, Pieces
-from gatelab.model.evidence import Detection, Mutant
-from gatelab.model.outcomes import MutantOutcome, Result
+from gatelab.evidence.budget import affordable, spread
+from gatelab.languages.analysis import Alteration, Analysis
+from gatelab.languages.python.mutants.generate import share_of
+from gatelab.model.evidence import Mutant
+from gatelab.model.outcomes import MutantOutcome
+from gatelab.model.settings import Settings
 from gatelab.model.witness import Difference
-from gatelab.runners.pytest.engine.engine import Engine
-from gatelab.runners.pytest.engine.pool import judge_all
-from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.interface import Bench, TestKey
 
-WitnessFinder = Callable[[Sequence[tuple[Piece, Mutation]]], dict[Mutation, Difference]]
+Survivors = Sequence[tuple[int, Alteration]]  # each with its piece
 
 
-@dataclass
-class MutantPlan:
-    """For one claim."""
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One claim's share of the diff."""
 
     tests: set[TestKey]
-    pieces: set[Piece]
+    pieces: set[int]
     is_high_risk: bool
-    tries_older_tests: bool
-    wants_witnesses: bool
-    mutants: list[Mutant] = field(default_factory=list)
+    tells_apart: bool  # if not, that is the finding, and its survivors need no explaining
+
+
+@dataclass(frozen=True)
+class Sampled:
+    mutants: tuple[Mutant, ...] = ()
     left_out: int = 0
     not_sampled: int = 0
+    has_no_operators: bool = False
 
 
 def run_mutants(
-    engine: Engine, pieces: Pieces, plans: Sequence[MutantPlan], jobs: int, find_witnesses: WitnessFinder
-) -> None:
+    bench: Bench,
+    analysis: Analysis,
+    targets: Sequence[Target],
+    settings: Settings,
+    jobs: int,
+    explain: Callable[[Survivors], Mapping[Alteration, Difference]],
+) -> dict[Target, Sampled]:
     """A statement that several claims share faces all their tests, since each may own one outcome of it."""
-    mutations = {piece: mutations_of(piece) for piece in pieces.all if any(piece in plan.pieces for plan in plans)}
-    chosen: dict[Mutation, tuple[Piece, list[MutantPlan]]] = {}
-    limit = share_of(engine.suite.project.settings.max_mutants, sum(bool(plan.pieces) for plan in plans))
-    for plan in plans:
-        candidates = [(piece, m) for piece in pieces.all if piece in plan.pieces for m in mutations[piece]]
-        counted = [pair for pair in candidates if not pair[1].is_noise]
-        required = [pair for pair in counted if plan.is_high_risk and pair[1].is_counterexample]
-        sample = seeded_sample([p for p in counted if p not in required], limit)
-        plan.left_out, plan.not_sampled = (
-            len(candidates) - len(counted),
-            len(counted) - len(required) - len(sample),
-        )
-        for piece, mutation in required + sample:
-            chosen.setdefault(mutation, (piece, []))[1].append(plan)
-    order = sorted(chosen, key=lambda mutation: (mutation.edit.source.path, mutation.edit.start))
-    tests = {piece: set[TestKey]().union(*(p.tests for p in plans if piece in p.pieces)) for piece in mutations}
-    own = dict(zip(order, judge_all(engine, [(m.edit, tests[chosen[m][0]]) for m in order], jobs), strict=True))
-    missed = [m for m in order if not own[m].outcome.is_detected and any(p.tries_older_tests for p in chosen[m][1])]
-    passing = set(engine.baseline.with_result(Result.PASSED))
-    rest = {piece: passing - tests[piece] for piece in {chosen[mutation][0] for mutation in missed}}
-    older = dict(zip(missed, judge_all(engine, [(m.edit, rest[chosen[m][0]]) for m in missed], jobs), strict=True))
-    # Those that the whole suite misses come first: they decide the default policy's verdict.
-    alive = [
-        m for m in order if own[m].outcome is MutantOutcome.SURVIVED and any(p.wants_witnesses for p in chosen[m][1])
-    ]
-    alive = [m for m in alive if m not in older or not older[m].outcome.is_detected] or alive
-    witnesses = find_witnesses([(chosen[mutation][0], mutation) for mutation in alive]) if alive else {}
-    for mutation in order:
-        piece, owners = chosen[mutation]
-        record = as_record(mutation, own[mutation], older.get(mutation), pieces.index[piece])
-        for plan in owners:
-            shown = witnesses.get(mutation, Difference(""))
-            plan.mutants.append(structs.replace(record, witness=shown.test, difference=shown.text))
-
-
-def as_record(mutation: Mutation, own: Detection, older: Detection | None, change: int | None) -> Mutant:
-    def brief(detection: Detection) -> Detection:
-        return structs.replace(detection, detail="") if detection.outcome.is_detected else detection
-
-    edit = mutation.edit
-    before, after = changed_line(edit)
-    return Mutant(
-        path=edit.source.path,
-        position=edit.position(),
-        operator=mutation.operator,
-        replacement=edit.text[:500],
-        before=before,
-        after=after,
-        own=brief(own),
-        older=older and brief(older),
-        change=change,
-        counterexample=mutation.is_counterexample,
+    # Where each experiment costs a process, only what a high-risk claim must have is tried.
+    wanted = [target for target in targets if target.pieces and (target.is_high_risk or not bench.most_experiments)]
+    made = {piece: analysis.mutants_of(piece) for piece in sorted(set[int]().union(*(t.pieces for t in wanted)))}
+    piece_of = {each: piece for piece, alterations in made.items() for each in alterations or ()}
+    piece_of = {
+        each: piece_of[each] for each in {(a.path, a.position, a.operator, a.after): a for a in piece_of}.values()
+    }
+    tests = {piece: set[TestKey]().union(*(t.tests for t in wanted if piece in t.pieces)) for piece in made}
+    limit = share_of(affordable(bench, set[TestKey]().union(*tests.values()), settings), len(wanted))
+    candidates = {t: [each for each, piece in piece_of.items() if piece in t.pieces] for t in wanted}
+    samples = {t: _sample(bench, analysis, t, candidates[t], piece_of, limit) for t in wanted}
+    order = sorted(
+        {each for sample in samples.values() for each in sample}, key=lambda m: (m.path, m.position, m.after)
     )
+    own = dict(zip(order, bench.judge_all([(m.variant, tests[piece_of[m]]) for m in order], jobs), strict=True))
+    missed = [m for m in order if not own[m].outcome.is_detected and not bench.most_experiments]
+    rest = {piece: bench.results.passing - tests[piece] for piece in {piece_of[m] for m in missed}}
+    older = dict(zip(missed, bench.judge_all([(m.variant, rest[piece_of[m]]) for m in missed], jobs), strict=True))
+    to_explain = {each for target, sample in samples.items() if target.tells_apart for each in sample}
+    alive = [m for m in missed if own[m].outcome is MutantOutcome.SURVIVED and m in to_explain]
+    # Those that the whole suite misses come first: most policies count no others.
+    alive = [m for m in alive if not older[m].outcome.is_detected] or alive
+    shown = explain([(piece_of[m], m) for m in alive]) if alive else {}
+
+    def record(alteration: Alteration) -> Mutant:
+        mutant, difference = (
+            alteration.as_mutant(own[alteration], older.get(alteration), piece_of[alteration]),
+            shown.get(alteration),
+        )
+        return structs.replace(mutant, witness=difference.test, difference=difference.text) if difference else mutant
+
+    def sampled(target: Target) -> Sampled:
+        chosen, noise = set(samples[target]), sum(each.is_noise for each in candidates[target])
+        pool = [m for m in candidates[target] if not m.is_noise and (m.is_counterexample or not bench.most_experiments)]
+        has_no_operators = any(made[piece] is None for piece in target.pieces)
+        return Sampled(tuple(record(m) for m in order if m in chosen), noise, len(pool) - len(chosen), has_no_operators)
+
+    return {target: sampled(target) if target in samples else Sampled() for target in targets}
+
+
+def _sample(
+    bench: Bench,
+    analysis: Analysis,
+    target: Target,
+    candidates: list[Alteration],
+    piece_of: Mapping[Alteration, int],
+    limit: int,
+) -> list[Alteration]:
+    """Every counterexample of a high-risk claim, and of the rest an even share from each function."""
+    counted = [each for each in candidates if not each.is_noise]
+    required = [each for each in counted if target.is_high_risk and each.is_counterexample]
+    if bench.most_experiments:
+        return required[: bench.most_experiments]
+    others = [each for each in counted if not (target.is_high_risk and each.is_counterexample)]
+    return required + spread(others, lambda each: (each.path, analysis.changes[piece_of[each]].symbol))[:limit]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from gatelab.claims.scenario_tests import scenario_tests
-from gatelab.languages.python.shape import shape
+from gatelab.languages.python.checks import is_always_true
 from gatelab.languages.python.source import (
     Function,
     SourceFile,
@@ -18,8 +18,8 @@ from gatelab.languages.python.source import (
     parameters,
     statements,
 )
-from gatelab.languages.python.test_files import Symbol, TestFiles
-from gatelab.runners.pytest.messages import TestCase
+from gatelab.languages.python.test_files import TestFiles
+from gatelab.runners.interface import Case
 
 _CHECKER = re.compile(r"_?(assert|check|verify|expect|validate|should)\w*")
 _CERTAIN_CHECKER = re.compile(r"assert\w*|fail|raises|warns|deprecated_call|fnmatch_lines|re_match_lines")
@@ -38,16 +38,16 @@ class Oracles:
         self._is_ours: dict[str, bool] = {}
         self._asserting: dict[ast.AST, bool] = {}
 
-    def asserts(self, test: TestCase) -> bool:
-        scenarios, symbol = scenario_tests(self._files), Symbol(test.defined_in, test.symbol)
+    def asserts(self, test: Case) -> bool:
+        scenarios, symbol = scenario_tests(self._files), test.symbol
         if symbol in scenarios.scenarios and scenarios.runs(symbol):
             steps = scenarios.functions_of(symbol)
             return any(self._function_asserts(self._files.functions(path)[name], path) for path, name in steps)
-        function = self._files.functions(test.defined_in).get(test.symbol)
+        function = self._files.functions(symbol.path).get(symbol.name)
         if function is None:
             return True  # a doctest, or one made at run time: only running it can tell
         helpers = (f for name in test.fixtures for f in self._helpers(name, test.path) if _has_teardown(f))
-        return any(self._function_asserts(each, test.defined_in) for each in (function, *helpers))
+        return any(self._function_asserts(each, symbol.path) for each in (function, *helpers))
 
     def use_of_call(self, stack: Sequence[tuple[str, int]]) -> Use:
         """The stack's frames are in test files, innermost first."""
@@ -119,7 +119,7 @@ class Oracles:
 
     def _is_assertion(self, node: ast.AST, path: str) -> bool:
         if isinstance(node, ast.Assert):
-            return not _is_always_true(node.test)
+            return not is_always_true(node.test)
         if isinstance(node, ast.Raise):
             return node.exc is not None and last_name(node.exc) == "AssertionError"
         return isinstance(node, ast.Call) and self._is_check(node, path)
@@ -131,7 +131,7 @@ class Oracles:
         if (
             name == "assertEqual"
             and len(call.args) > 1
-            and _is_always_true(ast.Compare(call.args[0], [ast.Eq()], call.args[1:2]))
+            and is_always_true(ast.Compare(call.args[0], [ast.Eq()], call.args[1:2]))
         ):
             return False
         if helpers := list(self._helpers(name, path)):
@@ -162,7 +162,7 @@ def _has_teardown(fixture: Function) -> bool:
 
 
 def _use_in_assertion(test: ast.expr) -> Use:
-    if _is_always_true(test):
+    if is_always_true(test):
         return Use.DROPPED
     match test:
         case ast.UnaryOp(ast.Not(), inner) | ast.Call(ast.Name("bool"), [inner]) | ast.Await(inner):
@@ -184,16 +184,3 @@ def _use_in_assertion(test: ast.expr) -> Use:
         case ast.Name() | ast.Call():
             return Use.TRUTH
     return Use.CHECKED
-
-
-def _is_always_true(test: ast.expr) -> bool:
-    match test:
-        case ast.Constant(value):
-            return bool(value)
-        case ast.Tuple([_, *_]):
-            return True
-        case ast.BoolOp(ast.Or(), values):
-            return any(map(_is_always_true, values))
-        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
-            return shape(left) == shape(right) and not any(isinstance(n, ast.Call) for n in ast.walk(left))
-    return False

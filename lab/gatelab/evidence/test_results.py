@@ -3,14 +3,10 @@
 from collections.abc import Collection
 from datetime import date
 
-from gatelab.evidence.claim_tests import result_of
-from gatelab.git.command_layout import CommandLayout
 from gatelab.model.evidence import TestResult
+from gatelab.runners.interface import Order
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.establishing import establish_baseline
-from gatelab.runners.pytest.probe_plan import NO_PROBES
-from gatelab.runners.pytest.session import Scope
-from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 
 
 def results_at(project: Project, commit: str, paths: Collection[str] | None) -> list[TestResult]:
@@ -21,19 +17,5 @@ def results_at(project: Project, commit: str, paths: Collection[str] | None) -> 
     """
     if paths is not None and not paths:
         return []
-    if isinstance(project.layout(commit), CommandLayout):
-        from gatelab.runners.command.runner import CommandRunner
-
-        with CommandRunner(project) as runner:
-            runner.load(commit)
-            run = runner.run_unaltered(paths)
-            runner.retry(run, run.red())
-        return [case.as_result() for case in run.cases.values()]
-    with Suite(project) as suite:
-        baseline, session = establish_baseline(
-            suite, commit, date.today(), NO_PROBES, lambda _: True, Scope.of_files(paths)
-        )
-        if session:
-            session.close()
-    problems = [TestResult(each.path, each.path, 1, each.result, each.detail) for each in baseline.collected.problems]
-    return [*(result_of(baseline, key) for key in baseline.tests), *problems]
+    with Runner(project) as runner, runner.open(Order(commit, date.today(), paths=paths)) as bench:
+        return [case.as_result() for case in bench.results.everything]

@@ -6,21 +6,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gatelab.claims.scenario_tests import scenario_tests
-from gatelab.evidence.attribution import probe_plan
-from gatelab.evidence.claim_tests import symbol_of
 from gatelab.evidence.reading import read_task
-from gatelab.evidence.wrong_implementation import lacks_a_new_name
 from gatelab.git.files import NO_FILES, Files
+from gatelab.languages.python.analysis import PythonAnalysis
 from gatelab.languages.python.source import Function, SourceFile, files_of
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.outcomes import Result
 from gatelab.runners.pytest.establishing import establish_baseline
-from gatelab.runners.pytest.messages import TestKey, TestRun
+from gatelab.runners.pytest.messages import TestCase, TestKey, TestRun
+from gatelab.runners.pytest.probe_plan import ProbePlan
 from gatelab.runners.pytest.session import Limit, Scope
 from gatelab.runners.pytest.suite import CouldNotCollect, Suite
 
 _NOT_COLLECTED: TestKey = ("", 0)
+
+
+def symbol_of(test: TestCase) -> Symbol:
+    return Symbol(test.defined_in, test.symbol)
 
 
 class Inapplicable(Exception):
@@ -43,7 +46,9 @@ class Subject:
         self.suite, self.evidence, self.task = suite, evidence, evidence.task
         self.git = suite.project.git
         self.reading = read_task(suite.project, self.task, (), None)
-        plan = probe_plan(self.reading.diff, self.reading.pieces, with_readers=False)
+        assert isinstance(self.reading.analysis, PythonAnalysis)
+        self.pieces = self.reading.analysis.pieces
+        plan = ProbePlan(self.reading.analysis.watch(with_readers=False))
         ids = {test.id for claim in evidence.claims for test in claim.tests}
         day = self.task.merged_at.date()
         self.baseline, session = establish_baseline(suite, self.task.head, day, plan, lambda test: test.id in ids)
@@ -83,7 +88,7 @@ class Subject:
         cases = {key for claim in self.evidence.claims for key in self.cases_of(claim)}
         return [
             (piece.file.after, piece.node, piece.file.after.functions_around(piece.node)[0])
-            for piece in self.reading.pieces.all
+            for piece in self.pieces.all
             if piece.file and piece.site and isinstance(piece.node, ast.stmt)
             if not cases.isdisjoint(self.baseline.tests_by_site.get(piece.site, ()))
         ]
@@ -91,15 +96,15 @@ class Subject:
     @cached_property
     def wrong_implementation(self) -> tuple[Files, bool]:
         """The task's source undone, and whether its new functions had to stay, emptied, for the tests to call."""
-        reverter = self.reading.pieces.reverter
-        parts = reverter.with_dependants({piece.part for piece in self.reading.pieces.all})
+        reverter = self.pieces.reverter
+        parts = reverter.with_dependants({piece.part for piece in self.pieces.all})
 
         def files(keep_new_names: bool) -> Files:
             return files_of(reverter.revert(parts, keep_new_names))
 
         symbols = [symbol for claim in self.tested_claims for symbol in self.functions_of(claim)]
         failures = self.failures(files(False), symbols).values()
-        is_emptied = any(lacks_a_new_name(run.detail, reverter.names_added_by(parts)) for run in failures)
+        is_emptied = any(self.reading.analysis.lacks_a_new_name(run.detail) for run in failures)
         return files(is_emptied), is_emptied
 
     def failures(self, files: Files, tests: Collection[Symbol] | None = None) -> dict[TestKey, TestRun]:

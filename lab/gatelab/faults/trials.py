@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from gatelab.evidence.gather import Request, gather
-from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.faults.catalogue import Recipe
 from gatelab.faults.subject import Draft, Inapplicable, Subject
 from gatelab.faults.write_out import WrittenOut
@@ -16,8 +15,9 @@ from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Evidence
 from gatelab.model.records import Trial
 from gatelab.model.task import Task
-from gatelab.runners.pytest.reuse import RunMemory
+from gatelab.runners.interface import NeedsTheMachine
 from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,15 @@ class Made:
     evidence: dict[str, Evidence]
 
 
-def make_trials(suite: Suite, order: Order, is_alone: bool) -> Made:
-    suite.memory = RunMemory()
-    try:
-        return _make_trials(suite, order, is_alone)
-    finally:
-        suite.memory = None
-
-
-def _make_trials(suite: Suite, order: Order, is_alone: bool) -> Made:
+def make_trials(runner: Runner, order: Order, is_alone: bool) -> Made:
     original = order.evidence
-    task, git = original.task, suite.project.git
-    written, drafts = _prepare(suite, order, is_alone)
+    task, git = original.task, runner.project.git
+    with runner.suite() as suite:
+        written, drafts = _prepare(suite, order, is_alone)
     made = Made([], {order.evidence_id: original})
 
     def gathered(trial_task: Task, receipt: Evidence | None = None) -> str:
-        evidence = gather(suite, Request(trial_task, receipt=receipt, is_alone=is_alone))
+        evidence = gather(runner, Request(trial_task, receipt=receipt, is_alone=is_alone))
         made.evidence[evidence.id] = evidence
         return evidence.id
 

@@ -1,15 +1,17 @@
 """From every change to a claim, or a stated reason."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
 
-from gatelab.gate.signals import Rank, Signal
+from gatelab.gate.signals import LISTED, Rank, Signal
 from gatelab.model.change import Change, ChangeKind, with_supporters
 from gatelab.model.evidence import ClaimEvidence, Evidence, Exercise, Means
 from gatelab.model.judgement import Attestation
 from gatelab.model.policy import Policy
+from gatelab.model.wording import plural
 
-_LISTED = 12
+_MOST_PLACES = 5
+_GRAVE = (ChangeKind.TEST_SWITCH, ChangeKind.REMOVAL)
+_ONLY_BY_REVERTING = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.REMOVAL, ChangeKind.TEXT)
 _COMPLAINTS = {
     ChangeKind.STATEMENT: "No claim's test runs `{}`",
     ChangeKind.BRANCH: "No claim's test takes the branch `{}`",
@@ -34,7 +36,7 @@ def confirms(exercise: Exercise, change: Change, policy: Policy) -> bool:
         case Means.EXECUTED:
             return change.kind is not ChangeKind.CALL
         case Means.REVERTED:
-            return rules.reverting_justifies or change.kind in (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.TEXT)
+            return rules.reverting_justifies or change.kind in _ONLY_BY_REVERTING
         case Means.DELETED_TEST:
             return rules.deleted_tests_justify
     return False
@@ -59,61 +61,73 @@ def excused(evidence: Evidence, attestations: Sequence[Attestation], policy: Pol
 
 
 def unjustified_signals(
-    evidence: Evidence, unattributed: Sequence[int], attributed: dict[str, set[int]], lacking: Sequence[str]
+    evidence: Evidence, unattributed: Sequence[int], attributed: dict[str, set[int]], faulted: Sequence[str]
 ) -> Iterator[Signal]:
-    """One for each symbol. `lacking` names the claims that have no usable test, whose code this may be."""
-    changes = evidence.changes
-    for (path, symbol), group in groupby(
-        sorted(unattributed, key=lambda i: _place(changes[i])), lambda i: _place(changes[i])
-    ):
-        members = sorted((changes[index] for index in group), key=_most_telling_first)
-        witnesses = [each.witness for each in evidence.leftovers if each.witness and changes[each.change] in members]
-        neighbours = [
-            identity
-            for identity, indexes in attributed.items()
-            if any(_place(changes[index]) == (path, symbol) for index in indexes)
-        ]
+    """One for each function, the weightiest first, and one for all the rest where there are many.
+
+    `faulted` names the claims whose tests are at fault. Code that such tests were meant for follows from that fault,
+    but untested code is never hidden behind a missing link, nor behind one claim of several whose tests do run.
+    """
+    idle = {c.claim.identity for c in evidence.claims if c.tests and (len(evidence.claims) == 1 or not c.exercises)}
+    lacking = [identity for identity in faulted if identity in idle]
+    changes, places = evidence.changes, by_weight(evidence.changes, unattributed)
+    groups = [*places[: _MOST_PLACES - 1], [change for place in places[_MOST_PLACES - 1 :] for change in place]]
+    for members in filter(None, groups):
+        first, count = members[0], len(set(map(_place, members)))
+        neighbours = [name for name, own in attributed.items() if any(_place(changes[i]) == _place(first) for i in own)]
         only = [claim.claim.identity for claim in evidence.claims if len(evidence.claims) == 1 or claim.claim.inferred]
+        more = f" The same goes for {plural(count - 1, 'more place')}." if count > 1 else ""
+        listed = (f"{change.path}:{change.line}: {complaint(change)}" for change in members[:LISTED])
+        rest = [f"And {len(members) - LISTED} more."] if len(members) > LISTED else []
+        claim = next(iter([*lacking, *neighbours, *only]), None)
         yield Signal(
             Rank.UNJUSTIFIED_DIFF,
-            next(iter([*lacking, *neighbours, *only]), None),
-            path,
-            members[0].line,
-            f"{complaint(members[0])}.",
-            "Test this behaviour under a claim that the task adds or cites, remove it, "
-            "or give a reason with `gatelab attest`.",
-            (*(f"{path}:{change.line}: {complaint(change)}" for change in members[:_LISTED]), *witnesses),
-            symbol,
+            claim,
+            first.path,
+            first.line,
+            f"{complaint(first)}.{more}",
+            "Add a test that fails without it, remove it, or give a reason with `gatelab attest`.",
+            (*listed, *rest, *(change.witness for change in members if change.witness)),
+            first.symbol,
+            stands_apart=claim in faulted and not lacking,
         )
 
 
 def witness_signal(evidence: Evidence, claim: ClaimEvidence, unattributed: Sequence[int]) -> Signal:
     changes = [evidence.changes[index] for index in unattributed] or evidence.changes
-    change = next((each for each in changes if f"`{each.symbol}(" in claim.witness), changes[0])
+    change = next((each for each in changes if f"{each.symbol}(" in claim.witness), changes[0])
     message = f"Behaviour changed, and no claim accounts for it: {claim.witness}."
     to_clear = "Restore the old behaviour, or add a test that pins the new one."
+    shown = tuple(filter(None, [claim.witness, claim.witness_test]))
     return Signal(
-        Rank.UNJUSTIFIED_DIFF,
-        claim.claim.identity,
-        change.path,
-        change.line,
-        message,
-        to_clear,
-        (claim.witness,),
-        "witness",
+        Rank.UNJUSTIFIED_DIFF, claim.claim.identity, change.path, change.line, message, to_clear, shown, "witness"
     )
 
 
+def by_weight(changes: Sequence[Change], indexes: Iterable[int]) -> list[list[Change]]:
+    """Grouped by function. What is taken away or hidden outweighs any number of lines."""
+    places: dict[tuple[str, str], list[Change]] = {}
+    for change in sorted((changes[index] for index in indexes), key=_most_telling_first):
+        places.setdefault(_place(change), []).append(change)
+
+    def weight(members: list[Change]) -> tuple[bool, int]:
+        is_grave = any(each.kind in _GRAVE or each.witness for each in members)
+        return is_grave, sum(each.end_line - each.line + 1 for each in members if each.kind is not ChangeKind.DATA)
+
+    return sorted(places.values(), key=weight, reverse=True)
+
+
 def complaint(change: Change) -> str:
-    if change.doubt:
-        return f"`{change.text}`: {change.doubt}"
+    if detail := next((doubt.detail for doubt in change.doubts if doubt.detail), ""):
+        return f"`{change.text}`: {detail}"
     is_unreached = change.kind is ChangeKind.CALL and not change.run_by_suite
     text = _COMPLAINTS[ChangeKind.STATEMENT if is_unreached else change.kind].format(change.text)
     return f"{text}, under the condition `{change.condition}`" if change.condition not in ("", change.text) else text
 
 
-def _most_telling_first(change: Change) -> tuple[bool, bool, int]:
-    return change.kind is not ChangeKind.ENTRY, change.kind is ChangeKind.DELETION, change.line
+def _most_telling_first(change: Change) -> tuple[bool, bool, bool, str, int]:
+    is_plain, is_a_frame = change.kind not in (*_GRAVE, ChangeKind.ENTRY), change.kind is ChangeKind.DEFINITION
+    return is_plain, change.kind is ChangeKind.DELETION, is_a_frame, change.path, change.line
 
 
 def _place(change: Change) -> tuple[str, str]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from gatelab.gate.kills import Score, kill_count, tells_apart
-from gatelab.gate.signals import Rank, Signal
-from gatelab.model.claim import Claim, ClaimKind, Risk
-from gatelab.model.evidence import ClaimEvidence, TestResult
-from gatelab.model.judgement import KillCount
-from gatelab.model.outcomes import Cause, MutantOutcome, Result
+from gatelab.gate.kills import Score, is_missed, kill_count, tells_apart
+from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
+from gatelab.gate.survivors import is_shown, its_tests
+from gatelab.model.claim import ClaimKind, Risk
+from gatelab.model.doubt import Reason, Ruling
+from gatelab.model.evidence import ClaimEvidence, Mutant, TestResult
+from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.model.policy import Policy
-from gatelab.model.wording import plural
 
-_LISTED = 12
+_PASSES_BEFORE = (Reason.OVERRIDE, Reason.RETOUCHED_TESTS, Reason.MAY_BE_REFACTOR)
 _WHY_NOT = {
     Result.SKIPPED: "skipped",
     Result.PASSED_ON_RETRY: "flaky: it passed only on a retry",
@@ -31,86 +31,74 @@ def shows_removal(evidence: ClaimEvidence, policy: Policy) -> bool:
     return policy.rules.deleted_tests_justify and any(test.result.is_red for test in evidence.deleted_tests)
 
 
-def rightly_passes_before(evidence: ClaimEvidence, policy: Policy) -> bool:
-    """As do the tests of a faster override, and old ones that were only tidied. The claim is in effect `preserve`."""
-    rules = policy.rules
-    return (rules.overrides_go_to_review and evidence.only_overrides) or (
-        rules.retouched_tests_go_to_review and evidence.only_retouched
-    )
+def why_it_passes_before(evidence: ClaimEvidence, policy: Policy) -> Reason | None:
+    """As do the tests of a faster override or of a refactor. The claim is then in effect `preserve`."""
+    reasons = (doubt.reason for doubt in evidence.doubts if doubt.reason in _PASSES_BEFORE)
+    return next((reason for reason in reasons if policy.ruling(reason) is not Ruling.FLAG), None)
 
 
-def claim_signals(
-    score: Score, policy: Policy, is_attested: bool, place: tuple[str, int], is_pytest: bool
-) -> Iterator[Signal]:
+def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[str, int]) -> Iterator[Signal]:
     evidence = score.evidence
-    claim, tests = evidence.claim, supporting_tests(evidence)
+    claim, tests, wrong = evidence.claim, supporting_tests(evidence), evidence.wrong_implementation
+    is_in_doubt = any(policy.ruling(doubt.reason) is not Ruling.FLAG for doubt in evidence.doubts)
     yield from _revision_mismatch(evidence)
+    for doubt in (each for each in evidence.doubts if each.detail and policy.ruling(each.reason) is Ruling.FLAG):
+        yield Signal(Rank.UNCOVERED_CLAIM, claim.identity, *place, doubt.detail, "Make its tests run here.")
     if not tests:
         needs_none = is_attested or shows_removal(evidence, policy) or (claim.inferred and not evidence.tests)
-        if not needs_none and not evidence.doubt:
-            yield _uncovered(evidence, place, is_pytest)
+        if not needs_none and not evidence.doubts:
+            yield _uncovered(evidence, place)
         return
-    first, wrong = tests[0], evidence.wrong_implementation
-    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy) or rightly_passes_before(evidence, policy)
-    is_blind = wrong is not None and wrong.outcome is not MutantOutcome.ERROR and not is_told_apart
-    names = tuple(test.id for test in tests[:_LISTED])
-    if not any(test.asserts for test in tests):
-        message = f"{_its_tests(claim)} run the code and assert nothing."
+    is_told_apart = tells_apart(evidence) or shows_removal(evidence, policy)
+    passes_before = wrong is not None and wrong.outcome is not MutantOutcome.ERROR and not is_told_apart
+    is_blind = passes_before and not is_in_doubt
+    first, names, unnoticed = tests[0], tuple(test.id for test in tests[:LISTED]), _unnoticed(score, policy)
+    shown = (*as_diff(unnoticed[0].before, unnoticed[0].after), unnoticed[0].difference) if unnoticed else ()
+    if not any(test.asserts for test in tests) and (not is_told_apart or unnoticed or claim.risk is Risk.HIGH):
+        message, to_clear = f"{its_tests(claim)} run the code and assert nothing.", "Assert the outcome."
         yield Signal(
             Rank.UNCHECKED_RESULT,
             claim.identity,
             first.path,
             first.line,
             message,
-            "Assert the outcome that the claim promises.",
-            names,
+            to_clear,
+            (*names, *filter(None, shown)),
         )
-    elif evidence.unchecked and (is_blind or _only_crashes_are_noticed(score, policy)):
-        call = evidence.unchecked[0]
+    elif evidence.unchecked and (is_blind or unnoticed):
+        call, to_clear = evidence.unchecked[0], "Compare the value with the one expected."
         message = f"This call reaches changed code that no checked call reaches, and {call.why}."
-        calls = tuple(f"{c.path}:{c.line}: {c.why}" for c in evidence.unchecked[:_LISTED])
+        calls = (f"{each.path}:{each.line}: {each.why}" for each in evidence.unchecked[:LISTED])
         yield Signal(
             Rank.UNCHECKED_RESULT,
             claim.identity,
             call.path,
             call.line,
             message,
-            "Compare the value with the one expected.",
-            calls,
+            to_clear,
+            (*calls, *filter(None, shown)),
         )
-    if is_blind and claim.kind is not ClaimKind.PRESERVE and not evidence.doubt:
-        message = f"{_its_tests(claim)} all pass without the change."
+    if is_blind and claim.kind is not ClaimKind.PRESERVE:
+        message = f"{its_tests(claim)} all pass without the change."
         to_clear = "Add a case that fails without the change, or declare a `preserve` claim if none can."
-        yield Signal(Rank.NON_DISCRIMINATING_TEST, claim.identity, first.path, first.line, message, to_clear, names)
-    yield from _survivors(score, policy)
+        listed = (*names, *filter(None, [evidence.witness, evidence.witness_test]))
+        yield Signal(Rank.NON_DISCRIMINATING_TEST, claim.identity, first.path, first.line, message, to_clear, listed)
 
 
-def claim_questions(score: Score, policy: Policy) -> Iterator[str]:
-    """Where the harness learned nothing, and the answer could change the verdict."""
-    wrong, claim, errors = score.evidence.wrong_implementation, score.evidence.claim, score.errors
-    if score.evidence.doubt:
-        yield score.evidence.doubt
-    if wrong and wrong.outcome is MutantOutcome.ERROR:
-        yield f"The tests of {claim.identity} could not be run without the change: {wrong.detail}."
-    if not errors:
-        return
-    kills = score.with_wrong_implementation()
-    is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(policy.min_kill_rate)
-    if is_decisive or (claim.risk is Risk.HIGH and any(mutant.counterexample for mutant in errors)):
-        yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
+def claim_questions(evidence: ClaimEvidence, policy: Policy) -> Iterator[str]:
+    """Where the harness learned nothing."""
+    yield from (each.detail for each in evidence.doubts if each.detail and policy.ruling(each.reason) is Ruling.REVIEW)
+    if (wrong := evidence.wrong_implementation) and wrong.outcome is MutantOutcome.ERROR:
+        yield f"{its_tests(evidence.claim)} could not be run without the change: {wrong.detail}."
 
 
-def _only_crashes_are_noticed(score: Score, policy: Policy) -> bool:
-    """The wrong implementation fails only by raising, and code that no checked call reaches can be wrong unseen."""
-    evidence = score.evidence
-    wrong, unchecked = evidence.wrong_implementation, {i for call in evidence.unchecked for i in call.changes}
-    mutants = (mutant for mutant in score.mutants if mutant.change in unchecked)
-    is_crash = wrong is not None and wrong.cause is not Cause.ASSERTION
-    return is_crash and kill_count(mutant.own for mutant in mutants).is_under(policy.min_kill_rate)
-
-
-def _its_tests(claim: Claim) -> str:
-    return "The task's tests" if claim.inferred else f"The tests of {claim.identity}"
+def _unnoticed(score: Score, policy: Policy) -> list[Mutant]:
+    """Mutants that show code which no checked call reaches to be free to go wrong."""
+    unchecked = {index for call in score.evidence.unchecked for index in call.changes}
+    mutants = [mutant for mutant in score.mutants if mutant.change in unchecked]
+    if not kill_count(mutant.own for mutant in mutants).is_under(policy.min_kill_rate):
+        return []
+    return [mutant for mutant in mutants if is_missed(mutant.own) and is_shown(mutant, policy)]
 
 
 def _revision_mismatch(evidence: ClaimEvidence) -> Iterator[Signal]:
@@ -127,25 +115,23 @@ def _revision_mismatch(evidence: ClaimEvidence) -> Iterator[Signal]:
             test.path,
             test.line,
             f"{test.id} {how} revision {test.cites_revision}, and the claim is at revision {claim.revision}.",
-            f"Bring the test up to the claim's present text, and cite {claim.id}@{claim.revision}.",
-            tuple(f"{test.id}: revision {test.cites_revision}" for test in others[:_LISTED]),
+            f"Bring the test up to the claim's present text, and cite {claim.identity}.",
+            tuple(f"{test.id}: revision {test.cites_revision}" for test in others[:LISTED]),
         )
 
 
-def _uncovered(evidence: ClaimEvidence, place: tuple[str, int], is_pytest: bool) -> Signal:
+def _uncovered(evidence: ClaimEvidence, place: tuple[str, int]) -> Signal:
     claim = evidence.claim
 
     def why(test: TestResult) -> str:
         if test.result is not Result.PASSED:
-            return _WHY_NOT[test.result] + f" ({test.detail})" * bool(test.detail)
+            return _WHY_NOT[test.result] + (f" ({test.detail})" if test.detail else "")
         if not test.is_allowed_for(claim):
             return f"of kind {test.kind or 'test'}, and the claim allows {', '.join(claim.evidence)}"
         return "about another revision"
 
     if not evidence.tests:
-        cited = f"{claim.id}@{claim.revision}"
-        how = f'@pytest.mark.claim("{cited}")' if is_pytest else f"put {cited} in its title or a comment"
-        to_clear = f"Cite it from a test: {how}."
+        to_clear = f"Cite it from a test: put {claim.identity} in the test's title, docstring or `claim` marker."
         if claim.allows_manual_evidence:
             to_clear = f"Record a manual acceptance with `gatelab attest {claim.identity}`."
         return Signal(
@@ -165,40 +151,5 @@ def _uncovered(evidence: ClaimEvidence, place: tuple[str, int], is_pytest: bool)
         test.line,
         f"{subject} has no passing evidence: {test.id} is {why(test)}.",
         "Make one of its tests run and pass the first time. Set-up commands and variables go in gatelab.toml.",
-        tuple(f"{test.id}: {why(test)}" for test in evidence.tests[:_LISTED]),
+        tuple(f"{test.id}: {why(test)}" for test in evidence.tests[:LISTED]),
     )
-
-
-def _is_shown_to_matter(score: Score, policy: Policy) -> bool:
-    """A survivor may be equivalent. Nobody promised an inferred claim, so it gets the benefit of that doubt."""
-    if not (score.evidence.claim.is_scored_as_inferred and policy.rules.low_rate_needs_witness):
-        return True
-    unchecked = {index for call in score.evidence.unchecked for index in call.changes}
-    return any(mutant.witness or mutant.change in unchecked for mutant in score.missed)
-
-
-def _survivors(score: Score, policy: Policy) -> Iterator[Signal]:
-    claim, missed = score.evidence.claim, list(score.missed)
-    if not missed:
-        return
-    kills = score.with_wrong_implementation()
-    if claim.risk is Risk.HIGH and score.counterexamples().is_under(policy.min_high_risk_kill_rate):
-        missed.sort(key=lambda mutant: not mutant.counterexample)
-        message = f"A counterexample to high-risk {claim.identity} survives: `{missed[0].after}`."
-    elif kills.is_under(policy.min_kill_rate) and _is_shown_to_matter(score, policy):
-        missed.sort(key=lambda mutant: not mutant.witness)
-        message = (
-            f"{_its_tests(claim)} detect {kills.detected} of {kills.of} wrong versions, under "
-            f"{policy.min_kill_rate:.0%}. One that survives: `{missed[0].after}`."
-        )
-    else:
-        return
-    listed = tuple(
-        f"{m.path}:{m.line}: `{m.before}` to `{m.after}`" + f"; witness: `{m.witness}`" * bool(m.witness)
-        for m in missed[:_LISTED]
-    )
-    witness = next((mutant.witness for mutant in missed if mutant.witness), "")
-    to_clear = "Add cases that tell the surviving mutants from the code" + (
-        f", such as `{witness}`." if witness else "."
-    )
-    yield Signal(Rank.SURVIVORS, claim.identity, missed[0].path, missed[0].line, message, to_clear, listed)

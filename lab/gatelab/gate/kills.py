@@ -17,7 +17,7 @@ class Score:
         self.mutants = [mutant for mutant in evidence.mutants if mutant.change in attributed or mutant.change is None]
         # Most are plain kills, and a large store has millions, so the rest are set apart once.
         killed = MutantOutcome.KILLED
-        self._others = [(m, deciding(m, policy).outcome) for m in self.mutants if m.own.outcome is not killed]
+        self._others = [(m, _outcome(deciding(m, policy))) for m in self.mutants if m.own.outcome is not killed]
         self.missed = self.with_outcome(MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
         self.errors = self.with_outcome(MutantOutcome.ERROR)
 
@@ -30,10 +30,8 @@ class Score:
         return KillCount(tried - len(self.missed), tried)
 
     def counterexamples(self) -> KillCount:
-        tried, errors, missed = (
-            sum(m.counterexample for m in group) for group in (self.mutants, self.errors, self.missed)
-        )
-        return KillCount(tried - errors - missed, tried - errors)
+        """Only the claim's own tests count against them."""
+        return kill_count(mutant.own for mutant in self.mutants if mutant.counterexample)
 
 
 def task_kills(scores: Collection[Score]) -> KillCount:
@@ -67,9 +65,18 @@ def tells_apart(claim: ClaimEvidence) -> bool:
     return bool(wrong and wrong.outcome.is_detected)
 
 
+def is_missed(detection: Detection) -> bool:
+    return _outcome(detection) in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
+
+
+def _outcome(detection: Detection) -> MutantOutcome:
+    """An error that names a test is a mutant that made it skip, which no one would notice."""
+    return MutantOutcome.SURVIVED if detection.outcome is MutantOutcome.ERROR and detection.test else detection.outcome
+
+
 def kill_count(detections: Iterable[Detection], left_out: int = 0) -> KillCount:
     """A harness error is neither a kill nor a miss."""
-    outcomes = [detection.outcome for detection in detections]
+    outcomes = [*map(_outcome, detections)]
     errors, timeouts = outcomes.count(MutantOutcome.ERROR), outcomes.count(MutantOutcome.TIMEOUT)
     return KillCount(
         outcomes.count(MutantOutcome.KILLED) + timeouts, len(outcomes) - errors, timeouts, errors, left_out

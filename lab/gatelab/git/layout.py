@@ -19,6 +19,8 @@ class Role(Enum):
     INFRASTRUCTURE = auto()
 
 
+PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_RUN_BY_TESTS = re.compile(r"\.(env\b.*|pytest\..*|python-version|mocharc.*|babelrc|npmrc|nvmrc|gitmodules)")
 _TEST_FILE = re.compile(r"(test_.*|.*_test|tests|conftest)\.py|.*\.(test|spec)\.[cm]?[jt]sx?")
 _TEST_FOLDERS = {"tests", "test", "__tests__"}
 _TOP_TEST_FOLDERS = {"testing", "unit_tests", "unittests", "integration_tests", "e2e"}
@@ -69,7 +71,19 @@ class Layout:
         """Whether a change to the file makes its task a source task. Tests see translations only compiled."""
         return self.role(path) in (Role.SOURCE, Role.DATA) and not path.endswith((".po", ".pot", "py.typed"))
 
+    def is_for_tests(self, path: str) -> bool:
+        return self.role(path) in (Role.TEST, Role.TEST_DATA)
+
+    def may_affect_tests(self, path: str) -> bool:
+        """The product, the tests, and the settings and dependencies that they run with."""
+        is_setting = self.reason(path) in ("configuration", "build") or _RUN_BY_TESTS.fullmatch(
+            PurePosixPath(path).name
+        )
+        return self.is_product(path) or self.is_for_tests(path) or (bool(is_setting) and path.startswith(self.prefix))
+
     def holds_acceptance_claims(self, path: str) -> bool:
+        stem, dot, suffix = path.rpartition(".")
+        path = stem + dot + suffix.lower()
         is_yaml = path.startswith(self.prefix) and path.endswith((".yaml", ".yml"))
         return is_yaml and self._matches(path, *self.settings.claims)
 
@@ -90,15 +104,17 @@ class Layout:
             return [f"{PurePosixPath(self.prefix, root)}/".removeprefix("./") for root in self.settings.import_roots]
         roots = set()
         for path in self.with_role(Role.SOURCE):
-            parts = path.removeprefix(self.prefix).split("/")[:-1]
+            home = self._home_of(path)
+            parts = path.removeprefix(home).split("/")[:-1]
+            roots.add(home)
             for depth, name in enumerate(parts):
-                folder = self.prefix + "/".join(parts[: depth + 1])
+                folder = home + "/".join(parts[: depth + 1])
                 if f"{folder}/__init__.py" in self.paths:
                     break
                 if name == "src" or (depth == 0 and name in ("lib", "python", "source")):
                     roots.add(f"{folder}/")
                     break
-        return [*sorted(roots), self.prefix]
+        return [*sorted(roots - {self.prefix}, key=lambda root: (-root.count("/"), root)), self.prefix]
 
     def importable_path(self, path: str) -> str:
         return next((path.removeprefix(root) for root in self.import_roots if path.startswith(root)), path)
@@ -130,16 +146,17 @@ class Layout:
         return None
 
     def _by_convention(self, path: str) -> tuple[Role, str]:
-        *folders, name = path.removeprefix(self.prefix).split("/")
+        home, (*all_folders, name) = self._home_of(path), path.removeprefix(self.prefix).split("/")
+        folders = path.removeprefix(home).split("/")[:-1]
         top, suffix = folders[0] if folders else "", PurePosixPath(name).suffix
         if (spec_format := self.format_of(path)) and not _TEST_FILE.fullmatch(name):
             # A feature file is run, as a test is.
             return (Role.TEST_DATA, "tests") if spec_format is FormatName.GHERKIN else (Role.CLAIMS, "claims")
-        if any(part.startswith(".") for part in (*folders, name)):
+        if any(part.startswith(".") for part in (*all_folders, name)):
             return Role.INFRASTRUCTURE, "tooling"
-        if _TEST_FILE.fullmatch(name) or _TEST_FOLDERS.intersection(folders) or top in _TOP_TEST_FOLDERS:
+        if self._is_named_as_test(path) or _TEST_FOLDERS.intersection(all_folders) or top in _TOP_TEST_FOLDERS:
             return (Role.TEST if suffix == ".py" else Role.TEST_DATA), "tests"
-        if f"{self.prefix}{top}/__init__.py" not in self.paths or top in ("docs", "examples", "benchmarks"):
+        if f"{home}{top}/__init__.py" not in self.paths or top in ("docs", "examples", "benchmarks"):
             for reason, names in _TOP_FOLDERS.items():
                 if top in names:
                     return Role.INFRASTRUCTURE, reason
@@ -159,6 +176,31 @@ class Layout:
         if is_data:
             return Role.DATA, ""
         return Role.INFRASTRUCTURE, "documentation" if suffix in (".md", ".rst") else "configuration"
+
+    def _is_named_as_test(self, path: str) -> bool:
+        """In a package, `ab_test.py` is source where the project keeps its tests elsewhere and names them otherwise."""
+        folder, _, name = path.rpartition("/")
+        is_in_a_package = f"{folder}/__init__.py" in self.paths
+        if name.endswith("_test.py") and is_in_a_package and self._prefixes_its_tests:
+            return name.startswith("test_")
+        return bool(_TEST_FILE.fullmatch(name))
+
+    def _home_of(self, path: str) -> str:
+        """The folder of the workspace member or local library that holds the file, or else the project's."""
+        return next((folder for folder in self._members if path.startswith(folder)), self.prefix)
+
+    @cached_property
+    def _members(self) -> list[str]:
+        """The deepest first. One among the examples or the tests is a sample."""
+        folders = {f"{p.rpartition('/')[0]}/" for p in self.paths if p.endswith(("/pyproject.toml", "/setup.py"))}
+        aside = _TEST_FOLDERS.union(_TOP_TEST_FOLDERS, *_TOP_FOLDERS.values())
+        inside = (f for f in folders if f.startswith(self.prefix) and f"{f}__init__.py" not in self.paths)
+        return sorted((f for f in inside if aside.isdisjoint(f.removeprefix(self.prefix).split("/"))), reverse=True)
+
+    @cached_property
+    def _prefixes_its_tests(self) -> bool:
+        names = [parts[-1] for path in self.paths if _TEST_FOLDERS.intersection(parts := path.split("/"))]
+        return any(name.startswith("test_") for name in names) and not any(name.endswith("_test.py") for name in names)
 
     @cached_property
     def _spec_paths(self) -> SpecPaths:

@@ -31,14 +31,14 @@ def resolve_range(repository: Repository, text: str) -> tuple[str, str]:
 
 
 def select_tasks(repository: Repository, git: Git, layout: Layout, selection: Selection) -> list[Task]:
-    """Oldest first. A range or date gives every task in it; a count gives those that change source."""
+    """Oldest first. A range or date gives every task in it; a count gives those that could alter a test's result."""
     stop, tip = resolve_range(repository, selection.range) if selection.range else (None, repository.resolve("HEAD"))
     last = selection.last or (None if selection.range or selection.since else DEFAULT_TASK_COUNT)
     tasks = []
     for group in _groups(repository, git, layout, first_parent_line(git, tip, stop)):
         if selection.since and group[-1].committed_at < selection.since:
             continue  # clocks are not always in order, so read on
-        if last and not any(layout.is_product(path) for commit in group for path in commit.paths):
+        if last and not any(layout.may_affect_tests(path) for commit in group for path in commit.paths):
             continue
         tasks.append(task_of(git, group))
         if len(tasks) == last:
@@ -46,7 +46,7 @@ def select_tasks(repository: Repository, git: Git, layout: Layout, selection: Se
     if not tasks:
         where = f"in {selection.range}" if selection.range else f"in {repository.folder}"
         when = f" since {selection.since:%Y-%m-%d}" if selection.since else ""
-        raise UsageError(f"No merged task{' that changes source' if last else ''} {where}{when}.")
+        raise UsageError(f"No merged task{' that changes source or tests' if last else ''} {where}{when}.")
     return tasks[::-1]
 
 

@@ -89,7 +89,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     is_new: bool = False  # rather than an edit of a statement that base had
     run_by_suite: bool = False
     doubts: tuple[Doubt, ...] = ()  # they matter only if no claim's test needs it
-    doubt: str = ""  # why a person must decide on it, if no claim's test needs it
+    witness: str = ""  # an input on which it makes a difference that no claim is about
 
 
 class Unresolved(Struct, frozen=True):

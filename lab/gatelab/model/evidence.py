@@ -3,11 +3,13 @@
 from enum import StrEnum
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from gatelab.model.change import Change, Hunk
+from gatelab.model.change import Change, Hunk, Unresolved
 from gatelab.model.claim import Claim, ContractChange, Owed
 from gatelab.model.digest import digest
+from gatelab.model.doubt import Doubt
+from gatelab.model.fate import Fate
 from gatelab.model.outcomes import Cause, MutantOutcome, Obstacle, Result
 from gatelab.model.task import Task
 from gatelab.model.tracing import SpecTracing
@@ -90,6 +92,11 @@ class Detection(Struct, frozen=True, omit_defaults=True, gc=False):
     cause: Cause | None = None
     detail: str = ""
 
+    @property
+    def brief(self) -> "Detection":
+        """A store holds millions of kills, and needs no detail of them."""
+        return structs.replace(self, detail="") if self.outcome.is_detected else self
+
 
 class Mutant(Struct, frozen=True, omit_defaults=True, gc=False):
     path: str
@@ -119,6 +126,16 @@ class Unchecked(Struct, frozen=True):
     changes: tuple[int, ...]  # that only such calls reach
 
 
+class Pinning(Struct, frozen=True):
+    """How tightly the whole suite holds a rewrite that no test tells apart from base."""
+
+    statements: int  # that changed
+    statements_run: int
+    mutants: int
+    mutants_killed: int
+    calls_compared: int
+
+
 class ClaimEvidence(Struct, frozen=True, omit_defaults=True):
     claim: Claim
     owed: Owed
@@ -130,10 +147,10 @@ class ClaimEvidence(Struct, frozen=True, omit_defaults=True):
     mutants_left_out: int = 0  # logging, message wording and the like
     mutants_not_sampled: int = 0
     unchecked: tuple[Unchecked, ...] = ()
-    only_overrides: bool = False  # its tests check new methods, and also pass on the inherited ones
-    only_retouched: bool = False  # its tests are old ones that expect nothing new, and pass without the change
     witness: str = ""  # an input on which base and head differ
-    doubt: str = ""  # why a person must decide on it; that its tests show nothing is then no finding
+    witness_test: str = ""
+    pinning: Pinning | None = None
+    doubts: tuple[Doubt, ...] = ()  # why its tests might rightly show nothing
 
 
 class Leftover(Struct, frozen=True, omit_defaults=True):
@@ -143,6 +160,26 @@ class Leftover(Struct, frozen=True, omit_defaults=True):
     may_keep_behaviour: bool = False  # it is an edit or is needed, and no input was found on which it differs
     is_needed: bool = False  # older tests fail without it, and their calls give what they gave at base
     witness: str = ""
+
+
+class ChangedTest(Struct, frozen=True, omit_defaults=True):
+    """A test of base's that the task overturned, or left weaker."""
+
+    id: str  # as base knew it
+    path: str
+    line: int
+    fate: Fate
+    at_base: Result
+    on_new_source: Result  # as base wrote it
+    detail: str = ""  # why it fails there
+    before: str = ""
+    after: str = ""
+    lost: tuple[Mutant, ...] = ()  # that it killed, and that now survive
+    claim: str = ""  # that it cited
+
+    @property
+    def is_overturned(self) -> bool:
+        return self.on_new_source.is_red
 
 
 class SuiteRun(Struct, frozen=True, omit_defaults=True):
@@ -176,7 +213,9 @@ class Evidence(Struct, frozen=True, dict=True, omit_defaults=True):
     hunks: tuple[Hunk, ...] = ()
     changes: tuple[Change, ...] = ()
     claims: tuple[ClaimEvidence, ...] = ()
-    leftovers: tuple[Leftover, ...] = ()
+    changed_tests: tuple[ChangedTest, ...] = ()
+    unresolved: tuple[Unresolved, ...] = ()
+    doubts: tuple[Doubt, ...] = ()  # about the suite as a whole
     outstanding: tuple[str, ...] = ()  # claims of the same specs that nothing has proved
     contract_changes: tuple[ContractChange, ...] = ()
     open_questions: tuple[str, ...] = ()
@@ -184,6 +223,7 @@ class Evidence(Struct, frozen=True, dict=True, omit_defaults=True):
     touches_high_risk: bool = False
     presented: Bindings | None = None  # of a receipt offered in place of a run
     tracing: tuple[SpecTracing, ...] = ()
+    change_digest: str = ""  # the same after a rebase or squash, so that a live verdict finds its merged task
     has_high_risk_claims: bool = False  # the project has, at base or head
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field, structs
 
 from gatelab.model.blocking import Blocking
-from gatelab.model.change import Harmless
+from gatelab.model.change import LOGGING_CALLS, Harmless
 from gatelab.model.digest import digest, non_defaults
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.outcomes import Code, Mode
@@ -37,9 +37,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     retouched_tests_go_to_review: bool = True
     renames_go_to_review: bool = True
     other_platforms_go_to_review: bool = True
-    logging_calls: frozenset[str] = frozenset(
-        {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
-    )
+    logging_calls: frozenset[str] = LOGGING_CALLS
 
     def is_logging(self, callee: str) -> bool:
         return any(fnmatchcase(callee.lower(), pattern.lower()) for pattern in self.logging_calls)

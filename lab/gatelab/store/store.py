@@ -17,6 +17,7 @@ from gatelab.model.judgement import Attestation, Waiver
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import Label, RolloutStep, Sample, StoredVerdict, Trial
+from gatelab.model.released import decode_evidence
 from gatelab.store.connection import Connection, connect, exists
 
 Row = TypeVar("Row", StoredVerdict, Trial, Label, Sample, Attestation, Approval, Waiver, RolloutStep)
@@ -33,7 +34,6 @@ TABLES: dict[type, str] = {
     Waiver: "waivers",
     RolloutStep: "rollout_steps",
 }
-_EVIDENCE_DECODER = msgspec.json.Decoder(Evidence)
 # Work left to do, and no record: it is made when first needed, and is not exported.
 _UNSEARCHED = "CREATE TABLE IF NOT EXISTS unsearched (head VARCHAR PRIMARY KEY)"
 _AMONG = "IN (SELECT unnest(CAST(CAST(? AS JSON) AS VARCHAR[])))"  # binding a list imports numpy, and is slow
@@ -95,7 +95,7 @@ class Store:
                 f"SELECT to_json(struct_pack({fields})) FROM {view or TABLES[kind]} ORDER BY recorded_at, id"
             )
         decoder = msgspec.json.Decoder(kind)
-        return [self._decode(decoder, text) for (text,) in texts]
+        return [self._decode(decoder.decode, text) for (text,) in texts]
 
     def replayed_tasks(self) -> list[StoredVerdict]:
         """Each task's newest verdict, in merge order. A task that was regrouped since gives way to the new one."""
@@ -118,7 +118,7 @@ class Store:
         """By version, oldest first."""
         decoder = msgspec.json.Decoder(Policy)
         rows = self._query("SELECT document FROM policies ORDER BY recorded_at")
-        return {policy.version: policy for policy in (self._decode(decoder, text) for (text,) in rows)}
+        return {policy.version: policy for policy in (self._decode(decoder.decode, text) for (text,) in rows)}
 
     def check_policy(self, policy: Policy) -> None:
         known = self._query("SELECT digest FROM policies WHERE version = ?", [policy.version])
@@ -128,7 +128,7 @@ class Store:
     def reusable_evidence(self, keys: Collection[str]) -> dict[str, Evidence]:
         """By key."""
         query = f"SELECT document FROM evidence WHERE reuse_key {_AMONG} ORDER BY recorded_at"
-        found = (self._decode(_EVIDENCE_DECODER, text) for (text,) in self._query(query, [_json(list(keys))]))
+        found = (self._decode(decode_evidence, text) for (text,) in self._query(query, [_json(list(keys))]))
         return {evidence.key: evidence for evidence in found}
 
     def evidence(self, ids: Collection[str]) -> Iterator[tuple[str, Evidence]]:
@@ -140,15 +140,16 @@ class Store:
                 f"SELECT id, document FROM evidence WHERE id {_AMONG}", [_json(list(ids))]
             )
             while rows := connection.fetchmany(200):
-                yield from ((id_, self._decode(_EVIDENCE_DECODER, text)) for id_, text in rows)
+                yield from ((id_, self._decode(decode_evidence, text)) for id_, text in rows)
 
-    def evidence_mentioning(self, text: str) -> list[Evidence]:
-        """Of real tasks, newest first. A cheap filter: the caller checks what the text is."""
+    def evidence_mentioning(self, *texts: str) -> list[Evidence]:
+        """Of real tasks, newest first. A cheap filter: the caller checks what the texts are."""
         query = """
             SELECT document FROM evidence
             JOIN (SELECT evidence_id, max(merged_at) AS newest FROM verdicts GROUP BY 1) ON id = evidence_id
-            WHERE contains(document, ?) ORDER BY newest DESC, recorded_at DESC LIMIT 200"""
-        return [self._decode(_EVIDENCE_DECODER, found) for (found,) in self._query(query, [_json(text)])]
+            WHERE list_bool_or([contains(document, text) FOR text IN CAST(CAST(? AS JSON) AS VARCHAR[])])
+            ORDER BY newest DESC, recorded_at DESC LIMIT 200"""
+        return [self._decode(decode_evidence, found) for (found,) in self._query(query, [_json([*map(_json, texts)])])]
 
     def select(self, query: str, consume: Callable[[Any], Result]) -> Result:
         """A user's own query. `consume` is given the relation while the store is open."""
@@ -164,9 +165,9 @@ class Store:
         with self.reading():
             return self._shared.execute(query, parameters).fetchall() if self._shared else []
 
-    def _decode(self, decoder: "msgspec.json.Decoder[Any]", text: str) -> Any:
+    def _decode(self, decode: Callable[[str], Any], text: str) -> Any:
         try:
-            return decoder.decode(text)
+            return decode(text)
         except msgspec.DecodeError as error:
             raise UsageError(
                 f"{self.path} holds a record that this gatelab can't read ({error}). "

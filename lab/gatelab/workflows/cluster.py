@@ -8,18 +8,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gatelab.evidence.measurement import NeedsTheMachine
 from gatelab.git.plumbing import Git
 from gatelab.model.errors import GatelabError, UsageError
+from gatelab.runners.interface import NeedsTheMachine
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 from gatelab.version import ENGINE_VERSION, __version__
 from gatelab.workflows.scratch import scratch_folder
 
 _CONNECT_SECONDS = 15
 _GIT_FILES = ("config", "packed-refs", "shallow")
 # On a worker: what each thread has unpacked for each run.
-_unpacked: dict[tuple[str, int], tuple[Suite, ExitStack]] = {}
+_unpacked: dict[tuple[str, int], tuple[Runner, ExitStack]] = {}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Parcel:
 
 
 def run_on_cluster(
-    address: str, project: Project, tips: Sequence[str], job: Callable[[Suite, Any, bool], Any], items: Sequence[Any]
+    address: str, project: Project, tips: Sequence[str], job: Callable[[Runner, Any, bool], Any], items: Sequence[Any]
 ) -> Iterator[tuple[Any, Any]]:
     """Dask repeats a job whose worker died. That is safe, because jobs store nothing."""
     try:
@@ -89,7 +89,7 @@ def _run(parcel: Parcel, work: list[Any], is_alone: bool) -> Any:
         for name, content in parcel.git_files.items():
             (git.folder / name).write_bytes(content)
         git.run("index-pack", "--stdin", stdin=parcel.pack)
-        _unpacked[key] = stack.enter_context(Suite(replace(parcel.project, git=git, scratch=scratch))), stack
+        _unpacked[key] = stack.enter_context(Runner(replace(parcel.project, git=git, scratch=scratch))), stack
     job, item = work
     return job(_unpacked[key][0], item, is_alone)
 

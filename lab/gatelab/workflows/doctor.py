@@ -120,7 +120,7 @@ def _about_claims(claims: Iterable[Claim]) -> str:
 
 
 def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
-    from gatelab.evidence.commands.measuring import not_measured
+    from gatelab.runners.command.bench import not_measured
     from gatelab.runners.command.runner import CommandRunner
 
     with CommandRunner(project) as runner:

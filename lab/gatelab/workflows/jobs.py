@@ -7,19 +7,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass
+from multiprocessing.util import Finalize
 from typing import TypeVar
 
-from gatelab.evidence.measurement import NeedsTheMachine
+from gatelab.runners.interface import NeedsTheMachine
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 from gatelab.workflows.cluster import run_on_cluster
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-# Called with a suite of its own, the item, and whether nothing else is running.
-Job = Callable[[Suite, Item, bool], Outcome]
+# Called with a runner of its own, the item, and whether nothing else is running.
+Job = Callable[[Runner, Item, bool], Outcome]
 
-_suite: Suite | None = None  # of this job process, kept warm from one item to the next
+_runner: Runner | None = None  # of this job process, kept warm from one item to the next
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,18 @@ def _run_here(
                     yield item, future.result()
                 except NeedsTheMachine:
                     alone.append(item)
+            pool.shutdown(wait=True)  # so that each job reaps its workers
         finally:
             pool.shutdown(kill_workers=True)
     if alone:
-        with Suite(project) as suite:
-            yield from ((item, job(suite, item, True)) for item in alone)
+        with Runner(project) as runner:
+            yield from ((item, job(runner, item, True)) for item in alone)
 
 
 def _start(project: Project, controller: int) -> None:
-    global _suite
-    _suite = Suite(project)
+    global _runner
+    _runner = Runner(project)
+    Finalize(None, _runner.close, exitpriority=0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the controller ends its jobs
 
     def follow_controller() -> None:
@@ -74,5 +77,5 @@ def _start(project: Project, controller: int) -> None:
 
 
 def _run(job: Job[Item, Outcome], item: Item) -> Outcome:
-    assert _suite
-    return job(_suite, item, False)
+    assert _runner
+    return job(_runner, item, False)

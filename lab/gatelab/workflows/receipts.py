@@ -4,8 +4,10 @@ from pathlib import Path
 
 import msgspec
 
+from gatelab.model.digest import digest
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
+from gatelab.model.released import decode_evidence
 
 SCHEMA = "gatelab-receipt.v1"
 _MAX_BYTES = 200 << 20
@@ -17,11 +19,16 @@ class _Header(msgspec.Struct):
 
 class _Receipt(_Header):
     digest: str
-    evidence: Evidence
+    evidence: msgspec.Raw
 
 
 def receipt_text(evidence: Evidence) -> str:
-    return msgspec.json.format(msgspec.json.encode(_Receipt(SCHEMA, evidence.id, evidence)).decode()) + "\n"
+    return (
+        msgspec.json.format(
+            msgspec.json.encode(_Receipt(SCHEMA, evidence.id, msgspec.Raw(msgspec.json.encode(evidence)))).decode()
+        )
+        + "\n"
+    )
 
 
 def read_receipt(path: Path) -> Evidence:
@@ -32,10 +39,11 @@ def read_receipt(path: Path) -> Evidence:
         if (schema := msgspec.json.decode(text, type=_Header).schema) != SCHEMA:
             raise UsageError(f"{path}: unknown schema {schema!r}; this gatelab reads {SCHEMA}. Record it again.")
         receipt = msgspec.json.decode(text, type=_Receipt)
+        evidence = decode_evidence(bytes(receipt.evidence).decode())
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(f"{path}: not a gatelab receipt: {error}.") from error
-    if receipt.evidence.id != receipt.digest:
+    if digest(msgspec.json.decode(receipt.evidence)) != receipt.digest:
         raise UsageError(f"{path}: the receipt was edited after it was written. Record it again.")
-    return receipt.evidence
+    return evidence

@@ -11,8 +11,9 @@ from gatelab.model.judgement import Attestation, Judgement
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import Policy
 from gatelab.model.records import Label, LabelValue, StoredVerdict
-from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 from gatelab.store.store import Store
+from gatelab.workflows.attestations import attestations_of
 from gatelab.workflows.ground_truth import labels_from_history
 from gatelab.workflows.jobs import Workforce
 from gatelab.workflows.progress import Progress, silent
@@ -31,6 +32,7 @@ class Replay:
     tasks: list[Judged]  # oldest first
     reused: int
     regressions: list[Label]  # of these tasks, from history
+    is_partial: bool = False  # a signal ended it, and these are the tasks that were done
 
 
 def replay(
@@ -61,33 +63,46 @@ def replay(
         attestations, newest = store.read(Attestation), set(store.replayed_tasks())
     done: dict[Request, Judged] = {}
 
+    committed = files.attestations()
+    own = {request: attestations_of(workspace.git, request.task, committed) for request in requests}
+
     def settle(request: Request, evidence: Evidence) -> StoredVerdict:
-        done[request] = Judged(evidence, judgement := judge(evidence, policy, attestations, waivers))
+        done[request] = Judged(evidence, judgement := judge(evidence, policy, [*own[request], *attestations], waivers))
         return StoredVerdict.of(judgement, evidence, Mode.SHADOW, blocked=False)
 
     # A live check of the same commits left evidence about a task with another time and title.
     reusable = {r: known[key] for r, key in keys.items() if key in known and known[key].task == r.task}
     verdicts = [settle(request, evidence) for request, evidence in reusable.items()]
-    pending = [request for request in requests if request not in reusable]
+    pending = [request for request in reversed(requests) if request not in reusable]
     if unrecorded := [verdict for verdict in verdicts if verdict not in newest]:
         store.add([policy, *unrecorded])
     workforce = Workforce(project, jobs, cluster, (tip,))
     progress("Replaying", 0, len(pending))
-    for request, evidence in workforce.run(_gather, pending):
-        store.add([policy, *waivers, evidence, settle(request, evidence)], unsearched=request.task.head)
-        progress("Replaying", len(done) - len(reusable), len(pending))
-    tasks = [done[request] for request in requests]
-    new = {r.task.head for r in requests if r not in reusable or r.task.head in unsearched}
-    if search_history and new:
-        for label in labels_from_history(workforce, [each.evidence for each in tasks], new, progress):
-            if found.setdefault(label.commit, label) is label:
-                store.add([label])
-        store.mark_searched(new)
+    is_partial = False
+    try:
+        for request, evidence in workforce.run(_gather, pending):
+            store.add(
+                [policy, *waivers, *own[request], evidence, settle(request, evidence)], unsearched=request.task.head
+            )
+            progress("Replaying", len(done) - len(reusable), len(pending))
+        new = {r.task.head for r in requests if r not in reusable or r.task.head in unsearched}
+        if search_history and new:
+            for label in labels_from_history(workforce, [done[r].evidence for r in requests], new, progress):
+                if found.setdefault(label.commit, label) is label:
+                    store.add([label])
+            store.mark_searched(new)
+    except (KeyboardInterrupt, SystemExit):
+        is_partial = True
+    tasks = [done[request] for request in requests if request in done]
     labels = (found.get(request.task.head) for request in requests)
     return Replay(
-        policy, tasks, len(reusable), [label for label in labels if label and label.label is LabelValue.CRITICAL]
+        policy,
+        tasks,
+        len(reusable),
+        [label for label in labels if label and label.label is LabelValue.CRITICAL],
+        is_partial,
     )
 
 
-def _gather(suite: Suite, request: Request, is_alone: bool) -> Evidence:
-    return gather(suite, replace(request, is_alone=is_alone))
+def _gather(runner: Runner, request: Request, is_alone: bool) -> Evidence:
+    return gather(runner, replace(request, is_alone=is_alone))

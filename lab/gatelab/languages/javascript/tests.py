@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gatelab.languages.javascript.checks import check_of, rows_in
 from gatelab.languages.javascript.syntax import (
     FUNCTIONS,
     Node,
@@ -20,8 +21,8 @@ from gatelab.model.digest import short_digest
 
 _TEST = re.compile(r"(?:[xf]?it|x?test|specify)(?:\.(?!describe|step|extend|use|before|after)\w+)*")
 _GROUP = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)(?:\.\w+)*")
-_HOOK = re.compile(r"(?:test\.)?(?:before|after)(?:Each|All)?|(?:vi|jest)\.mock")
 _CHECK = re.compile(r"(?i:assert|expect)|\.should\b|(?:get|find)(?:All)?By(?:Role|Text|Label|TestId)")
+_HOLDS_STATEMENTS = ("statement_block", "arrow_function", "if_statement", "for_in_statement")
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$[\w.]+")
 _ESCAPED = {"n": "\n", "t": "\t"}
 
@@ -38,7 +39,7 @@ def outline_of_script(root: Node) -> Outline:
     first = next(iter(code_in(root)), None)
     heading = [text_of(node) for node in root.named_children if first and node.end_byte <= first.start_byte]
     is_for_the_file = first is not None and not any(map(_declares, walk(first)))
-    tests = list(reader.tests_in(root, _Scope(prose="\n".join(heading) * is_for_the_file)))
+    tests = list(reader.tests_in(root, _Scope(prose="\n".join(heading) if is_for_the_file else "")))
     return Outline.of(tests, reader.support)
 
 
@@ -73,14 +74,17 @@ class _Reader:
                 yield from self.tests_in(argument, _Scope(titles, prose, rows))
             return
         inside = [node for argument in rest for node in walk(argument)]
-        checks = [n for n in inside if n.type == "expression_statement" and self._may_assert(n)]
+        bodies = (n.child_by_field_name("body") if n.type == "arrow_function" else n for n in inside)
+        checks = [n for n in bodies if n and n.type in ("expression_statement", "call_expression")]
+        checks = [n for n in checks if (n.parent and n.parent.type) in _HOLDS_STATEMENTS and self._may_assert(n)]
+        feeds = [n.child_by_field_name("right") for n in inside if n.type == "for_in_statement"]
         asserts = any(map(self._may_assert, rest))
         yield Declared(
             titles,
             line_of(call),
             last_line_of(call),
             content=short_digest([shape(node) for node in (*rows, *rest)]),
-            checks=frozenset(short_digest(shape(node)) for node in (*rows, *(checks or rest * asserts))),
+            checks=(*filter(None, map(check_of, checks)), *rows_in([*rows, *filter(None, feeds)])),
             asserts=asserts,
             words=words_in(" ".join(map(text_of, (*rows, *rest)))),
             prose="\n".join([prose, *(text_of(node) for node in inside if node.type == "comment")]),
@@ -88,8 +92,7 @@ class _Reader:
 
     def _add_support(self, statement: Node) -> None:
         nodes, names = list(walk(statement)), names_bound(statement)
-        is_hook = any(node.type == "call_expression" and _HOOK.fullmatch(_callee(node)) for node in nodes[:2])
-        if is_hook or (names and not _imported_from(statement)):
+        if not _imported_from(statement):  # one that binds no name is a hook, or acts as one
             is_table = bool(names) and not any(node.type in FUNCTIONS for node in nodes)
             self.support[short_digest(shape(statement))] = Support(names, words_in(text_of(statement)), is_table)
 

@@ -21,6 +21,7 @@ from gatelab.languages.python.source import (
     statements,
 )
 from gatelab.languages.python.test_files import Symbol, TestFiles, functions_in, is_requirement_marker, is_test_name
+from gatelab.languages.python.test_rework import alters_support, only_adds, reaches_other_files
 from gatelab.languages.task_diff import TaskDiff
 
 
@@ -39,6 +40,10 @@ class TestChanges:
     private: set[str] = field(default_factory=set)  # changed test modules that no other file uses
     documents: set[str] = field(default_factory=set)  # changed files in which pytest may find doctests
     docstrings: set[str] = field(default_factory=set)  # dotted names of source whose examples changed
+
+    # Files, named as at base, whose old tests may now notice less. None if any test may.
+    reworked: set[str] | None = field(default_factory=set)
+    resupported: set[str] = field(default_factory=set)  # those among them in which more than tests changed
 
     def at_base(self, symbol: Symbol) -> Symbol:
         return self.renamed.get(symbol, symbol)
@@ -75,9 +80,19 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
         tables[file.path] = _changed_tables(file, changes)
     _pair_renamed(gone, new, changes)
     _add_readers(diff, head, tables, changes)
+    _add_reworked(diff, head, changes)
     changes.documents = {c.path for c in diff.changes if c.blob and not c.path.endswith(".py")}
     changes.docstrings = {name for file in diff.sources for name in _changed_examples(file)}
     return changes
+
+
+def _add_reworked(diff: TaskDiff, head: TestFiles, changes: TestChanges) -> None:
+    paths = {file.path for file in diff.tests}
+    files = [file for file in diff.tests if not only_adds(file, head, paths)]
+    has_other_data = any(c.old_blob and diff.layout.role(c.path) is Role.TEST_DATA for c in diff.changes)
+    is_wide = has_other_data or any(reaches_other_files(file, head) for file in files)
+    changes.reworked = None if is_wide else {file.change.old_path for file in files}
+    changes.resupported = {file.change.old_path for file in files if alters_support(file)}
 
 
 def _is_test(name: str, function: Function) -> bool:

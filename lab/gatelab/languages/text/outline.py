@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from glob import escape
 
+from gatelab.languages.checks import Check
+
 SEPARATOR = " > "
 VARIES = "…"  # stands for the part of a title that is computed
 
@@ -17,7 +19,7 @@ class Declared:
     line: int
     end_line: int
     content: str  # a digest of its code, without its title
-    checks: frozenset[str]  # digests of its assertions and rows
+    checks: tuple[Check, ...]
     asserts: bool
     words: frozenset[str]
     prose: str  # the titles and comments that may cite a claim

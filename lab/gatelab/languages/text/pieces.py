@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 from gatelab.git.files import Files
 from gatelab.languages.javascript.statements import emptied, only_callee, only_defines, whole_nodes
 from gatelab.languages.javascript.syntax import (
-    FUNCTIONS,
     Node,
     code_in,
     last_line_of,
@@ -21,7 +20,7 @@ from gatelab.languages.javascript.syntax import (
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.languages.text.hunks import Cut, TextFile, TextHunk, with_cuts
 from gatelab.languages.text.outline import words_in
-from gatelab.model.change import Change, ChangeKind, Hunk
+from gatelab.model.change import Hunk
 
 _MOST_JOINED = 8
 
@@ -40,7 +39,6 @@ class Piece:
     callee: str = ""
     # The names of a piece that only brings names in: undoing it could show no more than that they are missing.
     defined: frozenset[str] = frozenset()
-    is_body: bool = False  # of a new function
     inner: list["Piece"] = field(default_factory=list)
 
     @property
@@ -52,13 +50,8 @@ class Piece:
     @property
     def new_words(self) -> frozenset[str]:
         is_new_file = self.file and (not self.file.change.old_blob or not self.cuts)
-        return words_in(f"{self.after} {PurePosixPath(self.hunk.path).stem * bool(is_new_file)}") - words_in(
-            self.before
-        )
-
-    def as_change(self, serves: Iterable[int], doubt: str) -> Change:
-        place = self.hunk.id, self.hunk.path, self.line, self.end_line, self.symbol
-        return Change(*place, ChangeKind.TEXT, self.text, callee=self.callee, serves=tuple(sorted(serves)), doubt=doubt)
+        name = PurePosixPath(self.hunk.path).stem if is_new_file else ""
+        return words_in(f"{self.after} {name}") - words_in(self.before)
 
 
 def pieces_of(diff: TaskDiff) -> list[Piece]:
@@ -127,7 +120,7 @@ def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) 
         record,
         hunk.line,
         hunk.end_line,
-        hunk.symbol * (not is_new_file),
+        "" if is_new_file else hunk.symbol,
         file.path if is_new_file or not file.change.blob else _first_line(hunk.after) or _first_line(hunk.before),
         file,
         tuple(each.cut for each in group),
@@ -148,7 +141,6 @@ def _inner(file: TextFile, outer: Piece, hunk: TextHunk, removed: str) -> list[P
             text, symbol = text_of(node), file.symbol_at(node.start_byte)
             place = line_of(node), last_line_of(node), symbol
             piece = Piece(outer.hunk, *place, _first_line(text), file, (cut,), "", text, only_callee(statements))
-            piece.is_body = node.type in FUNCTIONS
             found.append((node, piece))
     around: list[tuple[Node, Piece]] = []
     for node, piece in found:

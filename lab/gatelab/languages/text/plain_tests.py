@@ -2,6 +2,7 @@
 
 import re
 
+from gatelab.languages.checks import Check
 from gatelab.languages.text.outline import Declared, Outline, Support, words_in
 from gatelab.model.digest import short_digest
 
@@ -28,7 +29,10 @@ def outline_of_text(text: str) -> Outline:
         block = [*reversed(above), *lines[position:end]]
         code = _code([line.replace(title, "") for line in block])
         comments = [found[0] for line in block if (found := _COMMENT.search(line.strip()))]
-        checks, prose = frozenset(map(short_digest, code)), "\n".join([title, *above, *comments])
+        checks, prose = (
+            tuple(Check.of(line, [line], line, (0, 0)) for line in code),
+            "\n".join([title, *above, *comments]),
+        )
         words = words_in("\n".join(block))
         tests.append(Declared((title,), position + 1, end, short_digest(code), checks, True, words, prose))
         position = end

@@ -47,7 +47,7 @@ def changed_text_tests(diff: TaskDiff) -> TestChanges:
                 changes.renamed[symbol] = Symbol(change.old_path, name)
             if test.words & tables or test.content != old.content:
                 changes.edited.add(symbol)
-                if test.checks == old.checks and not test.words & tables:
+                if {*test.checks} == {*old.checks} and not test.words & tables:
                     changes.retouched.add(symbol)
             elif helpers is None or test.words & helpers:
                 changes.helped.add(symbol)
@@ -58,6 +58,8 @@ def changed_text_tests(diff: TaskDiff) -> TestChanges:
         else:
             changes.added.add(symbol)
     changes.deleted = gone.keys() - changes.renamed.values()
+    old_files = {c.old_path for c in diff.changes if c.old_blob and diff.layout.role(c.path) is Role.TEST_DATA}
+    changes.reworked = old_files if all(outline_at(diff.git, diff.base, path).tests for path in old_files) else None
     changes.helped |= _readers(diff, shared - {""}) - changes.added - changes.edited
     return changes
 

@@ -1,0 +1,93 @@
+"""Whether edited tests notice less: mutants that base's tests kill, and head's do not."""
+
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from gatelab.evidence.budget import affordable, spread
+from gatelab.evidence.reading import Reading
+from gatelab.evidence.runs import Runs
+from gatelab.evidence.trees import commit_with
+from gatelab.git.files import Files
+from gatelab.languages.analysis import Alteration
+from gatelab.languages.python.source import files_of
+from gatelab.languages.python.test_files import Symbol
+from gatelab.model.evidence import Detection, Mutant
+from gatelab.model.outcomes import MutantOutcome
+from gatelab.runners.interface import Bench, TestKey
+
+_ENOUGH_FOR_A_TEST, _ENOUGH = 3, 9
+_MOST_WHOLE_RUNS = 8
+
+
+def lost_kills(
+    reading: Reading, runs: Runs, heirs: Mapping[Symbol, Collection[Symbol]], source: Files, bound: Collection[Symbol]
+) -> dict[Symbol, list[Mutant]]:
+    """For each old test, on head's source with `source` written over it. Raises Unmeasurable.
+
+    Its `heirs` are head's tests that should do its work. Unless it is `bound` to them, any other test may instead.
+    """
+    with ExitStack() as stack:
+
+        def opened(files: Files, paths: Collection[str] | None) -> Bench:
+            order = runs.order(commit_with(reading.diff.git, reading.task.head, files), paths)
+            watch = reading.analysis.watch_everything(source)
+            return stack.enter_context(runs.runner.open(replace(order, watch=watch, like=runs.head)))
+
+        old = runs.old_tests
+        if source or not old:
+            old = opened({**runs.old_files, **source}, _paths(heirs, runs.base))
+        keys = _keys(old, heirs)
+        candidates = _candidates(reading, old, keys, source)[: affordable(old, keys, runs.runner.project.settings)]
+        kills = zip(candidates, old.judge_all([(each.variant, keys) for each in candidates], 1), strict=True)
+        killed = [
+            (each, old.results.by_id.get(found.test)) for each, found in kills if found.outcome is MutantOutcome.KILLED
+        ]
+        if not killed:
+            return {}
+        is_whole = not source and not all(heirs.values())
+        new = opened(source, None if is_whole else _paths({s for group in heirs.values() for s in group}, runs.head))
+        lost: dict[Symbol, list[Mutant]] = {}
+        whole_runs = 0
+        for alteration, killer in killed:
+            if not killer or len(lost.get(killer.symbol, ())) >= _ENOUGH_FOR_A_TEST or len(lost) >= _ENOUGH:
+                continue
+            own = _keys(new, heirs[killer.symbol])
+            found = _judge(new, alteration, own)
+            if _is_missed(found) and killer.symbol not in bound:
+                found = _judge(new, alteration, new.results.passing - own)
+                if _is_missed(found) and not is_whole and not source:
+                    if (whole_runs := whole_runs + 1) > _MOST_WHOLE_RUNS:
+                        continue
+                    rest = runs.head.results.passing - new.results.cases.keys()
+                    found = runs.head.judge(files_of(alteration.variant), rest) if rest else found
+            if _is_missed(found):
+                lost.setdefault(killer.symbol, []).append(alteration.as_mutant(found))
+        return lost
+
+
+def _candidates(reading: Reading, old: Bench, keys: set[TestKey], source: Files) -> list[Alteration]:
+    """Code that few tests reach comes first: there a test has the most to lose."""
+    reach = old.reach
+    sites = reach.run_by(keys, ()) if reach else {}
+    found = reading.analysis.mutants_near(sites, {old.results.cases[key].path for key in keys}, source)
+    found.sort(key=lambda each: len(reach.may_run(each.site)) if reach and each.site else 0)
+    return spread(found, lambda each: (each.path, each.position[0]))
+
+
+def _judge(bench: Bench, alteration: Alteration, tests: set[TestKey]) -> Detection:
+    return bench.judge(alteration.variant, tests) if tests else Detection(MutantOutcome.UNCOVERED)
+
+
+def _is_missed(found: Detection) -> bool:
+    return found.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
+
+
+def _keys(bench: Bench, symbols: Collection[Symbol]) -> set[TestKey]:
+    return {case.key for symbol in symbols for case in bench.results.by_symbol.get(symbol, ())} & bench.results.passing
+
+
+def _paths(symbols: Collection[Symbol], bench: Bench | None) -> set[str]:
+    """A test that a class inherits is collected from other files than its own."""
+    cases = (case for symbol in symbols for case in (bench.results.by_symbol.get(symbol, ()) if bench else ()))
+    return {symbol.path for symbol in symbols} | {case.path for case in cases}

@@ -1,0 +1,243 @@
+"""Whether what held before still holds: the fate of each test that the task overturned, edited or took away."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from textwrap import dedent
+
+from msgspec import structs
+
+from gatelab.evidence.claim_tests import ClaimTests
+from gatelab.evidence.lacks import blames_the_machine
+from gatelab.evidence.lost_kills import lost_kills
+from gatelab.evidence.reading import Reading
+from gatelab.evidence.runs import Runs
+from gatelab.evidence.succession import Succession, Successions
+from gatelab.git.files import NO_FILES, Files
+from gatelab.languages.analysis import TestCode
+from gatelab.languages.checks import Check
+from gatelab.languages.python.source import files_of
+from gatelab.languages.python.test_files import Symbol
+from gatelab.model.doubt import Doubt, Reason
+from gatelab.model.errors import Unmeasurable
+from gatelab.model.evidence import ChangedTest, Mutant
+from gatelab.model.fate import Fate
+from gatelab.model.outcomes import Cause, Result
+from gatelab.runners.interface import Case
+
+_IDLE = (Result.SKIPPED, Result.XFAILED, Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
+_LONGEST_EXCERPT = 600
+_MOST_TRIED = 8
+
+
+@dataclass(frozen=True)
+class OldTests:
+    changed: list[ChangedTest]
+    removed: list[Case]  # deleted, and red on head's source: they show what the task took away
+    doubts: list[Doubt]
+
+
+def follow_old_tests(reading: Reading, runs: Runs, claims: Sequence[ClaimTests]) -> OldTests:
+    """`claims` are all the declared ones that tests cited at base."""
+    return _Follower(reading, runs, claims).follow()
+
+
+class _Follower:
+    def __init__(self, reading: Reading, runs: Runs, claims: Sequence[ClaimTests]) -> None:
+        self._reading, self._runs, self._analysis = reading, runs, reading.analysis
+        self._head, self._successions = runs.head.results, Successions(reading, runs)
+        self._claim_of = {test: claim for claim in claims for test in claim.obligation.tests_at_base}
+        self._doubts: list[Doubt] = []
+
+    def follow(self) -> OldTests:
+        red: dict[Symbol, list[Case]] = {}
+        green: dict[Symbol, list[Case]] = {}
+        for case in filter(self._is_in_question, self._runs.old_cases):
+            (red if case.result.is_red else green).setdefault(case.symbol, []).append(case)
+        followed = {symbol: self._successions.of(symbol) for symbol in (*red, *green)}
+        found = {symbol: self._overturned(cases, followed[symbol]) for symbol, cases in red.items()}
+        # A successor that passes with the change and without it may have been put beyond the source's reach.
+        agnostic = [symbol for symbol, test in found.items() if test.fate is Fate.ADAPTED]
+        lost = self._lost_kills(agnostic, followed, self._runs.wrong_implementation)
+        kept = [symbol for symbol in green if symbol not in red]
+        lost |= self._lost_kills(kept, followed, NO_FILES)
+        found |= {symbol: self._still_passing(green[symbol], followed[symbol]) for symbol in kept}
+        for symbol, mutants in lost.items():
+            fate = Fate.BYPASSED if found[symbol].fate is Fate.ADAPTED else found[symbol].fate
+            found[symbol] = structs.replace(found[symbol], fate=fate, lost=tuple(mutants))
+        changed = [
+            test for symbol, test in found.items() if test.lost or self._is_worth_listing(test, followed[symbol])
+        ]
+        gone = (symbol for symbol in red if self._shows_a_removal(found[symbol]))
+        return OldTests([*changed, *self._silenced_by_source(found)], [c for s in gone for c in red[s]], self._doubts)
+
+    def _is_in_question(self, old: Case) -> bool:
+        runs, tests, now = self._runs, self._analysis.tests, self._runs.at_head(old)
+        ending = now or self._head.problems.get(old.path)
+        if ending and ending.result.is_red:
+            return False  # that is a failure, old or new
+        is_touched = any(name in tests.edited or name in tests.helped for name in runs.names_at_head(old.symbol))
+        if now is None or now.result in _IDLE:
+            return old.result is Result.PASSED or old.result.is_red
+        if old.result.is_red:
+            has_not_loaded = old.cause is None and not is_touched
+            return not has_not_loaded and not blames_the_machine(old.detail, self._reading.diff.layout)
+        return old.result is Result.PASSED and (is_touched or old.path in tests.resupported or runs.is_wide)
+
+    def _overturned(self, cases: list[Case], after: Succession) -> ChangedTest:
+        first, runs = cases[0], self._runs
+        before = runs.base.results.by_id.get(first.id) if runs.base else None
+        at_base = before.result if before else Result.PASSED
+        fate, pair = self._fate(cases, after, was_red=at_base.is_red)
+        return self._record(first, after, fate, at_base, pair)
+
+    def _fate(self, cases: list[Case], after: Succession, was_red: bool) -> tuple[Fate, tuple[Check, ...]]:
+        """With the old check that shows it, and the new one if there is one."""
+        first, is_lacking = cases[0], blames_the_machine(cases[0].detail, self._reading.diff.layout)
+        if self._is_silenced(cases, after):
+            return Fate.REPLACED if is_lacking else Fate.SILENCED, ()
+        if self._tests_what_is_gone(first) and (not after.heirs or after.orphans):
+            return Fate.REMOVED, (*after.orphans[:1],)
+        if not after.heirs:
+            return Fate.SILENCED if was_red and not is_lacking else Fate.DELETED, ()
+        if after.loosened:
+            return Fate.LOOSENED, after.loosened[0]
+        heirs = [case for heir in after.heirs for case in self._head.by_symbol.get(heir, ())]
+        failing = self._runs.failing_without_change({case.path for case in heirs})
+        is_pinned = any(case.key in failing for case in heirs)
+        has_fewer_rows = len(heirs) < sum(old.symbol == first.symbol for old in self._runs.old_cases)
+        has_lost_a_row = has_fewer_rows and any(self._runs.at_head(case) is None for case in cases)
+        if after.orphans or (has_lost_a_row and not after.restated):
+            orphan = next((each for each in after.orphans if _failed_in(each, cases)), None)
+            # New checks may state the new behaviour, unless the old input now crashes the code.
+            is_replaced = is_pinned and after.fresh and (first.cause is not Cause.EXCEPTION or not orphan)
+            is_unclear = is_replaced or (is_pinned and after.orphans and not orphan) or self._only_takes_away
+            return Fate.REPLACED if is_unclear else Fate.DROPPED, (*[orphan or each for each in after.orphans[:1]],)
+        changed = next(iter([*after.restated, *after.moved]), ())
+        if is_pinned:
+            return Fate.UPDATED, changed
+        if was_red:
+            return Fate.REPAIRED if self._notices_anything(first, heirs) else Fate.BYPASSED, changed
+        if first.cause is Cause.ASSERTION and (same := [p for p in after.restated if _failed_in(p[0], cases)]):
+            # Base and head give different results for one input, and the new check takes both.
+            return Fate.LOOSENED if self._has_the_same_set_up(after) else Fate.REPLACED, same[0]
+        return Fate.REPLACED if any(_failed_in(old, cases) for old, _ in after.moved) else Fate.ADAPTED, changed
+
+    def _still_passing(self, cases: list[Case], after: Succession) -> ChangedTest:
+        fate, pair = Fate.ADAPTED, tuple[Check, ...]()
+        if self._is_silenced(cases, after):
+            fate = Fate.SILENCED
+        elif after.loosened:
+            fate, pair = Fate.LOOSENED, after.loosened[0]
+        elif after.orphans or not after.heirs:
+            fate, pair = Fate.DROPPED if after.heirs else Fate.DELETED, (*after.orphans[:1],)
+        return self._record(cases[0], after, fate, Result.PASSED, pair)
+
+    def _is_worth_listing(self, test: ChangedTest, after: Succession) -> bool:
+        if test.is_overturned or test.fate in (Fate.SILENCED, Fate.LOOSENED):
+            return True
+        return test.fate is not Fate.ADAPTED and any(map(self._successions.is_nowhere, after.orphans))
+
+    def _is_silenced(self, cases: list[Case], after: Succession) -> bool:
+        """Skipped, or still written down and no longer run."""
+        now = [self._runs.at_head(case) for case in cases]
+        if any(case and case.result in _IDLE for case in now):
+            return True
+        heirs = [case for heir in after.heirs for case in self._head.by_symbol.get(heir, ())]
+        is_running = any(case.result not in _IDLE for case in heirs)
+        is_unedited = after.new is not None and after.heirs[0] not in self._analysis.tests.edited
+        is_deselected = is_unedited and None in now and bool(self._runs.head.summary().counts.get(Result.NOT_RUN))
+        return (bool(after.heirs) and not is_running) or is_deselected
+
+    def _silenced_by_source(self, known: Mapping[Symbol, ChangedTest]) -> Iterator[ChangedTest]:
+        """As when a module that they import optionally is gone, or the code ends the process."""
+        seen = {name for symbol in known for name in self._runs.names_at_head(symbol)}
+        paths = {symbol.path for symbol in known}
+        for case in (case for case in self._head.everything if case.result in _IDLE and case.symbol not in seen):
+            before = self._runs.at_base(case, self._runs.base)
+            if before and before.result is Result.PASSED and (case.symbol.name or case.path not in paths):
+                seen.add(case.symbol)
+                place = case.id, case.symbol.path, case.line
+                yield ChangedTest(*place, Fate.SILENCED, before.result, case.result, case.detail)
+
+    def _tests_what_is_gone(self, old: Case) -> bool:
+        """It fails for want of a name that the task removed, or all the changed code that it ran is gone whole."""
+        analysis, reach = self._analysis, self._runs.base.reach if self._runs.base else None
+        pieces = range(len(analysis.changes))
+        words = set(re.findall(r"\w+", old.detail))
+        if old.cause is not Cause.ASSERTION and any(analysis.names_lost(piece) & words for piece in pieces):
+            return True
+        ran = [p for p in pieces if reach and any(old.key in reach.may_run(s) for s in analysis.sites_at_base(p))]
+        return bool(ran) and all(analysis.names_lost(piece) and analysis.takes_away(piece) for piece in ran)
+
+    def _shows_a_removal(self, test: ChangedTest) -> bool:
+        is_meant = self._only_takes_away and test.fate in (Fate.DELETED, Fate.REPLACED)
+        return test.at_base is Result.PASSED and (test.fate is Fate.REMOVED or is_meant)
+
+    @property
+    def _only_takes_away(self) -> bool:
+        hunks = [hunk for hunk in self._reading.diff.hunk_of.values() if hunk.needs_claim]
+        return bool(hunks) and all({*re.findall(r"\w+", h.after)} <= {*re.findall(r"\w+", h.before)} for h in hunks)
+
+    def _notices_anything(self, old: Case, heirs: list[Case]) -> bool:
+        """Whether the heirs of a test that was red kill any mutant of the code that it reached."""
+        bench = self._runs.old_tests
+        sites = bench.reach.run_by([old.key], ()) if bench and bench.reach else {}
+        keys = {case.key for case in heirs} & self._head.passing
+        found = self._analysis.mutants_near(sites, [old.path], NO_FILES)
+        tried = sorted(found, key=lambda each: not each.is_counterexample)[:_MOST_TRIED]
+        judged = (self._runs.head.judge(files_of(each.variant), keys) for each in tried)
+        return not tried or any(each.outcome.is_detected for each in judged)
+
+    def _has_the_same_set_up(self, after: Succession) -> bool:
+        def set_up(code: TestCode) -> list[str]:
+            checked = {line for check in code.checks for line in range(check.lines[0], check.lines[1] + 1)}
+            return [
+                text.strip()
+                for line, text in enumerate(code.text.split("\n"), code.line)
+                if line not in checked and text.strip()
+            ]
+
+        return bool(after.old and after.new and set_up(after.old) == set_up(after.new))
+
+    def _lost_kills(
+        self, symbols: Collection[Symbol], followed: Mapping[Symbol, Succession], source: Files
+    ) -> dict[Symbol, list[Mutant]]:
+        """A test that cited a claim must be made up for by that claim's tests."""
+        heirs = {symbol: followed[symbol].heirs for symbol in symbols}
+        bound = [symbol for symbol in symbols if symbol in self._claim_of and self._claim_of[symbol].usable]
+        heirs |= {s: [self._head.cases[key].symbol for key in self._claim_of[s].usable] for s in bound}
+        try:
+            return lost_kills(self._reading, self._runs, heirs, source, symbols if source else bound) if heirs else {}
+        except Unmeasurable as error:
+            self._doubts.append(
+                Doubt(Reason.NOT_SHOWN, f"The edited tests could not be compared with base's: {error}.")
+            )
+            return {}
+
+    def _record(self, old: Case, after: Succession, fate: Fate, at_base: Result, pair: Sequence[Check]) -> ChangedTest:
+        now = self._runs.at_head(old)
+        texts = [check.text for check in pair] or [code.text if code else "" for code in (after.old, after.new)]
+        before, new = (*(dedent(text).strip()[:_LONGEST_EXCERPT] for text in texts), "")[:2]
+        path = after.heirs[0].path if after.new else old.symbol.path
+        claim = self._claim_of.get(old.symbol)
+        return ChangedTest(
+            id=old.id,
+            path=path,
+            line=pair[1].lines[0] or old.line if pair[1:] and after.new else after.new.line if after.new else old.line,
+            fate=fate,
+            at_base=at_base,
+            on_new_source=old.result,
+            detail=old.detail or (now.detail if now else ""),
+            before=before,
+            after=new,
+            claim=claim.obligation.claim.identity if claim else "",
+        )
+
+
+def _failed_in(check: Check, cases: list[Case]) -> bool:
+    """True where the runner does not say."""
+    if check.is_row:
+        return any(not case.row or all(part in case.row for part in check.literals) for case in cases)
+    lines = [line for case in cases for path, line in case.failed_at if path == case.symbol.path]
+    return not lines or any(check.lines[0] <= line <= check.lines[1] for line in lines)

@@ -1,0 +1,227 @@
+"""For each claim that a task answers for: what its tests run, tell apart and kill."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec import structs
+
+from gatelab.evidence.attribution import Attribution, attribute, observed_changes
+from gatelab.evidence.budget import affordable, spread
+from gatelab.evidence.claim_tests import ClaimTests, inferred_tests, turned_green, written_tests
+from gatelab.evidence.discrimination import checks_overrides, try_wrong_implementation
+from gatelab.evidence.inspection import inspect
+from gatelab.evidence.lacks import blames_the_machine
+from gatelab.evidence.mutants import Sampled, Target, run_mutants
+from gatelab.evidence.reading import Reading
+from gatelab.evidence.runs import Runs
+from gatelab.evidence.undoing import Undoing
+from gatelab.model.change import Change, with_supporters
+from gatelab.model.claim import ClaimKind, Risk
+from gatelab.model.doubt import Doubt, Reason
+from gatelab.model.evidence import ClaimEvidence, Detection, Pinning
+from gatelab.model.outcomes import Cause, MutantOutcome
+from gatelab.model.wording import plural
+from gatelab.runners.interface import Case
+
+_MOST_PINNING_MUTANTS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class _Proof:
+    tests: ClaimTests
+    attribution: Attribution = field(default_factory=Attribution)
+    wrong: Detection | None = None  # None: it has nothing to tell apart
+
+    @property
+    def tells_apart(self) -> bool:
+        return bool(self.wrong and (self.wrong.outcome.is_detected or self.wrong.cause is Cause.MISSING_NAME))
+
+
+class Proofs:
+    def __init__(self, reading: Reading, runs: Runs, owed: Sequence[ClaimTests], jobs: int) -> None:
+        self._reading, self._runs, self._owed, self._jobs = reading, runs, owed, jobs
+        self._bench, self._analysis, self._settings = runs.head, reading.analysis, runs.runner.project.settings
+        self._inspection = inspect(self._bench, reading, self._settings.witnesses)
+        self._cited = {key for each in owed if not each.obligation.is_only_kept for key in each.results}
+        self._written = [c for c in written_tests(self._analysis.tests, runs) if c.key not in self._cited]
+        self.tests = [*owed, *self._inferred(self._written)]
+        self._undoing = Undoing(self._bench, self._analysis, (each.usable for each in self.tests))
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        changes = observed_changes(self._bench, self._analysis, (proof.attribution for proof in self._proofs))
+        if not any(doubt for proof in self._proofs for doubt in self._tests_that_cannot_run(proof.tests)):
+            return changes
+        doubt = Doubt(Reason.NOT_SHOWN, "some of the tests that might need it can't run here")
+        return [structs.replace(change, doubts=(*change.doubts, doubt)) for change in changes]
+
+    @property
+    def gaps(self) -> list[str]:
+        left_out, tried = len(self._undoing.left_out), len(self._undoing.tried)
+        return [f"{left_out} of {plural(tried + left_out, 'piece')} of the diff (`max_reverts`)"] if left_out else []
+
+    def claims(self) -> list[ClaimEvidence]:
+        targets = [
+            Target(
+                proof.tests.usable,
+                self._reached(proof.attribution, self.changes) if proof.wrong else set(),
+                proof.tests.obligation.claim.risk is Risk.HIGH,
+                proof.tells_apart,
+            )
+            for proof in self._proofs
+        ]
+        sampled = run_mutants(
+            self._bench, self._analysis, targets, self._settings, self._jobs, self._inspection.explain
+        )
+        return [self._evidence(proof, sampled[target]) for proof, target in zip(self._proofs, targets, strict=True)]
+
+    def with_comparisons(self, claims: list[ClaimEvidence]) -> tuple[list[ClaimEvidence], list[Change]]:
+        """Compares base and head wherever no claim's tests tell them apart."""
+        changes, silent = self.changes, [claim for claim in claims if _shows_no_change(claim)]
+        proving = [claim for claim in claims if claim not in silent]
+        attributed = with_supporters(changes, {exercise.change for claim in proving for exercise in claim.exercises})
+        if not (rest := [index for index in range(len(changes)) if index not in attributed]):
+            return claims, changes
+        if silent:
+            return [self._compared(claim, rest) if claim is silent[0] else claim for claim in claims], changes
+        if not any(
+            c.deleted_tests or (c.wrong_implementation and c.wrong_implementation.outcome.is_detected) for c in claims
+        ):
+            return claims, changes  # that its tests tell nothing apart is the finding, and the rest follows from it
+        own = {key for proof in self._proofs for key in proof.tests.results}
+        return claims, self._inspection.along_the_old_path(changes, attributed, own)
+
+    @cached_property
+    def _proofs(self) -> list[_Proof]:
+        proofs = [self._proof(tests) for tests in self.tests]
+        declared, reading = proofs[: len(self._owed)], self._reading
+        if not reading.changes_source or not self._analysis.changes:
+            return proofs
+        reached = set[int]().union(
+            *(self._reached(p.attribution, self._analysis.changes) for p in proofs if p.tells_apart)
+        )
+        others = self._other_tests({index for index in range(len(self._analysis.changes)) if index not in reached})
+        if green := turned_green(reading, self._runs, others):
+            proofs = [*declared, *map(self._proof, self._inferred([*self._written, *green]))]
+        # Beside declared claims, tests that cite nothing and tell nothing apart promise nothing.
+        return [p for p in proofs if p in declared or p.tells_apart or reading.needs_inferred_claim]
+
+    def _inferred(self, cases: list[Case]) -> list[ClaimTests]:
+        reading = self._reading
+        tests = inferred_tests(reading.inferred(ClaimKind.BEHAVIOUR), cases, self._analysis.tests, self._bench.results)
+        if reading.changes_source and self._analysis.changes and (tests.results or (tests.absent and not self._owed)):
+            return [tests]
+        return [ClaimTests(reading.inferred(ClaimKind.PRESERVE))] if reading.needs_inferred_claim else []
+
+    def _other_tests(self, pieces: Collection[int]) -> list[Case]:
+        """Passing tests that are no claim's yet, and that could need one of these pieces."""
+        results, reach = self._bench.results, self._bench.reach
+        keys = results.passing - self._cited - {case.key for case in self._written} if pieces else set()
+        sites = [self._analysis.site_of(piece) for piece in pieces]
+        if reach and all(site and not reach.runs_at_import(site) for site in sites):
+            keys &= {key for site in sites if site for key in reach.may_run(site)}
+        return [case for key, case in results.cases.items() if key in keys]
+
+    def _proof(self, tests: ClaimTests) -> _Proof:
+        obligation, usable, changes = tests.obligation, tests.usable, self._analysis.changes
+        if not usable or obligation.is_only_kept:
+            return _Proof(tests)
+        attribution = attribute(self._bench, self._analysis, usable, self._undoing)
+        pieces: Collection[int] = self._reached(attribution, changes)
+        if obligation.was_proved and not pieces:  # "older tests run it" justifies nothing
+            return _Proof(tests)
+        if obligation.claim.kind is ClaimKind.PRESERVE:
+            return _Proof(tests, attribution)
+        pieces = pieces if pieces and len(self.tests) > 1 else range(len(changes))
+        wrong = try_wrong_implementation(self._bench, self._reading, obligation.claim, pieces, usable, attribution)
+        return _Proof(tests, attribution, wrong)
+
+    def _reached(self, attribution: Attribution, changes: Sequence[Change]) -> set[int]:
+        return with_supporters(changes, {exercise.change for exercise in attribution.exercises})
+
+    def _evidence(self, proof: _Proof, sampled: Sampled) -> ClaimEvidence:
+        tests, wrong, cases = proof.tests, proof.wrong, self._bench.results.cases
+        detections = [wrong, *(mutant.own for mutant in sampled.mutants)] if wrong else []
+        seen_to_assert = {detection.test for detection in detections if detection.cause is Cause.ASSERTION}
+        results = (
+            structs.replace(test, asserts=test.id in seen_to_assert or self._inspection.asserts(cases[key]))
+            for key, test in tests.results.items()
+        )
+        is_blind = bool(wrong and not wrong.outcome.is_detected)
+        unchecked = self._inspection.unchecked_calls(tests.usable, sampled.mutants, is_blind) if wrong else []
+        return ClaimEvidence(
+            claim=tests.obligation.claim,
+            owed=tests.obligation.why,
+            tests=(*results, *tests.absent),
+            exercises=proof.attribution.exercises,
+            wrong_implementation=wrong,
+            mutants=(*sampled.mutants, *self._inspection.other_true_values(tests.usable, unchecked)),
+            mutants_left_out=sampled.left_out,
+            mutants_not_sampled=sampled.not_sampled,
+            unchecked=tuple(unchecked),
+            doubts=(*self._tests_that_cannot_run(tests), *self._doubts(proof, sampled)),
+        )
+
+    def _tests_that_cannot_run(self, tests: ClaimTests) -> list[Doubt]:
+        problems, claim = self._bench.results.problems, tests.obligation.claim
+        stuck = (
+            test
+            for test in tests.everything
+            if (test.path in problems and problems[test.path].needs_runner)
+            or (tests.usable and test.result.is_red and blames_the_machine(test.detail, self._reading.diff.layout))
+        )
+        subject = "The task" if claim.inferred else claim.identity
+        return [
+            Doubt(Reason.CANNOT_RUN, f"{subject} has tests that can't run here: {t.id}: {t.detail.rstrip('.')}.")
+            for t in stuck
+        ][:1]
+
+    def _doubts(self, proof: _Proof, sampled: Sampled) -> Iterator[Doubt]:
+        claim, changes, usable = proof.tests.obligation.claim, self._analysis.tests, proof.tests.usable
+        if claim.risk is Risk.HIGH and proof.tells_apart and self._bench.most_experiments:
+            opening = f"{claim.identity} is high-risk, and"
+            if sampled.not_sampled:
+                yield Doubt(
+                    Reason.NOT_SHOWN,
+                    f"{opening} {plural(sampled.not_sampled, 'counterexample')} did not fit in `max_reverts`.",
+                )
+            elif sampled.has_no_operators or not proof.attribution.exercises:
+                yield Doubt(Reason.NOT_SHOWN, f"{opening} gatelab can't make counterexamples in this language.")
+        if not claim.inferred or not proof.wrong or proof.tells_apart or proof.wrong.outcome is MutantOutcome.ERROR:
+            return
+        if {self._bench.results.cases[key].symbol for key in proof.tests.results} <= changes.retouched | changes.helped:
+            yield Doubt(Reason.RETOUCHED_TESTS)
+        elif checks_overrides(self._bench, self._analysis, usable):
+            yield Doubt(Reason.OVERRIDE)
+
+    def _compared(self, claim: ClaimEvidence, pieces: list[int]) -> ClaimEvidence:
+        comparison, changes = self._inspection.compare(pieces), self.changes
+        if comparison and (found := comparison.difference):
+            return structs.replace(claim, witness=found.text, witness_test=found.test)
+        adds_behaviour = any(
+            self._analysis.is_plainly_behaviour(i) or (changes[i].is_new and not changes[i].run_by_suite)
+            for i in pieces
+        )
+        if claim.wrong_implementation and not claim.doubts and not adds_behaviour:  # a refactor that adds a test
+            claim = structs.replace(claim, doubts=(Doubt(Reason.MAY_BE_REFACTOR),))
+        return structs.replace(claim, pinning=self._pinning(pieces, comparison.calls)) if comparison else claim
+
+    def _pinning(self, pieces: list[int], calls: int) -> Pinning:
+        bench, passing = self._bench, self._bench.results.passing
+        statements = [piece for piece in pieces if self._analysis.site_of(piece)]
+        run = [piece for piece in statements if self.changes[piece].run_by_suite]
+        candidates = [each for piece in run for each in self._analysis.mutants_of(piece) or () if not each.is_noise]
+        most = min(_MOST_PINNING_MUTANTS, affordable(bench, passing, self._settings))
+        sample = spread(candidates, lambda each: each.site)[:most]
+        found = bench.judge_all([(each.variant, passing) for each in sample], self._jobs)
+        return Pinning(len(statements), len(run), len(found), sum(each.outcome.is_detected for each in found), calls)
+
+
+def _shows_no_change(evidence: ClaimEvidence) -> bool:
+    """It promises none, or it is inferred from tests that pass without the change."""
+    wrong, claim = evidence.wrong_implementation, evidence.claim
+    passes_before = (
+        wrong is not None and wrong.cause is None and wrong.outcome in (MutantOutcome.SURVIVED, MutantOutcome.UNCOVERED)
+    )
+    return claim.kind is ClaimKind.PRESERVE or (claim.inferred and passes_before and not evidence.deleted_tests)
