@@ -116,7 +116,7 @@ def test_an_edit_that_no_test_notices_may_be_a_refactor(web):
 
 @pytest.mark.parametrize(
     ("body", "outcome"),
-    [("assert.equal(shop.tax(200), 20);", "pass"), ("shop.tax(200); assert.ok(true);", "flag NON_DISCRIMINATING_TEST")],
+    [("assert.equal(shop.tax(200), 20);", "pass"), ("shop.tax(200); assert.ok(true);", "flag WEAK_ORACLE")],
 )
 def test_a_missing_name_is_no_evidence_so_the_new_body_is_emptied(web, body, outcome):
     files = {
@@ -148,7 +148,8 @@ def test_hunks_that_need_each_other_are_undone_together(web):
 def test_older_tests_may_not_fall_silent(web):
     web.commit({"start.js": "", "test/start.test.js": f"{HEADING}require('../start');\n{case('starts', '')}"})
     judgement = judged(web, {**HEAVY, "start.js": "process.exit(0);\n"})
-    assert "The tests in test/start.test.js passed at base, and no longer run." in judgement.questions
+    assert judgement.verdict == "review"
+    assert "test/start.test.js is now skipped, expected to fail or not run" in judgement.reason
 
 
 def test_a_sample_is_stated_and_does_not_pass(web):
@@ -173,7 +174,7 @@ def test_a_title_cites_a_claim(declared, title, outcome):
     ("edit", "outcome"),
     [
         (("test('light", "test.skip('light"), "flag UNCOVERED_CLAIM"),
-        (("equal(shop.cost(1), 5)", "ok(shop.cost(1))"), "review"),
+        (("equal(shop.cost(1), 5)", "ok(shop.cost(1))"), "flag WEAKENED_TEST"),
     ],
 )
 def test_a_task_answers_for_a_claim_whose_test_it_weakens(declared, edit, outcome):
@@ -182,11 +183,11 @@ def test_a_task_answers_for_a_claim_whose_test_it_weakens(declared, edit, outcom
     assert declared.outcome() == outcome
 
 
-def test_removing_a_test_that_never_passed_weakens_no_claim(declared):
+def test_removing_a_test_that_never_passed_silences_it_and_uncovers_no_claim(declared):
     dead = case("AC-7", "assert.fail('old');")
     declared.append(TEST, dead).commit()
     declared.commit({TEST: (dead, "")})
-    assert declared.outcome() == "skip"
+    assert declared.outcome() == "flag WEAKENED_TEST"
 
 
 @pytest.mark.parametrize(
@@ -242,7 +243,7 @@ def test_a_new_test_that_lacks_a_build_neither_fails_nor_passes_the_task(web, bo
     files = {**HEAVY, "test/built.test.js": f"{HEADING}require('../dist/shop');\n{case('built', '')}"}
     judgement = judged(web, files, body=body)
     assert judgement.verdict == verdict
-    assert "can't run here" in judgement.reason
+    assert "Cannot find module '../dist/shop'" in judgement.reason
 
 
 def test_a_task_with_only_browser_tests_is_unmeasured(web):

@@ -49,11 +49,11 @@ def test_each_code_is_raised_alone(upload, code, files):
     assert all([finding.path, finding.line, finding.evidence, finding.to_clear, finding.reproduce])
 
 
-def test_a_dropped_link_is_the_cause_and_its_hunks_follow_from_it(upload):
+def test_a_dropped_link_does_not_make_tested_code_look_untested(upload):
     upload.git("switch", "-qc", "topic")
     upload.commit({"test_upload.py": (MARKER, "")}, "Refuse large uploads (AC-413)")
     (finding,) = upload.check().judgement.findings
-    assert (finding.code, [note.code for note in finding.attached]) == ("UNCOVERED_CLAIM", ["UNJUSTIFIED_DIFF"])
+    assert (finding.code, [note.code for note in finding.attached]) == ("UNCOVERED_CLAIM", [])
     assert "none linked" in finding.message
 
 
@@ -117,7 +117,7 @@ def test_a_task_that_only_adds_claims_is_skipped(shop):
     [
         ((MARKER, ""), "flag UNCOVERED_CLAIM"),
         ((MARKER, MARKER + "@pytest.mark.skip\n"), "flag UNCOVERED_CLAIM"),
-        (("== 413", "!= 201"), "flag WEAK_ORACLE"),
+        (("== 413", "!= 201"), "flag WEAKENED_TEST"),
         (("store = []", "store = list()\n    assert not store"), "pass"),
     ],
     ids=["unlinked", "skipped", "weakened", "merely edited"],

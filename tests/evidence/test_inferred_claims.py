@@ -5,9 +5,9 @@ import pytest
 from gatelab.model.policy import Policy, Rules
 
 
-def test_a_task_with_nothing_behavioural_runs_no_test(shop):
+def test_a_task_of_comments_and_prose_runs_no_test(shop):
     shop.python = None
-    shop.commit({"shop.py": ("    return", "    # Flat.\n    return"), "requirements.txt": "six>2,<1"})
+    shop.commit({"shop.py": ("    return", "    # Flat.\n    return"), "README.md": "A shop."})
     task = shop.replay_last()
     assert (task.judgement.verdict, task.evidence.run) == ("skip", None)
 
@@ -185,8 +185,9 @@ def test_unchecked_tells_the_two_oracle_codes_apart(heavy, body, outcome):
 def test_a_dropped_call_whose_effect_is_asserted_is_checked(repo):
     repo.commit({"m.py": "def reset(state):\n    state['n'] = 1 - 1\n", "test_m.py": "import m\n"})
     repo.append("test_m.py", "def test_m():\n    state = {}\n    m.reset(state)\n    assert state == {'n': 0}")
-    repo.commit({"m.py": ("1 - 1", "0")})
-    assert repo.outcome() == "flag NON_DISCRIMINATING_TEST"
+    repo.commit({"m.py": ("1 - 1", "len('')")})
+    task = repo.replay_last()
+    assert (task.judgement.verdict, task.evidence.claims[0].unchecked) == ("review", ())
 
 
 def test_failing_on_a_missing_name_proves_nothing(shop):
@@ -215,7 +216,7 @@ def test_a_missing_third_party_module_is_the_environments_fault(heavy):
 def test_no_tests_at_all_is_unmeasured(repo):
     repo.commit({"m.py": "def f():\n    return 1\n"})
     repo.commit({"m.py": ("1", "2")})
-    assert repo.replay_last().judgement.reason == "pytest found no tests"
+    assert repo.replay_last().judgement.reason == "no tests were found"
 
 
 @pytest.mark.parametrize(("test", "outcome"), [({}, "review"), ({"tests/test_p.py": ("> 0", "== 2")}, "pass")])

@@ -11,6 +11,7 @@ from gatelab.git.layout import Role
 from gatelab.git.plumbing import as_text
 from gatelab.languages.analysis import Alteration, TestCode
 from gatelab.languages.javascript.mutants import alterations_in
+from gatelab.languages.javascript.syntax import code_in, names_bound, parse
 from gatelab.languages.python.source import Site, SourceFile, Variant
 from gatelab.languages.python.test_files import Symbol
 from gatelab.languages.task_diff import TaskDiff
@@ -36,7 +37,6 @@ class TextAnalysis:
 
     @cached_property
     def changes(self) -> list[Change]:
-        index = {piece: number for number, piece in enumerate(self._pieces)}
         return [
             Change(
                 hunk=piece.hunk.id,
@@ -47,7 +47,7 @@ class TextAnalysis:
                 kind=ChangeKind.TEXT,
                 text=piece.text,
                 callee=piece.callee,
-                serves=tuple(sorted({index[each] for each in piece.inner} | self._using(piece.defined, piece))),
+                serves=tuple(sorted(self._served_by(piece))),
                 doubts=_doubts(piece),
             )
             for piece in self._pieces
@@ -146,6 +146,16 @@ class TextAnalysis:
     def _product(self) -> dict[str, bytes]:
         diff = self._diff
         return diff.git.read_files(diff.head, [path for path in diff.layout.with_role(Role.DATA) if is_code(path)])
+
+    def _served_by(self, piece: Piece) -> set[int]:
+        """What lies inside it, what uses its names, and for a deleted definition, what stopped using that."""
+        old = None if piece.after else parse(piece.hunk.path, piece.before.encode())
+        gone = {name for statement in (code_in(old) if old else ()) for name in names_bound(statement)}
+        inner = {each for each in piece.inner if not each.callee}
+        others = {
+            i for i, p in enumerate(self._pieces) if p in inner or (gone and p is not piece and gone & _lost_words(p))
+        }
+        return others | self._using(piece.defined, piece)
 
     def _using(self, names: frozenset[str], definer: Piece) -> set[int]:
         return {i for i, p in enumerate(self._pieces) if names and p is not definer and names & words_in(p.after)}
