@@ -50,9 +50,11 @@ class Alignment:
     def __init__(self, before: ast.Module, after: ast.Module) -> None:
         self.splices: list[Splice] = []
         self.functions: list[tuple[Function, Function]] = []  # that differ, as (base, head)
+        self.old_owners: dict[ast.AST, ast.AST] = {}  # base's node for each of head's that holds splices
         self._compare_blocks(before, after, in_function=False)
 
     def _compare_blocks(self, old: ast.AST, new: ast.AST, in_function: bool) -> None:
+        self.old_owners[new] = old
         for field in BLOCK_FIELDS:
             if hasattr(new, field):
                 self._compare_block(getattr(old, field), new, field, in_function or isinstance(new, Function))

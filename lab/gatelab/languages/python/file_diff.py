@@ -7,19 +7,17 @@ from collections.abc import Callable
 from gatelab.git.plumbing import FileChange
 from gatelab.languages.python.align import Alignment, Splice
 from gatelab.languages.python.codebase import Codebase
-from gatelab.languages.python.constants import with_constants_inlined
 from gatelab.languages.python.exports import changes_a_star_import
 from gatelab.languages.python.imports import classify_import
 from gatelab.languages.python.namespace import Namespace, scope_names
 from gatelab.languages.python.renames import rename_locals
-from gatelab.languages.python.rewrites import are_equal
+from gatelab.languages.python.rewrites import Rewrites, Version
 from gatelab.languages.python.shape import is_typing_only, mark_run_time_parts, shape
 from gatelab.languages.python.source import (
     Definition,
     Function,
     SourceFile,
     block_children,
-    is_filler,
     last_line,
     statements,
 )
@@ -49,33 +47,21 @@ class FileDiff:
         if [pair for pair in alignment.functions if rename_locals(*pair)]:
             self.has_renames = True
             alignment = Alignment(self.before.tree, self.after.tree)
-        rewritten = {node for old, new in alignment.functions if are_equal([old], [new]) for node in statements(new)}
-        if self._only_names_constants(alignment.splices, head):
-            rewritten = set(statements(self.after.tree))
         self._old_functions = {new: old for old, new in alignment.functions}
-        paths = self.change.old_path, self.path
+        old_path = self.change.old_path
+        versions = (
+            Version(self.before.tree, old_path, self.old_names, base),
+            Version(self.after.tree, self.path, self.names, head),
+        )
+        for splice in Rewrites(*versions, alignment).proved():
+            splice.harmless = Harmless.REWRITE
         for splice in alignment.splices:
-            if splice.harmless is Harmless.EXPORT_LIST and changes_a_star_import(base, head, *paths):
+            if splice.harmless is Harmless.EXPORT_LIST and changes_a_star_import(base, head, old_path, self.path):
                 splice.harmless = None
-            elif splice.harmless:
-                continue
-            if splice.is_import:
+            elif splice.is_import and not splice.harmless:
                 splice.harmless = classify_import(splice, self.after.tree, self.old_names, self.names, relocate)
-            elif splice.owner in rewritten or are_equal(splice.before, splice.after, splice.header_only):
-                splice.harmless = Harmless.REWRITE
         moves = [Splice(self.after.tree, "body", [], [node], harmless=Harmless.MOVE) for node in self.arrivals]
         self.splices = sorted(alignment.splices + moves, key=self.lines_of)
-
-    def _only_names_constants(self, splices: list[Splice], head: Codebase) -> bool:
-        lone = (
-            node for splice in splices if not (splice.before and splice.after) for node in splice.before + splice.after
-        )
-        if not any(isinstance(getattr(node, "value", None), ast.Constant) and not is_filler(node) for node in lone):
-            return False
-        if head.paths_holding(*self.old_names.defined - self.names.defined, with_tests=True):
-            return False
-        old, new = self.before.tree, self.after.tree
-        return are_equal([with_constants_inlined(old, new)], [with_constants_inlined(new, old)])
 
     @property
     def behavioural(self) -> list[Splice]:

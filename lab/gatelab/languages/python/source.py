@@ -280,7 +280,7 @@ def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
     return [*args.posonlyargs, *args.args, *args.kwonlyargs, *filter(None, (args.vararg, args.kwarg))]
 
 
-def defaults_of(function: Function) -> dict[str, ast.expr]:
+def defaults_of(function: Function | ast.Lambda) -> dict[str, ast.expr]:
     args = function.args
     positional = zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False)
     pairs = [*reversed(list(positional)), *zip(args.kwonlyargs, args.kw_defaults, strict=True)]
