@@ -82,7 +82,10 @@ def faulty(each, code):
     (claim,) = each.claims
     edited = {
         Code.UNCOVERED_CLAIM: {"tests": ()},
-        Code.WEAK_ORACLE: {"tests": (structs.replace(claim.tests[0], asserts=False),)},
+        Code.WEAK_ORACLE: {
+            "tests": (structs.replace(claim.tests[0], asserts=False),),
+            "wrong_implementation": Detection(MutantOutcome.SURVIVED),
+        },
         Code.UNJUSTIFIED_DIFF: {"exercises": ()},
         Code.REVISION_MISMATCH: {"tests": (structs.replace(claim.tests[0], cites_revision=9),)},
         Code.NON_DISCRIMINATING_TEST: {"wrong_implementation": Detection(MutantOutcome.SURVIVED)},
