@@ -197,3 +197,36 @@ def test_a_rewritten_result_stands_as_reported_and_kills_nothing(repo):
             "test_expected": ("xfailed", ""),
         }
         assert judge("7", "8", *results(engine)).outcome == "survived"
+
+
+SLOW_FIXTURES = {
+    "in memory": ("held = []", "held.append(m.f())", "held"),
+    "in a file": ("held = open(tmp_path / 'f', 'w+')", "held.write(str(m.f())); held.seek(0)", "[int(held.read())]"),
+    "in a database file": (
+        "held = sqlite3.connect(tmp_path / 'db'); held.execute('create table t (n)')",
+        "held.execute('insert into t values (?)', [m.f()]); held.commit()",
+        "[n for (n,) in held.execute('select n from t')]",
+    ),
+    "by a thread": ("held = ThreadPoolExecutor(1); held.submit(int).result()", "pass", "[held.submit(m.f).result()]"),
+    "by the altered code": ("held = [m.f()]", "pass", "held"),
+}
+
+
+@pytest.mark.parametrize("kind", SLOW_FIXTURES)
+def test_a_slow_fixture_is_set_up_once_where_that_is_safe(repo, kind):
+    set_up, act, read = SLOW_FIXTURES[kind]
+    tests = "".join(
+        f"\ndef test_{name}(held):\n    {act}\n    assert {read} {check}\n"
+        for name, check in (("any", ""), ("value", "== [7]"))
+    )
+    files = {
+        "m.py": "def f():\n    unused = 1\n    return 7\n",
+        "test_m.py": "import sqlite3, time, pytest, m\nfrom concurrent.futures import ThreadPoolExecutor\n\n"
+        f"@pytest.fixture\ndef held(tmp_path):\n    time.sleep(0.03)\n    {set_up}\n    return held\n{tests}",
+    }
+    with engine_on(repo, files) as (engine, judge):
+        for _ in range(2):  # each run must find the fixture as it was set up
+            assert judge("1", f"{_ + 2}", "test_any", "test_value").outcome == "survived"
+            assert judge("7", f"{_ + 8}", "test_any", "test_value").test == "test_m.py::test_value"
+        is_shared = len(list((engine.suite.slot.root / "cache").glob("set-up-*"))) == 1
+        assert is_shared or kind == "by a thread"

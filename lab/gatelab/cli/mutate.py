@@ -7,15 +7,16 @@ from typer import Argument, Exit, Option
 
 from gatelab.cli.common import (
     HERE,
+    Fresh,
     Jobs,
     Json,
     Python,
     Repo,
     StoreFile,
     print_json,
-    progress_display,
     write_output,
 )
+from gatelab.cli.progress import progress_display
 
 
 class OperatorSet(StrEnum):
@@ -33,6 +34,7 @@ def mutate(
     audit: Annotated[int, Option(metavar="N", min=0, help="Check N outcomes against plain pytest.")] = 0,
     python: Python = None,
     jobs: Jobs = None,
+    fresh: Fresh = False,
     repo: Repo = HERE,
     store: StoreFile = None,
     json: Json = False,
@@ -48,7 +50,7 @@ def mutate(
         open_workspace(repo, store, allow_plain_folder=diff is None) as workspace,
         progress_display() as progress,
     ):
-        run = workflow.mutate(workspace, paths or (), diff, Operators(operators), python, jobs, audit, progress)
+        run = workflow.mutate(workspace, paths or (), diff, Operators(operators), python, jobs, audit, progress, fresh)
     if run.tests_left_out:
         left_out = run.tests_left_out
         print(

@@ -14,8 +14,8 @@ from gatelab.cli.common import (
     Repo,
     StoreFile,
     print_json,
-    progress_display,
 )
+from gatelab.cli.progress import progress_display
 from gatelab.model.errors import UsageError
 from gatelab.model.outcomes import Verdict
 

@@ -1,46 +1,43 @@
 """The mutation engine alone, on the working tree."""
 
 import ast
-import re
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from gatelab.git.command_layout import CommandLayout
 from gatelab.git.layout import Layout, Role
-from gatelab.languages.python.mutants.generate import Mutation, Operators, mutations_in, seeded_sample
-from gatelab.languages.python.source import Function, SourceFile, entry_of, runs, statements
-from gatelab.languages.python.test_files import TestFiles
-from gatelab.languages.task_diff import TaskDiff
+from gatelab.languages.python.mutants.generate import Mutation, Operators
+from gatelab.languages.python.mutants.results import MutationRun
+from gatelab.languages.python.source import Edit, SourceFile, statements
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Detection
-from gatelab.model.outcomes import MutantOutcome, Result
+from gatelab.model.outcomes import MutantOutcome
+from gatelab.runners.kept import Stamps, keep, key_of, read_kept, stamps_of
+from gatelab.runners.processes import bare_environment
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.engine.audit import Auditor
-from gatelab.runners.pytest.engine.engine import Engine
-from gatelab.runners.pytest.engine.pool import judge_all
-from gatelab.runners.pytest.establishing import establish_baseline
-from gatelab.runners.pytest.probe_plan import ProbePlan
-from gatelab.runners.pytest.session import EVERYTHING, Scope
-from gatelab.runners.pytest.suite import Suite
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace, job_count
 
-_Targets = dict[SourceFile, list[ast.AST]]
+
+class _KeptMutant(Struct, array_like=True):
+    path: str
+    statement: int  # its position among the file's
+    start: int
+    end: int
+    text: str
+    operator: str
+    is_counterexample: bool
+    is_noise: bool
+    detection: Detection
 
 
-@dataclass(frozen=True)
-class MutationRun:
-    results: list[tuple[Mutation, Detection]]
-    tests_left_out: tuple[str, ...] = ()  # red or flaky without any mutant
-    is_subset: bool = False  # the nearest tests killed every mutant, so no others were run
-    audited: Sequence[tuple[Mutation, Detection, MutantOutcome]] = ()  # each with plain pytest's outcome
-
-    @property
-    def disagreements(self) -> list[tuple[Mutation, Detection, MutantOutcome]]:
-        return [each for each in self.audited if each[1].outcome.is_detected != each[2].is_detected]
+class _KeptRun(Struct):
+    outside: Stamps
+    mutants: list[_KeptMutant]
+    is_subset: bool
 
 
 def mutate(
@@ -52,86 +49,67 @@ def mutate(
     jobs: int | None = None,
     audit: int = 0,
     progress: Progress = silent,
+    fresh: bool = False,
 ) -> MutationRun:
     jobs, head = job_count(jobs), workspace.snapshot()
-    project = workspace.project(workspace.current_files().settings(), head, python)
+    project = replace(workspace.project(workspace.current_files().settings(), head, python), is_fresh=fresh)
     targets = _targets(workspace, project, head, paths, diff)
     if not targets:
         return MutationRun([])
-    progress("Running the tests", 0, 0)
-    plan, found = _plan(targets), dict[Mutation, Detection]()
-    with ThreadPoolExecutor(1) as background, Suite(project) as suite:
-        generated = background.submit(_generate, targets, operators)
-        # A kill by any test is final, so a small diff may never need the rest of the suite.
-        nearest = _nearest_tests(project, head, targets) if diff and not audit else None
-        for scope in [nearest, EVERYTHING] if nearest else [EVERYTHING]:
-            baseline, parent = establish_baseline(suite, head, date.today(), plan, lambda test: False, scope)
-            with Engine(suite, baseline, parent) as engine:
-                if scope is EVERYTHING:
-                    baseline.require_a_passing_test()
-                # A mutant can fail a test before it skips, or make a strict expected failure pass.
-                green = set(baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED))
-                mutations = generated.result()
-                left = [m for m in mutations if m not in found or not found[m].outcome.is_detected]
-                work = [(mutation.edit, green) for mutation in left]
-                found |= zip(left, judge_all(engine, work, jobs, progress), strict=True)
-            if all(detection.outcome.is_detected for detection in found.values()):
-                break
-        results = [(mutation, found[mutation]) for mutation in mutations]
-        audited = _audit(Auditor(suite, baseline), results, audit, progress) if audit else []
-    unused = baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY)
-    left_out = (*baseline.errors, *(baseline.tests[key].id for key in unused))
-    return MutationRun(results, left_out, scope is not EVERYTHING, audited)
+    key = key_of(
+        "mutate",
+        project.git.files(head),
+        {source.path: [getattr(node, "lineno", 0) for node in nodes] for source, nodes in targets.items()},
+        (operators, bool(diff), project.config_digest, project.interpreter, project.generated_files),
+        bare_environment(),
+    )
+    run = None if fresh else _recall(key, targets)
+    if run is None or (audit and run.is_subset):
+        from gatelab.workflows.mutation_run import run_mutants
+
+        progress("Running the tests", 0, 0)
+        run, outside = run_mutants(project, head, targets, operators, bool(diff) and not audit, jobs, progress)
+        if outside is not None and not (project.settings.setup or project.settings.services):
+            _keep(key, run, targets, outside)
+    if audit:
+        from gatelab.workflows import mutation_run
+
+        return mutation_run.audit(project, head, run, audit, progress)
+    return run
 
 
-def _nearest_tests(project: Project, head: str, targets: _Targets) -> Scope | None:
-    """The test functions that name a changed function or class."""
-    names = {part for source, nodes in targets.items() for node in nodes for part in source.symbol(node).split(".")}
-    names = {name for name in names if name and not name.startswith("__")}
-    files = TestFiles(project.git, head, project.layout(head))
-    paths = {path for name in names for path in files.holding(name)}
-    near = [
-        (source.path, function.name)
-        for source in filter(None, map(files.source, paths))
-        for function in files.functions(source.path).values()
-        if names.intersection(re.findall(r"\w+", source.text[slice(*source.line_span(function))]))
-    ]
-    return Scope(frozenset(path for path, _ in near), frozenset(name for _, name in near)) if near else None
+def _recall(key: str, sources: Iterable[SourceFile]) -> MutationRun | None:
+    kept = read_kept(key, _KeptRun)
+    if kept is None or stamps_of(kept.outside) != kept.outside:
+        return None
+    files, results = {source.path: (source, _statements_of(source)) for source in sources}, []
+    for each in kept.mutants:
+        source, anchors = files[each.path]
+        edit = Edit(source, each.start, each.end, each.text, anchors[each.statement])
+        results.append((Mutation(edit, each.operator, each.is_counterexample, each.is_noise), each.detection))
+    return MutationRun(results, is_subset=kept.is_subset)
 
 
-def _audit(
-    auditor: Auditor, results: list[tuple[Mutation, Detection]], size: int, progress: Progress
-) -> list[tuple[Mutation, Detection, MutantOutcome]]:
-    """Half of the sample is undetected mutants, where an error would hide."""
-    sample = seeded_sample([pair for pair in results if not pair[1].outcome.is_detected], (size + 1) // 2)
-    sample += seeded_sample([pair for pair in results if pair not in sample], size - len(sample))
-    audited = []
-    for mutation, detection in sample:
-        audited.append((mutation, detection, auditor.outcome(mutation.edit.files())))
-        progress("Auditing", len(audited), len(sample))
-    return audited
+def _keep(key: str, run: MutationRun, sources: Iterable[SourceFile], outside: Stamps) -> None:
+    """An error that names no test is the harness's, and may not happen again."""
+    if any(found.outcome is MutantOutcome.ERROR and not found.test for _, found in run.results):
+        return
+    positions = {node: position for source in sources for position, node in enumerate(_statements_of(source))}
+    mutants = []
+    for mutation, found in run.results:
+        edit, kind = mutation.edit, (mutation.operator, mutation.is_counterexample, mutation.is_noise)
+        place = edit.source.path, positions[edit.anchor], edit.start, edit.end
+        mutants.append(_KeptMutant(*place, edit.text, *kind, found))
+    keep(key, _KeptRun(outside, mutants, run.is_subset))
 
 
-def _generate(targets: _Targets, operators: Operators) -> list[Mutation]:
-    from gatelab.languages.python.mutants.mutmut_operators import lines_marked_no_mutate as marked  # slow to import
-
-    return [
-        mutation
-        for source, chosen in targets.items()
-        for mutation in mutations_in(source, chosen, operators, marked(source.path, source.text))
-    ]
+def _statements_of(source: SourceFile) -> list[ast.stmt]:
+    return [node for node in source.parents if isinstance(node, ast.stmt)]
 
 
-def _plan(targets: _Targets) -> ProbePlan:
-    sites = {}
-    for source, chosen in targets.items():
-        owners = [node if isinstance(node, ast.stmt) else source.parents[node] for node in chosen]
-        entries = [entry_of(node) for node in chosen if isinstance(node, Function)]
-        sites[source] = [source.site(n) for n in (*owners, *entries) if isinstance(n, ast.stmt) and runs(n)]
-    return ProbePlan(sites)
-
-
-def _targets(workspace: Workspace, project: Project, head: str, paths: Sequence[Path], diff: str | None) -> _Targets:
+def _targets(
+    workspace: Workspace, project: Project, head: str, paths: Sequence[Path], diff: str | None
+) -> dict[SourceFile, list[ast.AST]]:
     layout = project.layout(head)
     if isinstance(layout, CommandLayout):
         raise UsageError("`mutate` needs Python and pytest. For this project, `replay` and `check` undo hunks instead.")
@@ -143,6 +121,8 @@ def _targets(workspace: Workspace, project: Project, head: str, paths: Sequence[
         contents = project.git.read_files(head, sorted(set(chosen)))
         files = [SourceFile(name, data) for name, data in contents.items()]
         return {source: list(statements(source.tree))[1:] for source in files}
+    from gatelab.languages.task_diff import TaskDiff  # slow to import
+
     base = workspace.merge_base(diff, head)
     changed = TaskDiff(project.git, base, head, project.settings, project.prefix).sources
     targets = {file.after: file.changed_statements() for file in changed if file.path in chosen}

@@ -1,9 +1,8 @@
-"""How a long job reports that it is getting on."""
+"""How a long job reports that it is getting on. The stages inside one task report through `runners.stages`."""
 
-from collections.abc import Callable
+from gatelab.runners.stages import Progress
 
-# Called with what is being done, how many are finished, and how many there are.
-Progress = Callable[[str, int, int], None]
+__all__ = ["Progress", "silent"]
 
 
 def silent(what: str, done: int, total: int) -> None:

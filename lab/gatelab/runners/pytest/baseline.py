@@ -4,6 +4,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -13,14 +14,16 @@ from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Cause, Obstacle, Result
 from gatelab.runners.pytest.messages import Collected, TestKey, TestRun
 from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan, unmarked
-from gatelab.runners.pytest.reuse import RunMemory
+from gatelab.runners.pytest.reuse import Memory
 from gatelab.runners.pytest.session import EVERYTHING, Scope, Session
 from gatelab.runners.pytest.suite import Suite
 from gatelab.runners.room import require_room
+from gatelab.runners.stages import begin_stage
 
 MISSING_MODULE = re.compile(r"No module named|could not import|PackageNotFoundError|fixture '.*' not found")
 _MOST_RETRIES = 20
 _SLOW_SECONDS = 0.2
+_WORTH_SPARING_SECONDS = 0.02
 _ENDS_THE_PROCESS = (Cause.TIMEOUT, Cause.CRASH)
 
 
@@ -36,6 +39,7 @@ class Baseline:
     lasting: set[Site] = field(default_factory=set)
     left_by: dict[TestKey, frozenset[str]] = field(default_factory=dict)  # the places where a test leaves state
     log: str = ""
+    memory: Memory | None = None  # of earlier runs, and for later ones
 
     def __post_init__(self) -> None:
         self.tests = {test.key: test for test in self.collected.tests}
@@ -81,50 +85,61 @@ class Baseline:
         return [f"{p.path}: {p.detail}" for p in self.collected.problems if p.result is Result.ERROR]
 
 
-def trace(
-    suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING, memory: RunMemory | None = None
-) -> tuple[Baseline, Session | None]:
+def trace(suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING) -> tuple[Baseline, Session | None]:
+    """Of the files that are in the slot now. Also gives a session to fork, where that is safe."""
     suite.slot.tidy()
-    started = time.monotonic()
-    session = suite.collect(plan, scope)
-    baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log)
-    # Native threads may or may not survive a fork, so the baseline does not depend on it.
-    parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
-    recalled = {key: found for key, test in baseline.tests.items() if memory and (found := memory.recall(test))}
+    memory = Memory(suite, plan, scope)
+    while True:
+        begin_stage("Collecting the tests")
+        started = time.monotonic()
+        session = suite.collect(plan, scope)
+        baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log, memory=memory)
+        # Native threads may or may not survive a fork, so the baseline does not depend on it.
+        parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
+        with ExitStack() as closing:
+            closing.enter_context(session)
+            if _run_suite(suite, baseline, memory, session, parent):
+                if parent:
+                    closing.pop_all()
+                return baseline, parent
+        suite.slot.tidy()
+
+
+def _run_suite(suite: Suite, baseline: Baseline, memory: Memory, session: Session, parent: Session | None) -> bool:
+    """False if it must begin again, with nothing recalled."""
+    plan, recalled = baseline.plan, memory.recall(baseline.collected)
     runs = {key: run for key, (run, _) in recalled.items()}
     baseline.left_by = {key: places for key, (_, places) in recalled.items() if places}
-    try:
-        while True:  # a crash or a hang ends the process, and the rest go on in another
-            with parent.fork() if parent else session if session.is_alive else suite.collect(plan, scope) as runner:
-                waiting = [key for key in baseline.tests if key not in runs]
-                more = runner.run(waiting, suite.patient_limit, trace=True, watch_state=True)
-                left = {key: frozenset(places) for keys, places in runner.state_left(is_baseline=True) for key in keys}
-                baseline.left_by |= {key: left[key] for key in more.by_test if key in left}
-                runs |= more.by_test
-                if recalled and more.failure:  # it may need a test that was not run again
-                    session.close()
-                    return trace(suite, plan, scope)
-                if runner.is_alive or not more.by_test:
-                    _record(baseline, runs, memory)
-                    _find_lasting_sites(suite, baseline, runner)
-                    break
-        require_room(
-            suite.slot.root, " ".join([*baseline.errors, *(run.detail for run in runs.values() if run.result.is_red)])
-        )
-        _retry_failures(suite, baseline)
-        suite.slot.take_notes()
-    except BaseException:
-        session.close()
-        raise
-    if parent is None:
-        session.close()
-    return baseline, parent
+    one_more = begin_stage("Running the tests", len(baseline.tests) - len(runs))
+    while True:  # a crash or a hang ends the process, and the rest go on in another
+        fresh = parent.fork() if parent else session if session.is_alive else suite.collect(plan, baseline.scope)
+        with fresh as runner:
+            waiting = [key for key in baseline.tests if key not in runs]
+            more = runner.run(waiting, suite.patient_limit, trace=True, watch_state=True, on_result=one_more)
+            left = {key: frozenset(places) for keys, places in runner.state_left(is_baseline=True) for key in keys}
+            baseline.left_by |= {key: left[key] for key in more.by_test if key in left}
+            runs |= more.by_test
+            if not runner.is_alive and more.by_test:
+                continue
+            runs = {key: runs[key] for key in baseline.tests if key in runs}
+            if not memory.confirm(recalled, runs, baseline.left_by):
+                return False
+            _record(baseline, runs)
+            libraries = runner.libraries()
+            baseline.lasting |= plan.resolve(memory.lasting if recalled else ())
+            _find_lasting_sites(suite, baseline, runner, recalled)
+            break
+    failures = [*baseline.errors, *(run.detail for run in runs.values() if run.result.is_red)]
+    require_room(suite.slot.root, " ".join(failures))
+    _retry_failures(suite, baseline)
+    suite.slot.take_notes()
+    lasting = (mark for mark, site in enumerate(plan.sites) if site in baseline.lasting)
+    memory.remember(lasting, [*baseline.collected.contacts, *libraries])
+    return True
 
 
-def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory | None) -> None:
-    for key, run in ((key, runs[key]) for key in baseline.tests if key in runs):
-        if memory:
-            memory.remember(baseline.tests[key], run, baseline.left_by.get(key, frozenset()))
+def _record(baseline: Baseline, runs: dict[TestKey, TestRun]) -> None:
+    for key, run in runs.items():
         for site in baseline.plan.resolve(run.marks):
             baseline.tests_by_site[site].append(key)
         baseline.lasting |= baseline.plan.resolve(run.shared_marks)
@@ -136,8 +151,11 @@ def _record(baseline: Baseline, runs: dict[TestKey, TestRun], memory: RunMemory 
         )
 
 
-def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> None:
-    """Run an early and a late test of each site again. A site that no longer runs has had its result kept."""
+def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session, recalled: Collection[TestKey]) -> None:
+    """Run an early and a late test of each site again. A site that no longer runs has had its result kept.
+
+    A slow test is spared this if it was seen to leave no state.
+    """
 
     def quickest(keys: list[TestKey]) -> TestKey:
         return next((key for key in keys if baseline.runs[key].seconds < _SLOW_SECONDS), min(keys[:50], key=seconds))
@@ -145,14 +163,21 @@ def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session) -> N
     def seconds(key: TestKey) -> float:
         return baseline.runs[key].seconds
 
-    chosen = {site: (quickest(keys), quickest(keys[::-1])) for site, keys in baseline.tests_by_site.items()}
+    def may_have_kept_it(key: TestKey) -> bool:
+        is_spared = seconds(key) >= _WORTH_SPARING_SECONDS and key not in baseline.left_by
+        return key not in recalled and not is_spared
+
+    suspects = {site: [*filter(may_have_kept_it, keys)] for site, keys in baseline.tests_by_site.items()}
+    chosen = {site: (quickest(keys), quickest(keys[::-1])) for site, keys in suspects.items() if keys}
     witnesses = {key for pair in chosen.values() for key in pair}
     again = [key for key, run in baseline.runs.items() if key in witnesses and not run.result.is_red]
     seen: dict[TestKey, set[Site]] = {}
     # Backwards, so that no test clears a cache for a later one; then forwards, if some need that order.
     for order in (again[::-1], again):
         if len(seen) < len(again) and session.is_alive:
-            runs = session.run(order, suite.patient_limit, trace=True).by_test
+            runs = session.run(
+                order, suite.patient_limit, trace=True, on_result=begin_stage("Looking for caches", len(order))
+            ).by_test
             seen = {k: baseline.plan.resolve(r.marks) for k, r in runs.items() if not r.result.is_red} | seen
     for site, pair in chosen.items():
         repeats = [site in seen[key] for key in pair if key in seen]

@@ -5,6 +5,7 @@ from msgspec import Struct
 from gatelab.model.outcomes import Cause, Result
 
 TestKey = tuple[str, int]
+ANY_FILE, THE_WORLD = "*", "?"  # see the worker's `contacts`
 
 
 class Ready(Struct, frozen=True):
@@ -48,57 +49,24 @@ class Collected(Struct, frozen=True):
     marks_by_file: dict[str, list[int]]  # of the test file whose import set them; "" for any other import
     marked_modules: list[str]
     libraries: list[str]
+    contacts: list[str]  # as a TestRun's, with the files of the libraries that were imported
+    state: dict[str, int]  # a digest of each place that can hold state, if the session has markers
     can_fork: bool
     has_native_threads: bool
+
+
+class SetUp(Struct, frozen=True):
+    """A session that waits between a test's set-up and its call."""
+
+    can_fork: bool
+    marks: list[int]
+    tests: list[int]  # the positions of those that can be called on this set-up
 
 
 class Call(Struct, frozen=True):
     stack: tuple[tuple[str, int], ...]  # frames in test files, innermost first
     is_boolean: bool
     marks: list[int]
-
-
-class Argument(Struct, frozen=True):
-    name: str
-    prefix: str  # "", "name=", "*" or "**"
-    expression: str
-    shown: str
-    kind: str
-    hint: str
-    is_default: bool  # left out of the call, so that a changed default shows
-
-
-class RecordedCall(Struct, frozen=True):
-    module: str
-    function: str
-    arguments: tuple[Argument, ...]
-    marks: tuple[int, ...]
-
-    @property
-    def text(self) -> str:
-        return f"{self.function}({', '.join(a.prefix + a.shown for a in self.arguments if not a.is_default)})"
-
-    @property
-    def has_objects(self) -> bool:
-        return any(a.expression.startswith("unpickle(") and not a.is_default for a in self.arguments)
-
-
-class CallOutcome(Struct, frozen=True):
-    """Empty if the call could not be made, did not repeat, or gave something other than plain data."""
-
-    value: str | None = None
-    raised: str = ""
-    shown: str = ""  # the value, or the exception's message
-    is_deliberate: bool = False
-    state: str | None = None  # of the arguments afterwards
-
-    @property
-    def is_known(self) -> bool:
-        return self.value is not None or bool(self.raised)
-
-    @property
-    def text(self) -> str:
-        return f"raises `{self.raised}({self.shown})`" if self.raised else f"gives `{self.shown}`"
 
 
 class TestRun(Struct, frozen=True, tag=True, gc=False):
@@ -113,8 +81,9 @@ class TestRun(Struct, frozen=True, tag=True, gc=False):
     cpu_seconds: float = 0
     setup_seconds: float = 0
     calls: tuple[Call, ...] = ()
-    recorded: tuple[RecordedCall, ...] = ()
     failed_at: tuple[tuple[str, int], ...] = ()  # frames in the tree, innermost first
+    # Files that it read, from the tree's top or absolute; ANY_FILE; or THE_WORLD.
+    contacts: tuple[str, ...] = ()
     hidden_failure: str = ""  # what the test raised, where a conftest or a plugin rewrote its result
 
 

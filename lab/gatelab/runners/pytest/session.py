@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from gatelab.model.outcomes import Result
-from gatelab.runners.pytest.messages import CallOutcome, Collected, Finished, RecordedCall, TestKey, TestRun
+from gatelab.runners.pytest.messages import (
+    THE_WORLD,
+    Collected,
+    Finished,
+    SetUp,
+    TestKey,
+    TestRun,
+)
 from gatelab.runners.pytest.worker_process import WorkerEnded, WorkerProcess
-
-_REPLAY_SECONDS = 15
 
 
 class Limit(NamedTuple):
@@ -75,11 +81,11 @@ class Session:
         keep_fixtures: bool = False,
         trace: bool = False,
         watch_calls_from: Sequence[str] = (),
-        record: bool = False,
         swap: Mapping[str, object] | None = None,
         may_group: bool = False,
         watch_state: bool = False,
         may_fail: Collection[TestKey] = (),
+        on_result: Callable[[], None] = lambda: None,
     ) -> Runs:
         """Tests that this session did not collect are left out. A failure among `may_fail` stops nothing."""
         present = [key for key in tests if key in self._positions]
@@ -92,7 +98,6 @@ class Session:
             keep_fixtures=keep_fixtures,
             trace=trace,
             test_files=watch_calls_from,
-            record=record,
             swap=swap,
             may_group=may_group,
             watch_state=watch_state,
@@ -108,9 +113,24 @@ class Session:
                     finished = message
                     break
                 runs.append(message)
+                on_result()
         except WorkerEnded as ended:
             runs.append(TestRun(Result.FAILED, cause=ended.cause, detail=str(ended)))
         return Runs(dict(zip(present, runs, strict=False)), finished.marks, finished.refused)
+
+    def set_up(self, test: TestKey, limit: Limit, folder: Path) -> SetUp:
+        """From now on, each fork runs one test, and keeps its temporary files in that folder."""
+        self._process.send("set_up", test=self._positions[test], cpu_limit=limit.cpu, folder=str(folder))
+        found: SetUp = self._process.receive(SetUp, limit.clock)
+        return found
+
+    def libraries(self) -> list[str]:
+        """The files of those imported so far."""
+        try:
+            self._process.send("libraries")
+            return list(self._process.receive(list[str], 60))
+        except WorkerEnded:
+            return [THE_WORLD]
 
     def state_left(self, is_baseline: bool = False) -> StateLeft:
         """Of the runs that watched for it. If the process has ended, any test may have left anything."""
@@ -129,20 +149,6 @@ class Session:
 
     def preload(self) -> None:
         self._process.send("preload", modules=[])
-
-    def replay(self, calls: Sequence[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
-        """It spends the session."""
-        requests = [
-            {
-                "module": call.module,
-                "function": call.function,
-                "arguments": [(a.prefix, a.expression) for a in call.arguments if not a.is_default],
-            }
-            for call in calls
-        ]
-        self._process.send("replay", calls=requests, sees_objects=sees_objects)
-        outcomes: list[CallOutcome] = self._process.receive(list[CallOutcome], _REPLAY_SECONDS, is_strict=True)
-        return outcomes
 
     def close(self) -> None:
         self._process.close()

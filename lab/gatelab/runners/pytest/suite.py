@@ -1,6 +1,5 @@
 """Opens pytest sessions on a slot, forking them from a started pytest where that is safe."""
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from gatelab.runners.processes import gist, tail
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.declared import PYTEST_FILES
 from gatelab.runners.pytest.environments.environment import Environment
+from gatelab.runners.pytest.fingerprints import FileReader
 from gatelab.runners.pytest.messages import Collected, Ready, TestKey
 from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan
 from gatelab.runners.pytest.reuse import RunMemory
@@ -46,6 +46,10 @@ class Suite:
     @cached_property
     def slot(self) -> Slot:
         return Slot(self.project)
+
+    @cached_property
+    def files(self) -> FileReader:
+        return FileReader(self.slot.root)
 
     def load(self, commit: str, environment: Environment) -> None:
         """Check a commit out. pytest starts in the background, unless the one from the last commit will do."""
@@ -159,8 +163,8 @@ class Suite:
     def close(self) -> None:
         self._stop()
         self._log.close()
-        if self.loaded:
-            shutil.rmtree(self.slot.root, ignore_errors=True)
+        if "slot" in vars(self):  # it is made on first use
+            self.slot.close()
 
     def __enter__(self) -> "Suite":
         return self

@@ -1,15 +1,16 @@
 """Decides whether tests detect an altered version of the code, as a fresh pytest would, but sooner.
 
-There are three paths, the cheapest first: in a batch, in a fork, and on a fresh import. Each counts a failure
-only if the unaltered code passes the same tests through the same path, and hands on whatever it can't settle.
+There are four paths, the cheapest first: in a batch, after set-up, in a fork, and on a fresh import. Each counts a
+failure only if the unaltered code passes the same tests through the same path, and hands on what it can't settle.
 """
 
 import ast
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from gatelab.git.files import Files
-from gatelab.languages.python.source import Edit, Site, Variant, entry_of, first_line
+from gatelab.languages.python.source import Edit, Site, Variant, entry_of, files_of, first_line
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.runners.pytest.baseline import Baseline
@@ -17,10 +18,10 @@ from gatelab.runners.pytest.engine.in_batch import InBatch
 from gatelab.runners.pytest.engine.in_fork import InFork, NotInMemory
 from gatelab.runners.pytest.engine.on_import import judge_on_import
 from gatelab.runners.pytest.engine.swaps import swap_request
-from gatelab.runners.pytest.engine.workbench import Places, Workbench
-from gatelab.runners.pytest.messages import CallOutcome, RecordedCall, TestKey, TestRun
+from gatelab.runners.pytest.engine.workbench import SURVIVED, Places, Workbench
+from gatelab.runners.pytest.messages import TestKey, TestRun
 from gatelab.runners.pytest.session import Scope, Session
-from gatelab.runners.pytest.suite import CouldNotCollect, Suite
+from gatelab.runners.pytest.suite import Suite
 
 _UNCOVERED = Detection(MutantOutcome.UNCOVERED)
 
@@ -36,25 +37,26 @@ class Engine:
 
         A variant that fails no test, but makes one skip, is an ERROR that names the test.
         """
-        tests = set(tests)
-        if not isinstance(variant, Edit):
-            return judge_on_import(self._bench, variant, tests, self._near(variant), list(variant))
-        baseline, source = self.baseline, variant.source
-        site, entry = source.site(variant.anchor), self._entry_for_default(variant)
-        reach = self._reach(site)
-        is_wide = site in baseline.lasting or baseline.runs_at_import(site) or _alters_compilation(variant)
-        is_run = is_wide or not tests.isdisjoint(reach)
-        order = self._bench.order
-        if not tests or not (is_run or (reach and order[reach[0]] < max(map(order.__getitem__, tests)))):
-            return _UNCOVERED
-        places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
-        found = self._judge_in_memory(variant, entry, reach, tests, places) if self._bench.can_fork else None
-        if found is None:
-            if not is_run and not self.may_build_on(site, tests):
+        tests, baseline, memory = set(tests), self.baseline, self.baseline.memory
+        reach = None  # any test may be affected
+        if isinstance(variant, Edit):
+            site = variant.source.site(variant.anchor)
+            if not (site in baseline.lasting or baseline.runs_at_import(site) or _alters_compilation(variant)):
+                reach = self._reach(site)
+            if not tests or reach == []:
                 return _UNCOVERED
-            likely = (self._reach(entry) if entry else reach) or self._near([source.path])
-            found = judge_on_import(self._bench, variant.files(), tests, likely, places)
-        return _UNCOVERED if found.outcome is MutantOutcome.SURVIVED and not is_run else found
+        known = memory.known_of(files_of(variant), reach) if memory else None
+        if known and (kill := known.kill_among(tests)):
+            return kill
+        left = tests - known.survived if known else tests
+        found = self._run(variant, reach, left) if left or not tests else SURVIVED
+        if memory and known and found.outcome.is_detected:
+            killer, ran = self._bench.last_kill
+            if ran:
+                memory.add_kill(known, found, [killer] if killer in tests else tests.intersection(ran), ran)
+        elif memory and known and found is SURVIVED:
+            memory.add_survival(known, tests)
+        return _UNCOVERED if found is SURVIVED and reach and tests.isdisjoint(reach) else found
 
     def may_build_on(self, site: Site, tests: Collection[TestKey]) -> bool:
         """Whether one of these tests, without running the site, may rely on what it did in an earlier test."""
@@ -62,14 +64,19 @@ class Engine:
         left = set[str]().union(*(self.baseline.left_by.get(key, ()) for key in reach))
         return bool(reach and self._bench.steps.following(reach, tests, left))
 
-    def trace(
-        self, tests: Collection[TestKey], calls_from: Sequence[str] = (), record: bool = False
-    ) -> dict[TestKey, TestRun]:
+    def trace(self, tests: Collection[TestKey], calls_from: Sequence[str] = ()) -> dict[TestKey, TestRun]:
         """Run these tests on the unaltered code, with no others but those that they are known to need."""
-        with self.clean_session() as session:
-            sequence, limit = self._bench.steps.needed_by(tests), self.suite.patient_limit
-            runs = session.run(sequence, limit, trace=True, watch_calls_from=calls_from, record=record).by_test
-        return {key: run for key, run in runs.items() if key in tests}
+        bench, runs = self._bench, dict[TestKey, TestRun]()
+        options: dict[str, Any] = {"trace": True, "watch_calls_from": calls_from}
+        sequence = bench.steps.needed_by(tests)
+        if self.baseline.left_by.keys().isdisjoint(sequence) and all(map(bench.steps.stands_alone, sequence)):
+            runs = {
+                k: run for k in filter(bench.set_ups.suits, sequence) if (run := bench.run_after_set_up(k, **options))
+            }
+        if rest := [key for key in sequence if key not in runs]:
+            with self.clean_session() as session:
+                runs |= session.run(rest, self.suite.patient_limit, **options).by_test
+        return {key: runs[key] for key in sequence if key in tests and key in runs}
 
     def fresh_session(self, files: Files, scope: Scope) -> AbstractContextManager[Session]:
         """On a fresh import of the code with these files altered, under the guard for altered code."""
@@ -80,17 +87,6 @@ class Engine:
         """On the unaltered code, collected with the baseline's markers. No test has run in it."""
         self._bench.tidy()
         return self._bench.clean_session()
-
-    def replay_calls(self, files: Files, calls: Sequence[RecordedCall], sees_objects: bool) -> list[CallOutcome]:
-        """On a fresh import of the code with these files altered."""
-        self._bench.tidy()
-        try:
-            with self.suite.collect_altered(files, Scope.of_files(()), self._bench.collection_limit) as session:
-                return session.replay(calls, sees_objects)
-        except CouldNotCollect:
-            return [CallOutcome()] * len(calls)
-        finally:
-            self.suite.slot.take_notes()
 
     def resume(self) -> None:
         """After `close`, when the suite may have held another commit meanwhile."""
@@ -106,6 +102,24 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _run(self, variant: Variant, reach: list[TestKey] | None, tests: set[TestKey]) -> Detection:
+        bench = self._bench
+        if not isinstance(variant, Edit):
+            return judge_on_import(bench, variant, tests, self._near(variant), list(variant))
+        if reach and max(map(bench.order.__getitem__, tests)) < bench.order[reach[0]]:
+            return SURVIVED
+        source = variant.source
+        site, entry = source.site(variant.anchor), self._entry_for_default(variant)
+        places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
+        if bench.can_fork and (
+            found := self._judge_in_memory(variant, entry, reach or self._reach(site), tests, places)
+        ):
+            return found
+        if reach and tests.isdisjoint(reach) and not self.may_build_on(site, tests):
+            return SURVIVED
+        likely = self._reach(entry or site) or self._near([source.path])
+        return judge_on_import(bench, variant.files(), tests, likely, places)
 
     def _judge_in_memory(
         self, edit: Edit, entry: Site | None, reach: list[TestKey], tests: set[TestKey], places: Places

@@ -15,7 +15,8 @@ class InBatch:
 
     def judge(self, swap: Swap, path: str, covering: list[TestKey], places: Places) -> Detection | None:
         bench = self._bench
-        if path not in bench.baseline.collected.marked_modules or not (chosen := self._affordable(covering, places)):
+        is_imported = path in bench.baseline.collected.marked_modules
+        if not (bench.may_keep_sessions and is_imported and (chosen := self._affordable(covering, places))):
             return None
         batch = bench.batch_session()
 
@@ -32,7 +33,7 @@ class InBatch:
         if batch.is_alive and failure([killer], None):
             self._unfit.add(killer)
         elif batch.is_alive and failure([killer], swap) and batch.is_alive and not bench.suite.slot.take_notes():
-            return bench.detected(*first, places)
+            return bench.detected(*first, places, chosen)
         bench.end_batch()
         return None
 

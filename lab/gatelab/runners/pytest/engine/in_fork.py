@@ -1,9 +1,10 @@
-"""The second path: a clean fork of the collected session, with the swap made and the change also on disk."""
+"""The third path: a clean fork of the collected session, with the swap made and the change also on disk."""
 
 from collections.abc import Collection, Sequence
 
 from gatelab.languages.python.source import Edit
 from gatelab.model.evidence import Detection
+from gatelab.runners.pytest.engine.after_set_up import judge_after_set_up
 from gatelab.runners.pytest.engine.swaps import Swap
 from gatelab.runners.pytest.engine.workbench import FORK_SECONDS, SURVIVED, Places, Workbench
 from gatelab.runners.pytest.messages import TestKey
@@ -26,8 +27,13 @@ class InFork:
         sequence = steps.leading_to(tests if lasts else covering, reach)
         is_any_order = not lasts and sequence == covering and bench.baseline.left_by.keys().isdisjoint(covering)
         ranked = bench.likeliest_first(covering, places)
-        if not is_cheap and not is_any_order:
-            likely = [key for key in ranked if bench.seconds[key] >= FORK_SECONDS and steps.stands_alone(key)][:1]
+        found, passed = judge_after_set_up(bench, edit, swap, ranked, places)
+        if found:
+            return found
+        if not is_cheap and not is_any_order and not passed:
+            likely = [key for key in ranked if bench.seconds[key] >= FORK_SECONDS and steps.stands_alone(key)]
+            if bench.cost(sequence) < 3 * bench.cost(likely):  # a survivor would pay for them twice
+                likely = likely[:1]
             if likely and likely != sequence[:1] and (found := bench.try_first(likely, attempt.run, "fork", places)):
                 return found
         if lasts or is_cheap:
@@ -36,6 +42,11 @@ class InFork:
         watched = bench.in_order({*sequence, *steps.worth_watching(reach, tests)})
         attempt.watches = any(bench.order[key] > bench.order[reach[0]] for key in set(tests).difference(reach))
         known = None if covering else self._disturbed.get((edit, frozenset(watched)))
+        others = [key for key in watched if key not in covering]
+        if passed.issuperset(covering) and all(map(bench.set_ups.suits, others)):
+            passed |= judge_after_set_up(bench, edit, swap, others, [])[1] if known is None else set()
+        if passed.issuperset(watched):
+            known = set()
         if watched and known is None:
             is_quick = bench.cost(covering) < FORK_SECONDS * len(covering)  # those run faster side by side
             first = ranked if is_any_order and watched == covering and not is_quick else watched
@@ -44,7 +55,8 @@ class InFork:
         if not attempt.watches:
             return SURVIVED
         if known is None:
-            known = self._disturbed[edit, frozenset(watched)] = self._places_disturbed(attempt)
+            known = self._places_disturbed(attempt)
+        self._disturbed[edit, frozenset(watched)] = known
         attempt.watches = False
         following = steps.following(reach, tests, known)
         return attempt.decide({*covering, *following}, reach) if following else SURVIVED

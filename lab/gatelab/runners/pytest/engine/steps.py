@@ -10,6 +10,7 @@ from gatelab.runners.pytest.messages import TestKey
 
 _QUICK_TESTS_SECONDS = 0.5
 _QUICK_SUITE_SECONDS = 2
+_Experiment = Callable[[Sequence[TestKey]], bool]  # on the unaltered code
 
 
 class Needs(IntEnum):
@@ -21,8 +22,8 @@ class Needs(IntEnum):
 
 
 class Steps:
-    def __init__(self, baseline: Baseline, pass_as_usual: Callable[[Sequence[TestKey]], bool]) -> None:
-        self._baseline, self._pass_as_usual = baseline, pass_as_usual
+    def __init__(self, baseline: Baseline, pass_in_order: _Experiment, pass_apart: _Experiment) -> None:
+        self._baseline, self._pass_in_order, self._pass_apart = baseline, pass_in_order, pass_apart
         self._order = {key: position for position, key in enumerate(baseline.runs)}
         self._runnable = [key for key, run in baseline.runs.items() if run.cause not in (Cause.TIMEOUT, Cause.CRASH)]
         self._in_file: dict[str, list[TestKey]] = defaultdict(list)
@@ -33,6 +34,7 @@ class Steps:
                 leavers[baseline.left_by[key]].append(key)
         self._leavers = [(keys, baseline.may_see(set(places))) for places, keys in leavers.items()]
         self._needs: dict[str, Needs] = {}
+        self._tried: set[TestKey] = set()
         self._is_quick = self._seconds(self._runnable) < _QUICK_SUITE_SECONDS
 
     def needed_by(self, tests: Collection[TestKey]) -> list[TestKey]:
@@ -66,8 +68,8 @@ class Steps:
         near = {cases[key].path for key in reach}
         found = later & self._baseline.may_see(places)
         for path in sorted({cases[key].path for key in later - found}):
-            if path not in self._needs and (path in near or self._is_quick):
-                self._needs[path] = self._try_backwards(self._in_file[path])
+            if not self._needs.get(path) and (path in near or self._is_quick):
+                self._try_apart(path, later - found)
             if self._needs.get(path, Needs.NONE) >= (Needs.THE_FILE if path in near else Needs.THE_SUITE):
                 found |= later.intersection(self._in_file[path])
         return found
@@ -85,11 +87,12 @@ class Steps:
         """As far as is known."""
         return not self._needs.get(self._baseline.tests[key].path)
 
-    def _try_backwards(self, tests: list[TestKey]) -> Needs:
+    def _try_apart(self, path: str, tests: set[TestKey]) -> None:
         """This finds a reliance on state that can't be watched, such as a database server's."""
-        if self._pass_as_usual(tests[::-1]):
-            return Needs.NONE
-        return Needs.THE_FILE if self._pass_as_usual(tests) else Needs.THE_SUITE
+        untried = [key for key in self._in_file[path] if key in tests and key not in self._tried]
+        self._tried.update(untried)
+        if untried and not self._pass_apart(untried):
+            self._needs[path] = Needs.THE_FILE if self._pass_in_order(self._in_file[path]) else Needs.THE_SUITE
 
     def _before(self, position: int, tests: Iterable[TestKey]) -> list[TestKey]:
         return [key for key in tests if self._order[key] < position]

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from typing import Any
 
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.runners.pytest.baseline import Baseline
+from gatelab.runners.pytest.engine.set_ups import SetUps
 from gatelab.runners.pytest.engine.steps import Steps
 from gatelab.runners.pytest.messages import TestKey, TestRun
 from gatelab.runners.pytest.session import Limit, Runs, Session
@@ -35,7 +37,12 @@ class Workbench:
         self._killers: dict[Hashable, list[TestKey]] = defaultdict(list)
         self._controls: dict[Hashable, list[tuple[list[TestKey], set[TestKey]]]] = defaultdict(list)
         self._kills = Counter[TestKey]()
-        self.steps = Steps(baseline, self._pass_as_usual)
+        self._pass_after_set_up: set[TestKey] = set()
+        self.last_kill: tuple[TestKey, list[TestKey]] = (("", 0), [])  # the test, and all that its run needed
+        self.steps = Steps(baseline, self._pass_as_usual, self._pass_apart)
+        self.set_ups = SetUps(baseline, self.clean_session, self.limit, suite.slot.root / "cache")
+        # Services are reset between runs, which a process that lives on would not expect.
+        self.may_keep_sessions = self.set_ups.is_on = self.can_fork and not suite.project.settings.services
         suite.slot.tidy(self._kept_files)
         suite.slot.set_strict(True)
         suite.preload(baseline.collected.libraries)
@@ -70,6 +77,9 @@ class Workbench:
 
     def close(self) -> None:
         self.end_batch()
+        self.set_ups.close()
+        if self.baseline.memory:
+            self.baseline.memory.save()
         self.suite.forget_paused()
         if self._parent:
             self._parent.close()
@@ -85,7 +95,8 @@ class Workbench:
         runs = run(tests, (), True)
         if self.suite.slot.take_notes() or runs.failure is None:
             return None
-        return self.detected(*runs.failure, places) if self._is_the_cause(runs, runs.failure[0], run, path) else None
+        is_killed = self._is_the_cause(runs, runs.failure[0], run, path)
+        return self.detected(*runs.failure, places, tests) if is_killed else None
 
     def decide(
         self,
@@ -122,7 +133,7 @@ class Workbench:
             key, result = odd
             if self._is_the_cause(runs, key, run, path):
                 if failure:
-                    return self.detected(key, result, places)
+                    return self.detected(key, result, places, sequence)
                 detail = f"it makes the test {result.result}: {result.detail}".removesuffix(": ")
                 return Detection(MutantOutcome.ERROR, self.baseline.tests[key].id, detail=detail)
             tried = sequence
@@ -144,6 +155,26 @@ class Workbench:
             known.append((prefix, unusual))
         return key not in unusual and all(each in self.order for each in unusual)
 
+    def run_after_set_up(self, key: TestKey, **options: Any) -> TestRun | None:
+        """On the unaltered code. None if it can't be run that way, or does not pass so."""
+        self.tidy()
+        with self.set_ups.fork_for(key, lambda site: bool(options)) as fork:
+            run = fork.run([key], self.limit, **options).by_test[key] if fork else None
+        if run and run.result is not Result.PASSED:
+            self.set_ups.reject(key)
+            return None
+        if run:
+            self._pass_after_set_up.add(key)
+        return run
+
+    def passes_after_set_up(self, key: TestKey) -> bool:
+        return key in self._pass_after_set_up or bool(self.set_ups.suits(key) and self.run_after_set_up(key))
+
+    def _pass_apart(self, tests: Sequence[TestKey]) -> bool:
+        """Each alone where that is cheap, and the rest backwards."""
+        rest = [key for key in tests if not self.passes_after_set_up(key)]
+        return not rest or self._pass_as_usual(rest[::-1])
+
     def _pass_as_usual(self, sequence: Sequence[TestKey]) -> bool:
         self.tidy()
         unusual = self._unusual(sequence, self.run_unaltered(sequence))
@@ -158,8 +189,9 @@ class Workbench:
         usual = self.baseline.runs.get(key)
         return bool(usual and usual.result is Result.PASSED and run.result in (Result.SKIPPED, Result.XFAILED))
 
-    def detected(self, key: TestKey, run: TestRun, places: Places) -> Detection:
+    def detected(self, key: TestKey, run: TestRun, places: Places, sequence: Sequence[TestKey]) -> Detection:
         test = self.baseline.tests.get(key)
+        self.last_kill = key, list(sequence[: sequence.index(key) + 1] if key in sequence else sequence)
         self._kills[key] += 1
         for place in places if test else ():
             self._killers[place] = [*dict.fromkeys([key, *self._killers[place]])][:HINTS]

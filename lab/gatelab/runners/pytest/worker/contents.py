@@ -201,8 +201,12 @@ def _namespace(owner: object) -> Any:
     return object.__getattribute__(owner, "__dict__")
 
 
+def file_of_module(module: object) -> str:
+    return str(_namespace(module).get("__file__")) if issubclass(type(module), ModuleType) else ""
+
+
 def _path_in_tree(module: object) -> str:
-    file = str(_namespace(module).get("__file__")) if issubclass(type(module), ModuleType) else ""
+    file = file_of_module(module)
     return file[len(slot.TREE) :] if file.startswith(slot.TREE) else ""
 
 

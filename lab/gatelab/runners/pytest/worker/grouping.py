@@ -9,6 +9,8 @@ import pytest
 from . import slot
 
 _INERT_MARKS = {"parametrize", "claim"}
+# Their fixtures ask for `request`, but give every test the same.
+_IMPARTIAL_MODULES = ("_pytest.tmpdir", "_pytest.logging", "_pytest.capture", "_pytest.legacypath")
 _PER_TEST_HOOKS = ("protocol", "setup", "call", "teardown", "makereport")
 
 
@@ -29,13 +31,23 @@ class Grouping:
             end += 1
         return end
 
+    def sharing_set_up(self, items: list[Any], first: Any) -> list[int]:
+        """The positions of the items whose own set-up would be the same as that of `first`."""
+        needs = None if self._has_own_hooks else _fixtures_of(first)
+        return [
+            position
+            for position, item in enumerate(items)
+            if item is first or (needs is not None and item.parent is first.parent and _fixtures_of(item) == needs)
+        ]
+
     def _shared_fixtures(self, item: Any) -> frozenset[str] | None:
         """None if the item needs a set-up of its own."""
-        if type(item) is not pytest.Function or getattr(getattr(item, "callspec", None), "marks", None):
+        if not _is_plain(item):
             return None
         family = item.parent, item.originalname
         if family not in self._needs:
-            self._needs[family] = _wide_fixtures_of(item)
+            fixtures = _fixtures_of(item, wide_only=True)
+            self._needs[family] = None if fixtures is None else frozenset(fixtures)
         return self._needs[family]
 
 
@@ -48,20 +60,36 @@ def call_on_set_up_of(first: Any, item: Any) -> None:
         item.funcargs = own
 
 
-def _wide_fixtures_of(item: Any) -> frozenset[str] | None:
+def _is_plain(item: Any) -> bool:
+    return type(item) is pytest.Function and not getattr(getattr(item, "callspec", None), "marks", None)
+
+
+def _fixtures_of(item: Any, wide_only: bool = False) -> list[str] | None:
+    """In order. None if its set-up may depend on which test it is for."""
+    if not _is_plain(item):
+        return None
     info, parameters = item._fixtureinfo, parameters_of(item)
     if "request" in info.argnames or any(mark.name not in _INERT_MARKS for mark in item.iter_markers()):
         return None
-    wide = set()
-    for name in set(item.fixturenames) - {"request"}:
-        definition = info.name2fixturedefs.get(name, [None])[-1]
-        if definition is None:
+    names = []
+    for name in (name for name in item.fixturenames if name != "request"):
+        definitions = info.name2fixturedefs.get(name, [None])
+        if (definition := definitions[-1]) is None:
             return None
-        if name not in parameters and definition.scope != "function":
-            wide.add(name)
-        elif definition.scope != "function" or definition.func.__name__ != "get_direct_param_fixture_func":
+        if name in parameters:
+            if definition.scope != "function" or definition.func.__name__ != "get_direct_param_fixture_func":
+                return None
+        elif definition.scope == "function" and (wide_only or any(_is_partial(d, parameters) for d in definitions)):
             return None
-    return frozenset(wide)
+        else:
+            names.append(name)
+    return names
+
+
+def _is_partial(definition: Any, parameters: dict[str, Any]) -> bool:
+    knows_the_test = "request" in definition.argnames and definition.func.__module__ not in _IMPARTIAL_MODULES
+    is_method = hasattr(definition.func, "__self__")
+    return knows_the_test or is_method or not parameters.keys().isdisjoint(definition.argnames)
 
 
 def parameters_of(item: Any) -> dict[str, Any]:

@@ -17,14 +17,15 @@ from typing import Any
 from . import slot
 
 UNKNOWN = "unknown"  # the state is in another process
-_TEMPORARY = f"{slot.ROOT}/tmp/"
 _MOST_FILES = 200
+
+temporary = f"{slot.ROOT}/tmp/"  # where tests make their files
 
 
 def has_any(value: Any) -> bool:
     kind: Any = type(value)
     if kind is str or issubclass(kind, PurePath):
-        return str(value).startswith(_TEMPORARY)
+        return str(value).startswith(temporary)
     return _is_opaque(kind)
 
 
@@ -45,7 +46,16 @@ def unlike_any_other() -> int:
 def _is_opaque(kind: type) -> bool:
     is_connection = any("commit" in vars(base) and "cursor" in vars(base) for base in kind.__mro__)
     is_array = (kind.__module__, kind.__name__) == ("numpy", "ndarray")
-    return is_connection or is_array or issubclass(kind, (socket, BytesIO, StringIO, bytearray, array, count))
+    return (
+        is_connection
+        or is_array
+        or _is_decimal_context(kind)
+        or issubclass(kind, (socket, BytesIO, StringIO, bytearray, array, count))
+    )
+
+
+def _is_decimal_context(kind: type) -> bool:
+    return (kind.__module__, kind.__name__) == ("decimal", "Context")
 
 
 def _read(value: Any) -> object:
@@ -56,6 +66,8 @@ def _read(value: Any) -> object:
         return UNKNOWN if value.getpeername() else ""  # a pair has no name, and both its ends are here
     if issubclass(kind, (BytesIO, StringIO)):
         return value.getvalue()
+    if _is_decimal_context(kind):
+        return value.prec, value.rounding, repr(value.traps)
     if kind is count:
         return repr(value)
     if issubclass(kind, getattr(sys.modules.get("sqlite3"), "Connection", ())):

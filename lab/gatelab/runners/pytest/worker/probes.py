@@ -15,7 +15,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
-from . import slot
+from . import audit, slot
 
 MARKS = "__gatelab_marks__"
 MARK_IF = "__gatelab_mark_if__"
@@ -26,7 +26,7 @@ uncached = ""  # a file that is about to be altered, so that its bytecode is not
 modules: dict[str, CodeType] = {}  # path: the marked code that was imported
 # path: checksum, the mark for "ran without markers", and {(kind, line, column): mark}
 _plan: dict[str, tuple[int, int, dict[tuple[str, int, int], int]]] = {}
-_is_compiling = _watches_copies = False
+_is_compiling = False
 _plain_get_code = SourceFileLoader.get_code
 
 
@@ -36,11 +36,10 @@ def install() -> None:
 
 
 def reload() -> None:
-    global _plan, marks, _watches_copies
+    global _plan, marks
     _plan = slot.load("probes")
-    if _plan and not _watches_copies:
-        _watches_copies = True
-        sys.addaudithook(_watch_copies)
+    if _plan:
+        audit.listen("compile", _watch_copies)
     descriptor = os.open(f"{slot.ROOT}/state/marks", os.O_RDWR)
     marks = mmap.mmap(descriptor, 0)
     os.close(descriptor)
@@ -72,15 +71,15 @@ def saw_foreign_python() -> None:
         marks[unmarked] = 1
 
 
-def _watch_copies(event: str, args: tuple[Any, ...]) -> None:
+def _watch_copies(source: object, filename: object) -> None:
     """A decorator may compile a function again from its file's text, and that copy has no markers."""
-    if event != "compile" or _is_compiling or not isinstance(args[0], bytes) or b"def " not in args[0]:
+    if _is_compiling or not isinstance(source, bytes) or b"def " not in source:
         return
     read = getattr(sys.modules.get("linecache"), "cache", {})  # where `inspect` keeps a file's lines
-    heads = {line.strip() for line in args[0].decode(errors="replace").splitlines() if "def " in line}
+    heads = {line.strip() for line in source.decode(errors="replace").splitlines() if "def " in line}
     for path, (_, unmarked, _) in _plan.items():
         lines = read[path][2] if len(read.get(path, ())) > 2 else ()
-        if path == args[1] or (lines and heads <= {line.strip() for line in lines}):
+        if path == filename or (lines and heads <= {line.strip() for line in lines}):
             marks[unmarked] = 1
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -9,21 +10,37 @@ from contextlib import suppress
 from functools import partial
 from signal import setitimer
 from time import CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, clock_gettime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
-from . import guard, patterns, probes
+from . import contacts, guard, patterns, probes
 from .calls import CallWatcher
 from .channel import Channel
 from .describe import describe_error, file_of, frames_in_tree
 from .grouping import Grouping, call_on_set_up_of, parameters_of
 from .rewrites import Rewrites
+from .snapshot import Snapshot
 from .state_watch import StateWatch
-from .swap import Refused, Swap
+from .swap import Refused, Swap, index_live_functions
 
 _PASSED = {"type": "TestRun", "result": "passed"}
 _ADMITS_FAILURE = ("failed", "error", "passed-on-retry")
+
+
+class _Order(NamedTuple):
+    """What the controller asks of one run."""
+
+    tests: list[int]
+    cpu_limits: list[float]
+    stop_at_failure: bool
+    may_fail: list[int]
+    keep_fixtures: bool
+    trace: bool
+    test_files: list[str]
+    swap: dict[str, Any] | None
+    may_group: bool
+    watch_state: bool
 
 
 class Runner:
@@ -38,9 +55,12 @@ class Runner:
         self._shared_marks: list[int] = []
         self._is_tracing = False
         self._last_swap: tuple[Any, Swap] | None = None
+        self._active: Swap | None = None
+        self._watcher: CallWatcher | None = None
         self.state: StateWatch | None = None
         self._watching: StateWatch | None = None
         self._rewrites: Rewrites | None = None
+        self._contacts_of: dict[str, set[str]] = {}  # each wide fixture
         self._set_ups = 0  # of the current test
         self._first_rows: dict[Any, list[tuple[Any, Any]]] = {}
         self._position = 0  # among the tests asked for
@@ -50,66 +70,105 @@ class Runner:
         if will_swap:
             self.state = StateWatch({file_of(item) for item in session.items})
 
-    def run(
-        self,
-        tests: list[int],
-        cpu_limits: list[float],
-        stop_at_failure: bool,
-        keep_fixtures: bool,
-        trace: bool,
-        test_files: list[str],
-        record: bool,
-        swap: dict[str, Any] | None,
-        may_group: bool,
-        watch_state: bool,
-        may_fail: list[int],
-    ) -> None:
-        try:
-            if swap and (self._last_swap is None or self._last_swap[0] != swap):
-                self._last_swap = swap, Swap(**swap)
-        except Refused:
-            self._channel.send({"type": "Finished", "refused": True})
-            return
-        active = self._last_swap[1] if swap and self._last_swap else None
-        guard.reload()
-        self._is_tracing = trace
-        if trace and self._rewrites is None:
-            self._rewrites = Rewrites()
-            self._session.config.pluginmanager.register(self._rewrites)
-        watcher: Any = CallWatcher(test_files) if test_files else None
-        if record:
-            from .recording import CallRecorder
-
-            watcher = CallRecorder(test_files)
-        items = [self._session.items[index] for index in tests]
+    def run(self, **arguments: Any) -> None:
+        order = _Order(**arguments)
         probes.take()
-        if active:
-            active.apply()
-        state = self._watching = self.state if watch_state else None
+        if not self._begin(order):
+            return
+        items = [self._session.items[index] for index in order.tests]
+        state = self._watching = self.state if order.watch_state else None
         if state:
             state.start()
-        if items and keep_fixtures:
+        if items and order.keep_fixtures:
             self._session._setupstate.teardown_exact(items[0])
         self._position = 0
         while (start := self._position) < len(items):
-            item, end = items[start], self._grouping.end_of_group(items, start) if may_group else start + 1
+            item, end = items[start], self._grouping.end_of_group(items, start) if order.may_group else start + 1
             if end > start + 1:
-                item.runtest = partial(self._call_group, items[start:end], cpu_limits[start:end])
+                item.runtest = partial(self._call_group, items[start:end], order.cpu_limits[start:end])
             # pytest tears down whatever the next node does not descend from.
-            following = items[end] if end < len(items) else item.parent if keep_fixtures else None
-            setitimer(signal.ITIMER_PROF, cpu_limits[start])
-            report = self._run_one(item, following, watcher)
+            following = items[end] if end < len(items) else item.parent if order.keep_fixtures else None
+            setitimer(signal.ITIMER_PROF, order.cpu_limits[start])
+            if self._watcher:
+                self._watcher.start()
+            report = self._run_one(item, following)
             self._channel.send(report)
             self._position += 1
             is_red = report["result"] in ("failed", "error")
-            if stop_at_failure and is_red and tests[self._position - 1] not in may_fail:
+            if order.stop_at_failure and is_red and order.tests[self._position - 1] not in order.may_fail:
                 break
             if state:
                 is_mid_table = getattr(following, "originalname", None) == getattr(item, "originalname", "")
-                state.after_tests(tests[start : self._position], not is_mid_table)
+                state.after_tests(order.tests[start : self._position], not is_mid_table)
+        self._finish()
+
+    def set_up(self, test: int, cpu_limit: float, folder: str) -> None:
+        """Sets a test's fixtures up, and waits. Each fork can then run one test that has the same set-up."""
+        items, orders = self._session.items, []
+        first, snapshot = items[test], Snapshot(self._session.config, folder)
+
+        def wait_then_call() -> None:
+            for timer in (signal.ITIMER_PROF, signal.ITIMER_REAL):
+                setitimer(timer, 0)
+            made = {*contacts.take(), *contacts.of_libraries()}
+            is_safe = made.isdisjoint((contacts.THE_WORLD, contacts.ANY_FILE)) and snapshot.take()
+            marks = self._marks + self._shared_marks + probes.take()
+            index_live_functions()  # those that the set-up made
+            tests = self._grouping.sharing_set_up(items, first)
+            self._channel.send({"can_fork": is_safe, "marks": marks, "tests": tests})
+            orders.append(order := _Order(**self._channel.serve({}, until="run")))
+            if is_safe:
+                snapshot.restore()
+            if not self._begin(order):
+                os._exit(0)
+            if order.tests:
+                setitimer(signal.ITIMER_PROF, order.cpu_limits[0])
+                if self._watcher:
+                    self._watcher.start()
+                item = items[order.tests[0]]
+                type(first).runtest(first) if item is first else call_on_set_up_of(first, item)
+
+        guard.reload()
+        probes.take()
+        contacts.take()
+        self._is_tracing, self._watching, first.runtest = True, self.state, wait_then_call
+        if self.state:
+            self.state.start()
+        setitimer(signal.ITIMER_PROF, cpu_limit)
+        report = self._run_one(first, None)
+        if not orders:
+            self._channel.send({"can_fork": False, "marks": [], "tests": [test]})
+        else:
+            for _ in orders[0].tests:
+                self._channel.send(report)
+            if self.state:
+                self.state.after_tests(orders[0].tests, False)
+            self._finish()
+
+    def _begin(self, order: _Order) -> bool:
+        """False if the swap is refused, and that has been reported."""
+        try:
+            if order.swap and (self._last_swap is None or self._last_swap[0] != order.swap):
+                self._last_swap = order.swap, Swap(**order.swap)
+                probes.take()  # compiling it looks like a copy of the code
+        except Refused:
+            self._channel.send({"type": "Finished", "refused": True})
+            return False
+        guard.reload()
+        self._is_tracing = order.trace
+        if order.trace and self._rewrites is None:
+            self._rewrites = Rewrites()
+            self._session.config.pluginmanager.register(self._rewrites)
+        self._watcher = CallWatcher(order.test_files) if order.test_files else None
+        self._active = self._last_swap[1] if order.swap and self._last_swap else None
+        if self._active:
+            self._active.apply()
+        return True
+
+    def _finish(self) -> None:
         setitimer(signal.ITIMER_PROF, 0)
-        if active:
-            active.restore()
+        if self._active:
+            self._active.restore()
         self._channel.send({"type": "Finished", "marks": probes.take()})
 
     def report_state(self, is_baseline: bool) -> None:
@@ -121,11 +180,6 @@ class Runner:
         from .observing import commands
 
         self._channel.send(getattr(commands, name)(self._session, **arguments))
-
-    def replay(self, calls: list[dict[str, Any]], sees_objects: bool) -> None:
-        from .replaying import replay
-
-        self._channel.send(replay(calls, sees_objects))
 
     def _call_group(self, items: list[Any], cpu_limits: list[float]) -> None:
         """Stands in for the first item's call. Whatever pytest then reports is about the last one called."""
@@ -140,7 +194,7 @@ class Runner:
             finally:
                 _forget_instance(item)
 
-    def _run_one(self, item: Any, following: Any, watcher: Any) -> dict[str, Any]:
+    def _run_one(self, item: Any, following: Any) -> dict[str, Any]:
         self._reports, self._error, self._marks, self._shared_marks = [], None, [], []
         self._set_ups = 0
         # Formatting a traceback costs more than most tests.
@@ -148,8 +202,6 @@ class Runner:
         self._restore_row(item)
         doctest = getattr(item, "dtest", None)
         doctest_globals = dict(doctest.globs) if doctest else {}
-        if watcher:
-            watcher.start()
         started, cpu_started = clock_gettime(CLOCK_MONOTONIC), clock_gettime(CLOCK_PROCESS_CPUTIME_ID)
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -163,8 +215,8 @@ class Runner:
             "seconds": clock_gettime(CLOCK_MONOTONIC) - started,
             **self._outcome(),
         }
-        if watcher:
-            report.update(watcher.stop())
+        if self._watcher:
+            report.update(self._watcher.stop())
         if self._rewrites and (raised := self._rewrites.take(item)) and report["result"] not in _ADMITS_FAILURE:
             report["hidden_failure"] = raised
         if self._is_tracing:
@@ -173,6 +225,8 @@ class Runner:
             report["setup_seconds"] = sum(
                 min(r.duration, report["seconds"]) for r in self._reports if r and r.when != "call"
             )
+            shared = (self._contacts_of.get(name, ()) for name in getattr(item, "fixturenames", ()))
+            report["contacts"] = sorted(set(contacts.take()).union(*shared))
             report["shared_marks"] = self._shared_marks
             report["failed_at"] = self._frames if self._error else []
         # Undo what running an item leaves on it, so that it can run again.
@@ -233,6 +287,7 @@ class Runner:
         yield
         if is_shared:
             self._shared_marks += probes.take()
+            self._contacts_of.setdefault(fixturedef.argname, set()).update(contacts.so_far())
         if self._watching and fixturedef.scope != "function" and fixturedef.cached_result:
             self._watching.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
             fixturedef.addfinalizer(partial(self._watching.before_tear_down, fixturedef.argname))

@@ -12,7 +12,6 @@ import importlib
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,10 +21,11 @@ sys.dont_write_bytecode = False  # the guard keeps bytecode out of the user's en
 import pytest  # noqa: E402
 from _pytest.reports import CollectReport  # noqa: E402
 
-from . import limits, neutral, patterns, probes, slot, startup, swap  # noqa: E402
+from . import contacts, limits, neutral, patterns, probes, slot, startup, swap  # noqa: E402
 from .channel import Channel  # noqa: E402
 from .describe import describe_error, describe_tests, file_of, relative  # noqa: E402
 from .runner import Runner  # noqa: E402
+from .snapshot import can_fork  # noqa: E402
 
 
 class Server:
@@ -48,7 +48,7 @@ class Server:
         neutral.before_conftests(early_config, args)
         files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
         has_project_code = any(str(file).startswith(slot.TREE) for file in files)
-        self._channel.send({"can_fork": _can_fork() and not has_project_code})
+        self._channel.send({"can_fork": can_fork() and not has_project_code})
         self._preloaded = set(sys.modules)
         request = self._channel.serve({"preload": _preload}, until="collect")
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
@@ -62,13 +62,15 @@ class Server:
         os.environ["PYTHONPATH"] = os.pathsep.join(request["roots"])
         importlib.invalidate_caches()
         startup.reload()
+        if not self._is_brief:
+            contacts.start()
         gc.freeze()
         gc.enable()
         yield
 
-    def _pause(self, can_fork: bool) -> None:
+    def _pause(self, may_fork: bool) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        self._channel.send({"can_fork": can_fork and _can_fork()})
+        self._channel.send({"can_fork": may_fork and can_fork()})
         request = self._channel.serve({}, until="resume")
         self._functions, self._cases = request["functions"], request["cases"]
         signal.setitimer(signal.ITIMER_PROF, request["cpu_limit"])
@@ -143,7 +145,9 @@ class Server:
             "marks_by_file": self._marks_by_file,
             "marked_modules": [relative(path) for path in probes.modules],
             "libraries": [name for name in sys.modules if self._will_swap and name not in self._preloaded],
-            "can_fork": _can_fork(),
+            "contacts": [] if self._is_brief else [*contacts.take(), *contacts.of_libraries()],
+            "state": runner.state.digests() if runner.state else {},
+            "can_fork": can_fork(),
             "has_native_threads": os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")) > 1,
         }
         if self._will_swap:
@@ -155,16 +159,13 @@ class Server:
         self._channel.serve(
             {
                 "run": runner.run,
+                "set_up": runner.set_up,
                 "state": runner.report_state,
-                "replay": runner.replay,
+                "libraries": lambda: self._channel.send(contacts.of_libraries()),
                 "observe": runner.observe,
                 "preload": _preload,
             }
         )
-
-
-def _can_fork() -> bool:
-    return hasattr(os, "fork") and threading.active_count() == 1
 
 
 def _preload(modules: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import locale
 import logging
 import os
 import sys
@@ -9,6 +10,7 @@ from binascii import crc32
 from collections.abc import Iterable
 from os import getcwd, listdir, stat
 from time import CLOCK_MONOTONIC, clock_gettime
+from types import ModuleType
 
 from . import hidden_state, slot
 from .contents import PROCESS, Contents
@@ -67,11 +69,20 @@ def _with_settings(digest: int, settings: str) -> int:
     return crc32(settings.replace(slot.ROOT, "").encode(errors="replace"), digest)
 
 
+def _was_imported(module: object) -> bool:
+    return type(module) is ModuleType and module.__dict__.get("__spec__") is not None
+
+
 def _process_state() -> tuple[str, str]:
     """The guard notes each write to the tree, so the notes grow when a test leaves a file."""
     try:
-        files = sorted(set(listdir(f"{slot.ROOT}/tmp")) - {"pytest", "cache"}), stat(f"{slot.ROOT}/state/notes").st_size
+        files = (
+            sorted(set(listdir(hidden_state.temporary)) - {"pytest", "cache"}),
+            stat(f"{slot.ROOT}/state/notes").st_size,
+        )
         variables = sorted(pair for pair in os.environ.items() if pair[0] != "PYTEST_CURRENT_TEST")
-        return repr((variables, getcwd(), sys.path, logging.root.manager.disable, logging.root.level)), repr(files)
+        stand_ins = sorted(name for name, module in list(sys.modules.items()) if not _was_imported(module))
+        levels = logging.root.manager.disable, logging.root.level, sys.getrecursionlimit()
+        return repr((variables, getcwd(), sys.path, stand_ins, levels, locale.setlocale(locale.LC_ALL))), repr(files)
     except OSError:
         return "", ""
