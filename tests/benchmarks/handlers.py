@@ -1,9 +1,8 @@
 """`check` on a change of the size that agents make: 30 handlers, whose tests each need a fixture of 0.1 s."""
 
 import json
-import shutil
 
-from benchmarks.harness import GATELAB, commit_all, environment, print_table, run, timed
+from benchmarks.harness import GATELAB, environment, new_repository, print_table, timed
 
 HANDLERS = 30
 CONFTEST = """\
@@ -67,20 +66,14 @@ def test_a_negative_amount(db):
 
 def make_project(folder):
     """Base is committed, and the change is in the working tree."""
-    shutil.rmtree(folder, ignore_errors=True)
-    run("git", "init", "-q", "-b", "main", folder)
-    (folder / "shop").mkdir()
-    (folder / "tests").mkdir()
-    for name, text in {
-        ".gitignore": "__pycache__\n.pytest_cache\n",
+    files = {
         "pytest.ini": "[pytest]\npythonpath = .\n",
         "shop/__init__.py": "",
         "shop/stock.py": 'def count(db):\n    return db.execute("select count(*) from orders").fetchone()[0]\n',
         "tests/conftest.py": CONFTEST,
         "tests/test_stock.py": OLD_TESTS,
-    }.items():
-        (folder / name).write_text(text)
-    commit_all(folder, "Start")
+    }
+    new_repository(folder, files)
     values = [{"n": n, "rate": n + 2, "limit": n + 10} for n in range(HANDLERS)]
     (folder / "shop/handlers.py").write_text("".join(HANDLER.format(**each) for each in values).lstrip())
     tests = "".join(TESTS.format(**each) for each in values)

@@ -9,7 +9,7 @@ import sys
 import tarfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from uv import find_uv_bin
 from kills import processes_using
 
 GATELAB = [sys.executable, "-m", "gatelab"]
+FERMUT = "fermut==0.12.0"
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,26 @@ def run(*command, cwd=None, env=None, check=True):
     return done
 
 
-def timed(*command, cores=1, env=None, **options):
-    """Seconds, and the finished process. It and all its children are held to this many cores."""
-    allowed, mark = os.sched_getaffinity(0), uuid.uuid4().hex
+@contextmanager
+def held_to(cores):
+    """This process, and all that it starts."""
+    allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:
-        started = time.perf_counter()
-        done = run(*command, env={**(env or {}), "BENCHMARK_RUN": mark}, **options)
-        return time.perf_counter() - started, done
+        yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def timed(*command, cores=1, env=None, **options):
+    """Seconds, and the finished process."""
+    mark = uuid.uuid4().hex
+    try:
+        with held_to(cores):
+            started = time.perf_counter()
+            done = run(*command, env={**(env or {}), "BENCHMARK_RUN": mark}, **options)
+            return time.perf_counter() - started, done
+    finally:
         for pid in processes_using(mark):  # irradiate leaves looping mutants behind, which would slow the next tool
             with suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGKILL)
@@ -78,6 +89,22 @@ def commit_all(folder, message):
     run("git", "-c", "user.name=Benchmark", "-c", "user.email=b@example.invalid", "commit", "-qm", message, cwd=folder)
 
 
+def forget_results():
+    """So that gatelab's next command is a first one. Its environments stay."""
+    shutil.rmtree(Path(os.environ["GATELAB_CACHE"]) / "runs", ignore_errors=True)
+
+
+def new_repository(folder, files):
+    forget_results()
+    shutil.rmtree(folder, ignore_errors=True)
+    run("git", "init", "-q", "-b", "main", folder)
+    for name, text in {".gitignore": "__pycache__\n.pytest_cache\n", **files}.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    commit_all(folder, "Start")
+    return folder
+
+
 def checkout(work, release):
     """A new repository that holds the release's source distribution, with no cache of any tool in it."""
     archives, folder = work / "downloads" / release.name, work / "checkout"
@@ -95,6 +122,7 @@ def checkout(work, release):
             archives,
             f"{release.name}=={release.version}",
         )
+    forget_results()
     shutil.rmtree(folder, ignore_errors=True)
     with tarfile.open(next(archives.glob("*.tar.gz"))) as archive:
         archive.extractall(work / "unpacked", filter="data")

@@ -3,12 +3,28 @@
 import json
 import re
 import shutil
+import statistics
 import subprocess
 import time
+from itertools import pairwise
 
 from uv import find_uv_bin
 
-from benchmarks.harness import GATELAB, commit_all, configure_mutmut, environment, measured, print_table, run, timed
+from benchmarks.harness import (
+    GATELAB,
+    commit_all,
+    configure_mutmut,
+    environment,
+    forget_results,
+    held_to,
+    measured,
+    print_table,
+    run,
+    timed,
+)
+from gatelab.git.tasks import Selection
+from gatelab.workflows import replay as workflow
+from gatelab.workflows.workspace import open_workspace
 
 
 def replay(folder, store, *options, cores=1):
@@ -19,6 +35,7 @@ def replay(folder, store, *options, cores=1):
 
 
 def fresh_store(work):
+    forget_results()
     shutil.rmtree(work / "stores", ignore_errors=True)
     return work / "stores/lab.duckdb"
 
@@ -28,8 +45,10 @@ def clone(work, options):
         raise SystemExit("This benchmark needs --repo PATH.")
     shutil.rmtree(folder := work / "clone", ignore_errors=True)
     run("git", "clone", "-q", options.repo, folder)
-    if not (built := work / f"built-{options.repo.resolve().name}").exists():
-        replay(folder, fresh_store(work), "--no-regressions", cores=2)  # builds the environments, which are not timed
+    if not (built := work / f"built-{options.repo.resolve().name}-{options.last}").exists():
+        replay(
+            folder, fresh_store(work), "--no-regressions", "--last", options.last, cores=2
+        )  # builds the environments
         built.touch()
     return folder
 
@@ -45,24 +64,36 @@ def commit_by_commit(work, folder, tasks, options):
 
 
 def speed(work, options):
-    folder, store = clone(work, options), fresh_store(work)
-    first, tasks = replay(folder, store)
-    again = replay(folder, store)[0]
-    (folder / "gatelab.toml").write_text("witnesses = false\n")
-    bare = replay(folder, fresh_store(work), "--no-regressions")[0]
-    plain = sum(seconds for _, _, seconds in commit_by_commit(work, folder, tasks, options))
+    """Under default settings. The whole replay is set against one pytest run for each task that got a verdict."""
+    folder, store, moments = clone(work, options), fresh_store(work), []
+
+    def note(what, *_):
+        if what == "Replaying":
+            moments.append(time.perf_counter())
+
+    with held_to(1), open_workspace(folder, store) as workspace:
+        started = time.perf_counter()
+        workflow.replay(workspace, Selection(options.last), jobs=1, progress=note)
+        first = time.perf_counter() - started
+    again, tasks = replay(folder, store, "--last", options.last)
+    ours = {task["head"]: end - start for task, (start, end) in zip(tasks[::-1], pairwise(moments), strict=True)}
+    judged = [task for task in tasks if task["verdict"] in ("pass", "flag", "review")]
+    plain = {task["head"]: seconds for task, _, seconds in commit_by_commit(work, folder, judged, options)}
+    each = [ours[head] / seconds for head, seconds in plain.items()]
     rows = [
-        ("Without the witness and history searches, beside one pytest run a task", bare, plain, bare / plain),
-        ("Replay again, beside the first", again, first, again / first),
+        ("The whole replay, in plain runs for each judged task", first / sum(plain.values())),
+        ("The median judged task, in plain runs", statistics.median(each)),
+        ("The slowest judged task, in plain runs", max(each)),
+        ("Replay again, beside the first", again / first),
     ]
-    print_table(f"Replay of {len(tasks)} tasks", ["Work", "Seconds", "Beside, s", "Ratio"], rows)
+    print_table(f"Replay of {len(tasks)} tasks in {first:.0f} s, {len(judged)} of them judged", ["Work", "Ratio"], rows)
 
 
 def script(work, options):
     """Beside a script that also runs mutmut on each task's changed functions."""
     folder = clone(work, options)
     (work / "attributes").write_text("*.py diff=python\n")
-    ours, tasks = replay(folder, fresh_store(work))
+    ours, tasks = replay(folder, fresh_store(work), "--last", options.last)
     started = time.perf_counter()
     for task, python, _ in commit_by_commit(work, folder, tasks, options):
         git = ("git", "-c", f"core.attributesFile={work / 'attributes'}")
@@ -71,14 +102,15 @@ def script(work, options):
             modules = re.findall(r"^\+\+\+ b/(.*)", diff, re.M)
             configure_mutmut(folder, modules, ["tests", *options.pytest_args], "forkserver")
             done = timed(python.with_name("mutmut"), "run", "--max-children", 1, *names, cwd=folder, check=False)[1]
-            print(f"mutmut failed on {task['head'][:7]}\n" * bool(done.returncode), end="")
+            if done.returncode:
+                print(f"mutmut failed on {task['head'][:7]}")
     theirs = time.perf_counter() - started
     print_table("Beside a script", ["gatelab, s", "The script, s", "Ratio"], [(ours, theirs, theirs / ours)])
 
 
 def workers(work, options):
     folder = clone(work, options)
-    one, two = (replay(folder, fresh_store(work), cores=cores)[0] for cores in (1, 2))
+    one, two = (replay(folder, fresh_store(work), "--last", options.last, cores=cores)[0] for cores in (1, 2))
     print_table("Workers", ["One, s", "Two, s", "Ratio"], [(one, two, one / two)])
 
 
@@ -102,6 +134,7 @@ def trials(work, options):
 
 def generated(work, name, tasks, old_tests, seconds_each=0):
     """Each task adds one small function and its test to a suite of unrelated tests."""
+    forget_results()
     shutil.rmtree(folder := work / name, ignore_errors=True)
     subprocess.run(["git", "init", "-q", folder], check=True)
     for start in range(0, old_tests, 100):
@@ -136,6 +169,7 @@ def scale(work, options):
         seconds, memory = measured(
             *GATELAB, "replay", *common, "--last", tasks, "--no-regressions", "--store", fresh_store(work)
         )
+        forget_results()
         mutating = timed(*GATELAB, "mutate", "--diff", "HEAD~1", *common)[0]
         plain = timed(python, "-m", "pytest", "-q", cwd=folder)[0]
         rows.append((title, seconds / tasks, memory, mutating, plain))

@@ -16,6 +16,10 @@ RELEASES = [
 ]
 
 
+def chosen(options):
+    return [release for release in RELEASES if not options.releases or release.name in options.releases]
+
+
 def python_for(work, release, options):
     return environment(
         work / f"env-{release.name}", ["pytest", "mutmut==3.10.0", "irradiate==0.4.3", *release.needs], options.python
@@ -31,7 +35,7 @@ def mutate(folder, release, python, *options):
 
 def speed(work, options):
     rows = []
-    for release in RELEASES:
+    for release in chosen(options):
         python, path = python_for(work, release, options), {"PYTHONPATH": release.root}
         ours, mutants = mutate(checkout(work, release), release, python, "--operators", "mutmut")
         configure_mutmut(folder := checkout(work, release), [release.module], [release.tests], release.mutmut_isolation)
@@ -54,7 +58,7 @@ def speed(work, options):
             "",
             "",
             "",
-            *(statistics.geometric_mean(r[i] for r in rows if isinstance(r[i], float)) for i in (4, 5)),
+            *(_mean([r[i] for r in rows if isinstance(r[i], float)]) for i in (4, 5)),
         )
     )
     print_table(
@@ -64,10 +68,14 @@ def speed(work, options):
     )
 
 
+def _mean(ratios):
+    return statistics.geometric_mean(ratios) if ratios else ""
+
+
 def agreement(work, options):
     """With every operator. Half of each sample is undetected mutants, where an error would hide."""
     rows = []
-    for release in RELEASES:
+    for release in chosen(options):
         python, folder = python_for(work, release, options), checkout(work, release)
         mutants, chance = mutate(folder, release, python)[1], random.Random(0)
         missed = [mutant for mutant in mutants if mutant["outcome"] != "killed"]
@@ -77,7 +85,7 @@ def agreement(work, options):
         env = {
             "PYTHONPATH": release.root,
             "PYTHONHASHSEED": "0",
-            "PYTEST_ADDOPTS": "--no-cov" * ("pytest-cov" in release.needs),
+            "PYTEST_ADDOPTS": "--no-cov" if "pytest-cov" in release.needs else "",
         }
         wrong = [
             m

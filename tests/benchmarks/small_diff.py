@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks.harness import GATELAB, Release, checkout, commit_all, environment, print_table, timed
+from benchmarks.harness import FERMUT, GATELAB, Release, checkout, commit_all, environment, print_table, timed
 
 RELEASE = Release("humanize", "4.12.3", "src/humanize/number.py", ("freezegun",))
 FIRST_LINE = 242
@@ -25,7 +25,8 @@ def speed(work, options):
     python = environment(
         work / "env-diff", ["pytest", "freezegun", "irradiate==0.4.3", "catchscore==0.1.0"], options.python
     )
-    with_leela = environment(work / "env-leela", ["pytest", "freezegun", "pytest-leela==0.9.0"], options.python)
+    with_leela = environment(work / "env-leela", ["pytest", "freezegun", "pytest-leela==0.26.4"], options.python)
+    with_fermut = environment(work / "env-fermut", ["pytest", "pytest-cov", "freezegun", FERMUT], options.python)
     commands = {
         "gatelab": [*GATELAB, "mutate", "--diff", "HEAD~1", "--python", python, "--jobs", 1],
         "irradiate": [
@@ -41,6 +42,11 @@ def speed(work, options):
             "--pytest-args=--tb=no",
         ],
         "pytest-leela": [with_leela, "-m", "pytest", "-q", "--leela", "--diff", "HEAD~1"],
+        "fermut": [
+            with_fermut.with_name("fermut"),
+            *("run", "src", "--tests", "tests", "--since", "HEAD~1", "--python", with_fermut),
+            *("--jobs", 1, "--no-ty-filter", "--fail-under", 0),
+        ],
         "catchscore": [python.with_name("catchscore"), "--base", "HEAD~1"],
         "plain pytest": [python, "-m", "pytest", "-q"],
     }

@@ -1,3 +1,4 @@
+import sys
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from gatelab.cli.common import (
 from gatelab.cli.progress import progress_display
 from gatelab.model.errors import UsageError
 from gatelab.model.outcomes import Verdict
+from gatelab.model.wording import plural
 
 
 def replay(
@@ -44,22 +46,29 @@ def replay(
     from gatelab.workflows.workspace import open_workspace
 
     selection = Selection(last, range_, _parse_date(since) if since is not None else None)
+    exit_code = 0
     with open_workspace(repo, store) as workspace, progress_display() as progress:
-        result = workflow.replay(
-            workspace, selection, workspace.policy(policy), python, jobs, fresh, regressions, cluster, progress
-        )
+        try:
+            result = workflow.replay(
+                workspace, selection, workspace.policy(policy), python, jobs, fresh, regressions, cluster, progress
+            )
+        except workflow.ReplayInterrupted as interrupted:
+            result, exit_code = interrupted.replay, interrupted.exit_code
     pairs = [(each.evidence, each.judgement) for each in result.tasks]
     if json:
         found = [{"head": label.commit, "reason": label.reason} for label in result.regressions]
         document = tasks_document("gatelab-replay.v1", result.policy, pairs)
-        print_json({**document, "reused": result.reused, "regressions": found})
+        print_json({**document, "reused": result.reused, "regressions": found, "partial": result.is_partial})
     elif len(pairs) == 1:
         terminal.show_judgement(*pairs[0])
-    else:
+    elif pairs or not result.is_partial:
         terminal.show_replay([judgement for _, judgement in pairs], result.policy.version)
         for label in result.regressions:
             terminal.say(f"History shows that {label.commit[:7]} was a regression: {label.reason}", "yellow")
         terminal.say("Next: `gatelab show TASK` for one task, `gatelab inject`, `gatelab review`, `gatelab report`.")
+    if result.is_partial:
+        print(f"Interrupted with {plural(len(pairs), 'task')} done. Run the same command to go on.", file=sys.stderr)
+        raise Exit(exit_code)
     if {judgement.verdict for _, judgement in pairs} - {Verdict.SKIP} == {Verdict.UNMEASURED}:
         raise Exit(3)
 

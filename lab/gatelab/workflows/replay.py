@@ -1,5 +1,6 @@
 """Shadow evaluation: merged tasks through the gate."""
 
+import signal
 from dataclasses import dataclass, replace
 
 from gatelab.evidence.gather import Request, evidence_key, gather
@@ -35,6 +36,13 @@ class Replay:
     is_partial: bool = False  # a signal ended it, and these are the tasks that were done
 
 
+class ReplayInterrupted(KeyboardInterrupt):
+    """It holds what was done, all of which is in the store."""
+
+    def __init__(self, replay: Replay, exit_code: int) -> None:
+        self.replay, self.exit_code = replay, exit_code
+
+
 def replay(
     workspace: Workspace,
     selection: Selection,
@@ -51,7 +59,7 @@ def replay(
     repository, jobs, files = workspace.repository, job_count(jobs), workspace.current_files()
     policy, waivers, store = policy or files.policy(), files.waivers(), Store(workspace.store_path)
     tip = resolve_range(repository, selection.range)[1] if selection.range else repository.resolve("HEAD")
-    project = workspace.project(files.settings(), tip, python)
+    project = replace(workspace.project(files.settings(), tip, python), is_fresh=fresh)
     layout = project.layout(tip)
     requests = [Request(task) for task in select_tasks(repository, workspace.git, layout, selection)]
     keys = {request: evidence_key(project, request) for request in requests}
@@ -78,7 +86,7 @@ def replay(
         store.add([policy, *unrecorded])
     workforce = Workforce(project, jobs, cluster, (tip,))
     progress("Replaying", 0, len(pending))
-    is_partial = False
+    exit_code = 0
     try:
         for request, evidence in workforce.run(_gather, pending):
             store.add(
@@ -91,17 +99,15 @@ def replay(
                 if found.setdefault(label.commit, label) is label:
                     store.add([label])
             store.mark_searched(new)
-    except (KeyboardInterrupt, SystemExit):
-        is_partial = True
+    except (KeyboardInterrupt, SystemExit) as stop:
+        exit_code = getattr(stop, "code", None) or 128 + signal.SIGINT
     tasks = [done[request] for request in requests if request in done]
     labels = (found.get(request.task.head) for request in requests)
-    return Replay(
-        policy,
-        tasks,
-        len(reusable),
-        [label for label in labels if label and label.label is LabelValue.CRITICAL],
-        is_partial,
-    )
+    regressions = [label for label in labels if label and label.label is LabelValue.CRITICAL]
+    result = Replay(policy, tasks, len(reusable), regressions, is_partial=bool(exit_code))
+    if exit_code:
+        raise ReplayInterrupted(result, exit_code)
+    return result
 
 
 def _gather(runner: Runner, request: Request, is_alone: bool) -> Evidence:

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from gatelab.model.outcomes import Cause, Result
+from gatelab.runners.interface import TestKey as TestKey
 
-TestKey = tuple[str, int]
 ANY_FILE, THE_WORLD = "*", "?"  # see the worker's `contacts`
 
 

@@ -9,9 +9,9 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from gatelab.git.files import Files
 from gatelab.git.layout import Role
@@ -24,9 +24,9 @@ from gatelab.runners.pytest.fingerprints import split_module
 from gatelab.runners.pytest.messages import ANY_FILE, THE_WORLD, Collected, TestCase, TestKey, TestRun
 from gatelab.runners.pytest.probe_plan import ProbePlan
 from gatelab.runners.pytest.session import Scope
+from gatelab.runners.pytest.suite import Suite
 
-if TYPE_CHECKING:
-    from gatelab.runners.pytest.suite import Suite
+Fact = TypeVar("Fact")
 
 # Unless nothing has changed, a suite that is this quick runs whole.
 QUICK_SUITE_SECONDS = 1.0
@@ -55,6 +55,7 @@ class _Record(Struct):
     left_by: dict[TestKey, frozenset[str]] = {}
     lasting: list[int] = []
     variants: dict[str, _Outcomes] = {}
+    facts: dict[str, tuple[frozenset[TestKey], bytes]] = {}  # each with the tests that were run to learn it
 
 
 class Known(NamedTuple):
@@ -71,7 +72,7 @@ class Known(NamedTuple):
 class Memory:
     """Make it before collecting, since it reads the files as they are on disk."""
 
-    def __init__(self, suite: "Suite", plan: ProbePlan, scope: Scope) -> None:
+    def __init__(self, suite: Suite, plan: ProbePlan, scope: Scope) -> None:
         assert suite.loaded
         project, slot, (commit, environment) = suite.project, suite.slot, suite.loaded
         files, layout = suite.files.facts_under(slot.tree), project.layout(commit)
@@ -89,7 +90,7 @@ class Memory:
             {path: facts.digest for path, facts in suite.files.facts_under(slot.root / "venv").items()},
             {path: facts.digest for path, facts in files.items()},
             sorted(prose),
-            (project.config_digest, suite.pytest_args, plan.sites, scope),
+            (project.config_digest, suite.pytest_args, slot.is_strict, plan.sites, scope),
         )
         old = None if project.is_fresh else read_kept(self._key, _Record)
         is_comparable = old and old.loose.keys() <= self._now.loose.keys() and stamps_of(old.outside) == old.outside
@@ -154,6 +155,10 @@ class Memory:
         for name, outcomes in self._old.variants.items():
             kills = [kill for kill in outcomes.kills if kill.ran <= self._unchanged]
             now.variants[name] = _Outcomes(kills, outcomes.survived if is_same_suite else b"")
+        # A fact may name lines of a test file.
+        moved = {path for path in self._changed_files & self._old.modules.keys() if not self._has_only_grown(path)}
+        in_place = self._unchanged.difference(test.key for test in now.tests if test.path in moved)
+        now.facts = {name: fact for name, fact in self._old.facts.items() if fact[0] <= in_place}
         self._may_keep, self._is_altered = THE_WORLD not in own, not is_same_suite or bool(self._changed_files)
         self.is_repeatable = THE_WORLD not in every and not any(run.result.is_red for run in now.runs.values())
         self.save()
@@ -181,10 +186,23 @@ class Memory:
         self._is_altered |= survived != outcomes.survived
         outcomes.survived = survived
 
+    def fact(self, question: object, tests: Collection[TestKey], kind: type[Fact]) -> Fact | None:
+        """What was learned by running just these tests. `question` is anything else that the answer depends on."""
+        kept = self._now.facts.get(digest(question, sorted(tests)))
+        return msgpack.decode(kept[1], type=kind) if kept else None
+
+    def add_fact(self, question: object, tests: Collection[TestKey], answer: object) -> None:
+        self._now.facts[digest(question, sorted(tests))] = frozenset(tests), msgpack.encode(answer)
+        self._is_altered = True
+
     def save(self) -> None:
         if self._may_keep and self._is_altered:
             keep(self._key, self._now)
         self._is_altered = False
+
+    def _has_only_grown(self, path: str) -> bool:
+        old, now = (zlib.decompress(record.modules.get(path, zlib.compress(b""))) for record in (self._old, self._now))
+        return now.startswith(old)
 
     def _is_as_it_was(self, contacts: Collection[str]) -> bool:
         if THE_WORLD in contacts or (ANY_FILE in contacts and self._changed_files):
@@ -230,10 +248,6 @@ class Memory:
                 is_trusted = bool(self._now.state) and not _leaves_state(key, runs, left_by)
         if not self._now.state and self._unchanged != runs.keys():
             self._unchanged = set()
-
-
-class RunMemory:
-    """Unused."""
 
 
 def _tests_in(bits: bytes, tests: list[TestCase]) -> set[TestKey]:

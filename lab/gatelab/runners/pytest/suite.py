@@ -16,7 +16,6 @@ from gatelab.runners.pytest.environments.environment import Environment
 from gatelab.runners.pytest.fingerprints import FileReader
 from gatelab.runners.pytest.messages import Collected, Ready, TestKey
 from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan
-from gatelab.runners.pytest.reuse import RunMemory
 from gatelab.runners.pytest.session import EVERYTHING, Limit, Scope, Session
 from gatelab.runners.pytest.slot import Slot
 from gatelab.runners.pytest.worker_process import WorkerEnded, WorkerProcess
@@ -39,7 +38,6 @@ class Suite:
         self._ready: Ready | None = None
         self._started_for: object = None
         self.may_pause = True
-        self.memory: RunMemory | None = None
         self._paused: dict[tuple[str, Scope], WorkerProcess | None] = {}
         self.loaded: tuple[str, Environment] | None = None
 

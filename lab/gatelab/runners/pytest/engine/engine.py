@@ -12,7 +12,7 @@ from typing import Any
 from gatelab.git.files import Files
 from gatelab.languages.python.source import Edit, Site, Variant, entry_of, files_of, first_line
 from gatelab.model.evidence import Detection
-from gatelab.model.outcomes import MutantOutcome
+from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.runners.pytest.baseline import Baseline
 from gatelab.runners.pytest.engine.in_batch import InBatch
 from gatelab.runners.pytest.engine.in_fork import InFork, NotInMemory
@@ -28,7 +28,7 @@ _UNCOVERED = Detection(MutantOutcome.UNCOVERED)
 
 class Engine:
     def __init__(self, suite: Suite, baseline: Baseline, parent: Session | None) -> None:
-        self.suite, self.baseline, self._loaded = suite, baseline, suite.loaded
+        self.suite, self.baseline = suite, baseline
         self._bench = Workbench(suite, baseline, parent)
         self._batch, self._fork = InBatch(self._bench), InFork(self._bench)
 
@@ -66,16 +66,22 @@ class Engine:
 
     def trace(self, tests: Collection[TestKey], calls_from: Sequence[str] = ()) -> dict[TestKey, TestRun]:
         """Run these tests on the unaltered code, with no others but those that they are known to need."""
-        bench, runs = self._bench, dict[TestKey, TestRun]()
-        options: dict[str, Any] = {"trace": True, "watch_calls_from": calls_from}
-        sequence = bench.steps.needed_by(tests)
-        if self.baseline.left_by.keys().isdisjoint(sequence) and all(map(bench.steps.stands_alone, sequence)):
-            runs = {
-                k: run for k in filter(bench.set_ups.suits, sequence) if (run := bench.run_after_set_up(k, **options))
-            }
+        bench, memory, runs = self._bench, self.baseline.memory, dict[TestKey, TestRun]()
+        sequence, options = bench.steps.needed_by(tests), dict[str, Any](trace=True, watch_calls_from=calls_from)
+        are_apart = self.baseline.left_by.keys().isdisjoint(sequence) and all(map(bench.steps.stands_alone, sequence))
+        if are_apart and not self.baseline.lasting:
+            for key in sequence:
+                known = memory.fact(options, [key], TestRun) if memory else None
+                if run := known or (bench.run_after_set_up(key, **options) if bench.set_ups.suits(key) else None):
+                    runs[key] = run
+        else:
+            memory = None
         if rest := [key for key in sequence if key not in runs]:
             with self.clean_session() as session:
                 runs |= session.run(rest, self.suite.patient_limit, **options).by_test
+        for key, run in runs.items():
+            if memory and run.result is Result.PASSED:
+                memory.add_fact(options, [key], run)
         return {key: runs[key] for key in sequence if key in tests and key in runs}
 
     def fresh_session(self, files: Files, scope: Scope) -> AbstractContextManager[Session]:
@@ -87,12 +93,6 @@ class Engine:
         """On the unaltered code, collected with the baseline's markers. No test has run in it."""
         self._bench.tidy()
         return self._bench.clean_session()
-
-    def resume(self) -> None:
-        """After `close`, when the suite may have held another commit meanwhile."""
-        if self.suite.loaded != self._loaded and self._loaded:
-            self.suite.load(*self._loaded)
-        self.suite.slot.set_strict(True)
 
     def close(self) -> None:
         self._bench.close()

@@ -6,12 +6,12 @@ from functools import partial
 from gatelab.git.files import Files
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
+from gatelab.runners.interface import COLLECTION
 from gatelab.runners.pytest.engine.workbench import HINTS, Places, Workbench
 from gatelab.runners.pytest.messages import TestKey, TestRun
 from gatelab.runners.pytest.session import Runs, Scope, Session
 from gatelab.runners.pytest.suite import CouldNotCollect
 
-COLLECTION = "collection"  # a kill names this in place of a test, where an import broke
 _COLLECTION: TestKey = (COLLECTION, 0)
 
 
