@@ -209,6 +209,15 @@ def test_the_forecast_follows_the_pace_and_comes_true():
     assert (then.headline, then.as_of) == ("Ready to block", early.forecast.ready_on)
 
 
+def test_the_route_starts_with_the_doctor_while_too_many_tasks_are_unmeasured():
+    found = summary([*TASKS[:59], *(structs.replace(t, failure=Failure(Obstacle.TESTS, "no")) for t in TASKS[59:68])])
+    assert (found.route[0].is_done, found.route[0].commands[0], found.forecast.ready_on) == (
+        False,
+        "gatelab doctor",
+        None,
+    )
+
+
 def test_no_date_is_forecast_for_a_gate_that_errs_too_often():
     found = summary([*TASKS[:47], *map(flagged, range(47, 50))])
     assert (found.forecast.ready_on, found.route[3].is_done) == (None, False)

@@ -51,6 +51,11 @@ class Criterion(Struct, frozen=True, rename="camel"):
     verdict: Verdict | None = None  # of the tasks that it counts
     heads: tuple[str, ...] = ()  # the false positives or critical misses that it counts
 
+    @property
+    def shows_lower_bound(self) -> bool:
+        """The bound that matters is the one that could meet it, or the one that has disproved it."""
+        return self.higher_is_better != (self.status is Readiness.NOT_READY)
+
 
 class Standing(Struct, frozen=True, rename="camel"):
     """Readiness on one window."""
@@ -64,6 +69,10 @@ class Standing(Struct, frozen=True, rename="camel"):
 
     def unmet(self, *topics: Topic) -> list[Criterion]:
         return [c for c in self.criteria if c.status is not Readiness.READY and (c.topic in topics or not topics)]
+
+    @property
+    def failures(self) -> list[str]:
+        return [criterion.name for criterion in self.criteria if criterion.status is Readiness.NOT_READY]
 
     @property
     def false_positive_rate(self) -> Rate:
@@ -198,7 +207,7 @@ def _detection(evaluation: Evaluation, fault: Fault) -> Criterion:
     elif rate.of and not is_high:
         step = f"Read the {fault} trials that were not caught."
     elif evaluation.trials.is_empty():
-        step = "Run `gatelab inject`."
+        step = "No fault has been tried yet; run `gatelab inject`."
     else:
         step = f"Run `gatelab inject` on more history: each fault needs {plural(needs.min_tasks_per_fault, 'task')}."
     wanted = f"{percent(needs.min_detection_rate)}, on {plural(needs.min_tasks_per_fault, 'task')}"

@@ -34,18 +34,21 @@ def route(evaluation: Evaluation, to_warn: Criterion, back_test: Standing, live:
     has_begun = mode is not Mode.SHADOW
     judged = live if live.tasks else back_test
     faults = live.unmet(Topic.DETECTION)
-    errors = [each for each in judged.criteria if each.calls_for_tuning]
+    errors = [each for each in _over_limit(judged) if each.calls_for_tuning]
     waiting = live.unmet(Topic.WINDOW)
     labels = live.unmet(Topic.FALSE_POSITIVES, Topic.CRITICAL_MISSES, Topic.COVERAGE)
     short = needs.min_tasks_for_warn - len(evaluation.history.tasks)
     is_labelled = has_begun or to_warn.status is Readiness.READY
     gather = ("gatelab import --github", f"gatelab replay --since {live.start or 'DATE'}")
+    unmeasured = [each for each in _over_limit(judged) if not each.calls_for_tuning]
+    too_few = f"Replay at least {plural(short, 'more task')}." if short > 0 and not has_begun else ""
+    replay = f"gatelab replay --last {max(100, needs.min_tasks_for_warn)}"
     return [
         Step(
             "Replay history",
-            (f"gatelab replay --last {max(100, needs.min_tasks_for_warn)}",),
-            has_begun or short <= 0,
-            f"Replay at least {plural(short, 'more task')}." if short > 0 else "",
+            ("gatelab doctor", replay) if unmeasured else (replay,),
+            not unmeasured and not too_few,
+            _advice(unmeasured) or too_few,
         ),
         Step("Inject faults", ("gatelab inject",), not faults, _advice(faults)),
         Step("Label a sample of history", ("gatelab review",), is_labelled, "" if is_labelled else to_warn.next_step),
@@ -71,7 +74,7 @@ def route(evaluation: Evaluation, to_warn: Criterion, back_test: Standing, live:
             "Label the tasks of those days",
             ("gatelab review",),
             not labels and not waiting,
-            _advice([each for each in labels if not each.calls_for_tuning]) if live.tasks else "",
+            _advice([each for each in labels if each not in _over_limit(live)]) if live.tasks else "",
         ),
         Step(
             "Promote to block",
@@ -82,13 +85,15 @@ def route(evaluation: Evaluation, to_warn: Criterion, back_test: Standing, live:
     ]
 
 
-def forecast(evaluation: Evaluation, past: Basis, current: Basis, live: Standing, now: datetime) -> Forecast:
+def forecast(
+    evaluation: Evaluation, past: Basis, current: Basis, back_test: Standing, live: Standing, now: datetime
+) -> Forecast:
     """Supposes that the tasks to come are like those replayed, and that they are labelled at once."""
     needs, tasks = evaluation.policy.promotion, past.tasks
     if live.readiness is Readiness.READY:
         return Forecast(now.date(), "Every criterion is met today.")
-    if hopeless := [each.name for each in live.criteria if each.status is Readiness.NOT_READY]:
-        return Forecast(None, f"Waiting will not make this policy ready. It fails on: {'; '.join(hopeless)}.")
+    if live.failures:
+        return Forecast(None, f"Waiting will not make this policy ready, because of: {'; '.join(live.failures)}.")
     last = evaluation.history.tasks[-1].merged_at
     start = max(evaluation.history.tasks[0].merged_at, last - _PACE_IS_OVER)
     days, recent = (last - start) / timedelta(days=1), int((tasks["merged_at"] > start).sum())
@@ -102,17 +107,23 @@ def forecast(evaluation: Evaluation, past: Basis, current: Basis, live: Standing
         share = percent(tally.false_alarms / (tally.good_tasks or 1))
         text = f"Waiting is unlikely to make this policy ready: it has stopped about {share} of good tasks."
         return Forecast(None, f"{text} Tune it first.", weekly)
+    if noisy := [each.name for each in _over_limit(live if live.tasks else back_test)]:
+        return Forecast(None, f"No date can be forecast while this is over its limit: {'; '.join(noisy)}.", weekly)
     ready_on = now.date() + timedelta(days=math.ceil(max(more * days / recent, needs.min_warn_days - live.days, 0)))
-    conditions = ["warn mode starts today"] if evaluation.policy.mode is Mode.SHADOW else []
-    if past.tasks["label"].is_null().all() or past.waiting:
-        conditions.append("the unlabelled alerts prove right")
-    conditions.append("the other criteria hold")
+    conditions = "warn mode starts today and " if evaluation.policy.mode is Mode.SHADOW else ""
     wanted = f"needs about {plural(more, 'more task')} in warn mode" if more else "has enough tasks"
     text = (
-        f"At {weekly:g} measured tasks a week, the gate can be ready on {ready_on}, if {' and '.join(conditions)}. "
-        f"The false-positive rate {wanted}."
+        f"At {weekly:g} measured tasks a week, the gate can be ready on {ready_on}, if {conditions}the other criteria "
+        f"hold. The false-positive rate {wanted}."
     )
+    if past.waiting:
+        text += " Any unlabelled alert that proves wrong will put the date back."
     return Forecast(ready_on, text, weekly, more)
+
+
+def _over_limit(standing: Standing) -> list[Criterion]:
+    """Those that more of the same evidence would not meet."""
+    return [each for each in standing.unmet() if each.calls_for_tuning or (each.verdict and each.rate and each.rate.of)]
 
 
 def _advice(criteria: list[Criterion]) -> str:

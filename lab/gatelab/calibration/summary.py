@@ -118,7 +118,7 @@ def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime)
         back_test=back_test,
         live=live,
         route=steps,
-        forecast=forecast(evaluation, past_basis, current_basis, live, now),
+        forecast=forecast(evaluation, past_basis, current_basis, back_test, live, now),
         next_steps=[step.detail for step in steps if step.detail and not step.is_done],
         notices=[*_label_notices(evaluation), *_mode_notices(evaluation)],
         by_code={code: _for_code(tasks, code, standing(evaluation, window, basis, code)) for code in Code},
@@ -164,9 +164,8 @@ def _headline(judged: Standing, live: Standing) -> str:
 def _why(mode: Mode, judged: Standing, live: Standing) -> str:
     if live.readiness is Readiness.READY:
         return f"Every criterion is met on {plural(live.tasks, 'task')} that the gate judged live."
-    for each in (live, judged):
-        if failed := [criterion.name for criterion in each.criteria if criterion.status is Readiness.NOT_READY]:
-            return f"The evidence shows that this policy fails on: {'; '.join(failed)}."
+    if failed := dict.fromkeys([*judged.failures, *live.failures]):
+        return f"The evidence shows that this policy fails on: {'; '.join(failed)}."
     if mode is Mode.SHADOW:
         return "Only tasks judged live in warn mode count towards blocking, and the gate is still in shadow mode."
     if not live.tasks:

@@ -69,17 +69,16 @@ def _point_to(folder: Path, as_json: bool) -> None:
 
 
 def _write_report(name: str, workspace: "Workspace", result: "Report", folder: Path) -> None:
-    from gatelab.report.promotion import report_files
-    from gatelab.store.store import Store
+    from gatelab.workflows.report_page import report_files_of
     from gatelab.workflows.requirement_trees import requirement_trees
 
-    repository, load = workspace.repository, Store(workspace.store_path).evidence
+    repository = workspace.repository
     try:
         trees = requirement_trees(workspace, head) if (head := repository.find("HEAD")) else []
     except UsageError as error:  # readiness does not rest on the tree as it is today
         print(printable(f"The report leaves out the requirement tree. {error}"), file=sys.stderr)
         trees = []
-    for file, text in report_files(name, result.evaluation, result.summary, load, trees).items():
+    for file, text in report_files_of(name, workspace, result, trees).items():
         write_output(folder / file, text)
 
 

@@ -48,6 +48,10 @@ def read_labels(path: Path, resolve: Resolver, default_author: str, at: datetime
     return [label for _, label in labels.values()]
 
 
+def has_column(path: Path, name: str) -> bool:
+    return any(name in row for _, row in _rows(path))
+
+
 def _label(row: dict[str, str], resolve: Resolver, default_author: str, at: datetime) -> Label | None:
     if not row["label"] or (fold(row["label"]), fold(row["commit"])) == ("label", "commit"):
         return None

@@ -33,7 +33,7 @@ def show_summary(summary: Summary) -> None:
     for each in (*summary.criteria, summary.step_to_warn):
         name = f"{each.name} (to warn)" if each is summary.step_to_warn else each.name
         name = f"{name} (bookkeeping)" if each.fault and each.fault.is_bookkeeping else name
-        shown, bound = (figure(each.rate), bounded(each.rate, each.higher_is_better)) if each.rate else ("", "")
+        shown, bound = (figure(each.rate), bounded(each.rate, each.shows_lower_bound)) if each.rate else ("", "")
         rows.add_row(
             name, cell(*_STATUS[each.status]), ", ".join(filter(None, (shown, each.figure))), bound, each.needs
         )
@@ -72,9 +72,9 @@ def show_trials(trials: Sequence[Trial]) -> None:
             reported = ", ".join(f"{code} {count}" for code, count in detections.matrix[fault].items() if count)
             if variants:
                 rate = detections.by_fault[fault]
-                rows.add_row(cell(fault, "bold"), figure(rate), bounded(rate, higher_is_better=True), reported)
+                rows.add_row(cell(fault, "bold"), figure(rate), bounded(rate, is_lower=True), reported)
             for name, each in variants.items():
-                rows.add_row(f"  {name.partition('/')[2]}", figure(each), bounded(each, higher_is_better=True))
+                rows.add_row(f"  {name.partition('/')[2]}", figure(each), bounded(each, is_lower=True))
         if rows.row_count:
             console().print(rows, "")
     controls = table("control", "added a finding")

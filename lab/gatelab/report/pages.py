@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from gatelab.model import wording
+from gatelab.report import glossary
 
 if TYPE_CHECKING:
     from gatelab.calibration.bounds import Rate
@@ -20,15 +21,16 @@ def render(template: str, **values: object) -> str:
 def figure(rate: "Rate") -> str:
     if rate.tasks is None or rate.share is None:
         return wording.rate(rate.count, rate.of)
-    return f"{wording.percent(rate.share)} over {wording.plural(rate.tasks, 'task')} ({rate.count:,} of {rate.of:,})"
+    trials = f"{rate.count:,} of {wording.plural(rate.of, 'trial')}"
+    return f"{wording.percent(rate.share)} over {wording.plural(rate.tasks, 'task')} ({trials})"
 
 
-def bounded(rate: "Rate", higher_is_better: bool = False) -> str:
+def bounded(rate: "Rate", is_lower: bool = False) -> str:
     """The bound on the side that matters."""
-    limit = rate.lower if higher_is_better else rate.upper
+    limit = rate.lower if is_lower else rate.upper
     if limit is None:
         return ""
-    return f"{'at least' if higher_is_better else 'at most'} {wording.bound(limit, not higher_is_better)}"
+    return f"{'at least' if is_lower else 'at most'} {wording.bound(limit, not is_lower)}"
 
 
 @cache
@@ -50,11 +52,13 @@ def _environment(is_html: bool) -> Environment:
     environment.filters |= {
         "rate": figure,
         "kills": lambda kills: wording.rate(kills.detected, kills.of),
+        "share_of": wording.rate,
         "bounded": bounded,
         "percent": wording.percent,
         "plural": wording.plural,
         "with_code": _html_with_code if is_html else _markdown_with_code,
     }
+    environment.globals["glossary"] = glossary
     return environment
 
 

@@ -1,83 +1,81 @@
 """The promotion report's files."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import base64
+import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
+
+from markupsafe import Markup
 
 from gatelab.calibration import rates
 from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.calibration.summary import Summary
-from gatelab.gate.judge import Hearing
 from gatelab.ledgers.arc.outline import Outline
-from gatelab.model.evidence import Evidence
-from gatelab.model.judgement import Judgement
-from gatelab.model.outcomes import Verdict
-from gatelab.model.records import Fault
-from gatelab.report import plots
+from gatelab.model.wording import percent, plural
+from gatelab.report import listings, plots
 from gatelab.report.documents import as_json
 from gatelab.report.pages import render
-from gatelab.report.standing import hunk_standings
+from gatelab.report.task_views import Sources, task_views
 
-MOST_TASKS_SHOWN = 300
-MOST_NODES_SHOWN = 500
-_URGENCY = [Verdict.FLAG, Verdict.REVIEW, Verdict.UNMEASURED, Verdict.PASS, Verdict.SKIP]
+_MOST_NODES_SHOWN = 500
 
 
 @dataclass(frozen=True)
-class TaskView:
-    judgement: Judgement
-    labels: dict[str, str]  # by source
-    case: Hearing
-    standings: dict[str, str]  # by hunk
+class Subject:
+    """What the report says of the repository, besides its figures."""
+
+    name: str
+    branch: str = ""
+    trees: Sequence[Outline] = ()
+    to_label: Collection[str] = ()  # heads
+    seed: int = 0  # of the draw that those hold
 
 
-def report_files(
-    name: str,
-    evaluation: Evaluation,
-    summary: Summary,
-    load: Callable[[Collection[str]], Iterable[tuple[str, Evidence]]],
-    trees: Sequence[Outline] = (),
-) -> dict[str, str]:
+def report_files(subject: Subject, evaluation: Evaluation, summary: Summary, sources: Sources) -> dict[str, str]:
     """Each file's text, by its name."""
-    policy = evaluation.policy
-    columns = ("label", *(f"{source}_label" for source in SOURCES))
-    curves = {column: rates.false_positive_rate_over_time(evaluation.tasks, column) for column in columns}
-    column = next((column for column, points in curves.items() if points.height > 1), None)
-    operators = summary.kill_rates["operator"]
     values = {
-        "name": name,
+        "subject": subject,
         "summary": summary,
-        "policy": policy,
-        "task_count": evaluation.tasks.height,
-        "trees": trees,
-        "most_nodes": MOST_NODES_SHOWN,
+        "policy": evaluation.policy,
+        "history": evaluation.history,
+        "most_nodes": _MOST_NODES_SHOWN,
+        "fault_kinds": rates.FAULT_KINDS,
         "mistakes": [trial for trial in evaluation.scored_trials if trial.is_a_mistake],
     }
+    script = files("gatelab.report").joinpath("templates/report.js").read_text("utf-8")
     page = render(
         "report.html",
         **values,
-        expected={fault: fault.code for fault in Fault},
-        tasks=_task_views(evaluation, summary, load),
-        curve=column
-        and plots.inline(plots.false_positives_over_time(curves[column], policy.promotion.max_false_positive_rate), ""),
-        curve_source=(column or "").removesuffix("label").rstrip("_"),
-        operator_plot=operators
-        and plots.inline(plots.rates_against(operators, policy.min_kill_rate, "Mutants detected", "Operator"), ""),
+        tasks=task_views(evaluation, summary, subject.to_label, sources),
+        of_patch=listings.of_patch,
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        curve=_curve(evaluation),
+        operator_plot=_operator_plot(summary, evaluation.policy.min_kill_rate),
     )
     return {"report.html": page, "report.md": render("report.md", **values), "report.json": as_json(summary)}
 
 
-def _task_views(
-    evaluation: Evaluation, summary: Summary, load: Callable[[Collection[str]], Iterable[tuple[str, Evidence]]]
-) -> list[TaskView]:
-    """Newest first. Past the limit, critical misses come before flags, and flags before the rest."""
-    history, judgements = evaluation.history, evaluation.judgements
-    misses = {head for source in summary.by_source.values() for head in source.critical_misses}
-    newest_first = history.tasks[::-1]
-    ranked = sorted(newest_first, key=lambda t: (t.head not in misses, _URGENCY.index(judgements[t.head].verdict)))
-    evidence = dict(load({task.evidence_id for task in ranked[:MOST_TASKS_SHOWN]}))
-    views = []
-    for task in (task for task in newest_first if task.evidence_id in evidence):
-        labels = {s: f"{label.label} ({label.by})" for s in SOURCES if (label := history.label_of(task, [s]))}
-        case = Hearing(evidence[task.evidence_id], evaluation.policy, history.attestations)
-        views.append(TaskView(judgements[task.head], labels, case, hunk_standings(case)))
-    return views
+def _curve(evaluation: Evaluation) -> tuple[Markup, str] | None:
+    """With the source of its labels, if the policy does not count that."""
+    limit = evaluation.policy.promotion.max_false_positive_rate
+    for source, column in (("", "label"), *((source, f"{source}_label") for source in SOURCES)):
+        points = rates.false_positive_rate_over_time(evaluation.tasks, column)
+        if points["merged_at"].n_unique() > 1:
+            day, count, of = points.row(-1)
+            description = (
+                f"A line plot of false positives over time. By {day:%Y-%m-%d}, the gate had stopped {count} of "
+                f"{plural(of, 'labelled good task')}. The limit is {percent(limit)}."
+            )
+            return plots.inline(plots.false_positives_over_time(points, limit), description), source
+    return None
+
+
+def _operator_plot(summary: Summary, required: float) -> Markup | None:
+    operators = {name: rate for name, rate in summary.kill_rates["operator"].items() if rate.of}
+    if not operators:
+        return None
+    under = [name for name, rate in operators.items() if (rate.share or 0) < required]
+    description = f"A bar plot of the kill rate by operator. Under {percent(required)}: {', '.join(under) or 'none'}."
+    return plots.inline(plots.rates_against(operators, required, "Mutants detected", "Operator"), description)

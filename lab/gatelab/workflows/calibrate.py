@@ -1,8 +1,9 @@
 """Reports and comparisons, from the store alone. No test is run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from gatelab.git.tasks import task_of
 from gatelab.inputs.documents import convert
 from gatelab.inputs.project_files import read_policy
 from gatelab.model.errors import UsageError
+from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Attestation, Waiver
 from gatelab.model.policy import Policy
 from gatelab.model.records import Label, RolloutStep, Sample, StoredVerdict, Trial
@@ -25,6 +27,7 @@ from gatelab.workflows.stored import require_tasks
 from gatelab.workflows.workspace import Workspace
 
 SHIPPED_POLICIES = Path(__file__).parents[1] / "policies"
+_READ_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def report(workspace: Workspace, policy: Policy, now: datetime | None = None) ->
 
 
 def tune(workspace: Workspace, policy: Policy) -> tuning.Tuning:
-    return tuning.tune(evaluations(workspace, [policy])[0], Store(workspace.store_path).evidence)
+    return tuning.tune(evaluations(workspace, [policy])[0], partial(_evidence, Store(workspace.store_path)))
 
 
 def compare(workspace: Workspace, first: Policy, second: Policy) -> comparison.Comparison:
@@ -75,7 +78,7 @@ def evaluations(workspace: Workspace, policies: Sequence[Policy]) -> list[Evalua
         for policy in policies:
             store.check_policy(policy)
         history = load_history(workspace, store)
-        return evaluate(history, store.evidence(history.evidence_ids), policies)
+    return evaluate(history, _evidence(store, history.evidence_ids), policies)
 
 
 def load_history(workspace: Workspace, store: Store) -> History:
@@ -114,6 +117,13 @@ def is_file_of(path: Path, policy: Policy) -> bool:
         return read_policy(path) == policy
     except UsageError as error:
         raise UsageError(f"{path} exists and is not a policy, so it was left alone; name another file.") from error
+
+
+def _evidence(store: Store, ids: Collection[str]) -> Iterator[tuple[str, Evidence]]:
+    """DuckDB keeps what it has read until the store is closed, so a large store is read in parts."""
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), _READ_AT_ONCE):
+        yield from store.evidence(ordered[start : start + _READ_AT_ONCE])
 
 
 def _distinct(first: Policy, second: Policy) -> list[Policy]:

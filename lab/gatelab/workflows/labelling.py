@@ -1,7 +1,7 @@
 """Draws the tasks to label, and records labels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from gatelab.calibration.evaluation import SOURCES, Evaluation
 from gatelab.calibration.history import History
 from gatelab.calibration.sampling import alerts_in, next_draw
 from gatelab.calibration.window import to_label
-from gatelab.inputs.label_sheet import read_labels, sheet_text
+from gatelab.inputs.label_sheet import has_column, read_labels, sheet_text
 from gatelab.model.errors import UsageError
 from gatelab.model.judgement import Finding
 from gatelab.model.records import Label, Sample, StoredVerdict
@@ -29,8 +29,11 @@ class Worklist:
 
     def unlabelled(self) -> list[StoredVerdict]:
         history = self.evaluation.history
+        missing = {head for head in self.sample.population if not history.label_of(history.by_head[head], ["human"])}
+        if not missing:  # then no label rests on a draw
+            return []
         waiting = [task for task in self.sampled if not history.is_labelled_since_drawn(task, ["human"])]
-        return waiting + [task for task in self.queued if not history.label_of(task, ["human"])]
+        return waiting + [task for task in self.queued if task.head in missing]
 
 
 def planned(evaluation: Evaluation, size: int | None = None, seed: int | None = None) -> Worklist:
@@ -80,8 +83,10 @@ def import_sheet(workspace: Workspace, path: Path, by: str | None) -> tuple[int,
     store = Store(workspace.store_path)
     history = load_history(workspace, store)
     labels = _read_sheet(workspace, history, path, by)
+    draws = _draw_behind(workspace, labels) if has_column(path, "draw") else []
+    history = replace(history, samples=[*history.samples, *draws])
     new = [label for label in labels if _is_news(history, label)]
-    store.add(new)
+    store.add([*draws, *new])
     return len(labels), len(new)
 
 
@@ -95,6 +100,16 @@ def holds_unsaved_labels(workspace: Workspace, path: Path) -> bool:
     except UsageError:
         return True
     return any((each.commit, each.finding, each.source, each.label, each.reason) not in saved for each in labels)
+
+
+def _draw_behind(workspace: Workspace, labels: list[Label]) -> list[Sample]:
+    """The report's page writes nothing to the store, so the draw that it showed is recorded with its labels.
+
+    Nobody chose that draw: its seed is the one already in use.
+    """
+    work = planned(evaluations(workspace, [workspace.policy(None)])[0])
+    fresh = {task.head for task in work.sampled if not work.evaluation.history.was_drawn(task)}
+    return [structs.replace(work.sample, at=label.at) for label in labels if label.commit in fresh][:1]
 
 
 def _read_sheet(workspace: Workspace, history: History, path: Path, by: str | None) -> list[Label]:
