@@ -3,6 +3,7 @@ from msgspec import structs
 import generated as made
 from gatelab.calibration.tuning import tune
 from gatelab.inputs.project_files import read_policy
+from gatelab.model.doubt import Doubt, Reason, Ruling
 from gatelab.model.outcomes import Mode
 from gatelab.model.policy import DEFAULT_POLICY, Policy
 from gatelab.store.store import Store
@@ -47,6 +48,17 @@ def test_it_never_buys_fewer_false_alarms_with_a_critical_miss():
 def test_it_tightens_a_policy_that_lets_bad_tasks_through_and_steps_back_from_block():
     found = tuned(policy=Policy("lax", Mode.BLOCK, min_kill_rate=0.25))
     assert (found.policy.min_kill_rate, found.policy.mode) == (0.6, Mode.WARN)
+
+
+def test_it_searches_the_rulings_on_doubts():
+    def for_another_platform(each):
+        (change,) = each.changes
+        extra = structs.replace(change, line=9, end_line=9, is_new=True, doubts=(Doubt(Reason.OTHER_PLATFORM),))
+        return structs.replace(each, changes=(change, extra))
+
+    tasks = [for_another_platform(made.evidence(number)) for number in range(9)]
+    found = tuned(tasks, [made.label(each) for each in tasks])
+    assert found.policy.doubts == {Reason.OTHER_PLATFORM: Ruling.ACCEPT}
 
 
 def test_with_few_labels_or_a_models_it_says_how_little_that_shows():

@@ -12,7 +12,7 @@ from gatelab.model.change import Hunk
 from gatelab.model.wording import plural, printable
 
 _HEADER = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_MOST_LINES, _WIDEST = 200, 400
+_MOST_LINES, _WIDEST, _LONGEST_MARKED = 200, 400, 2000
 _BEFORE, _AFTER = 3, 8  # lines shown around a finding, which for a test is at its first line
 
 
@@ -52,7 +52,7 @@ def of_file(text: str, at_fault: int) -> list[Line]:
 
 def marked_change(before: str, after: str) -> tuple[Markup, Markup]:
     """Both texts, with the words that differ marked."""
-    old, new = (re.findall(r"\w+|[^\w\s]+|\s+", _cut(printable(text))) for text in (before, after))
+    old, new = (re.findall(r"\w+|[^\w\s]+|\s+", _cut(printable(text), _LONGEST_MARKED)) for text in (before, after))
     removed, added = Markup(), Markup()
     for action, i, j, k, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         gone, come = "".join(old[i:j]), "".join(new[k:end])
@@ -100,5 +100,5 @@ def _remark(text: str) -> Line:
     return Line(None, None, "", _cut(text))
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _WIDEST else f"{text[:_WIDEST]} …"
+def _cut(text: str, most: int = _WIDEST) -> str:
+    return text if len(text) <= most else f"{text[:most]} …"

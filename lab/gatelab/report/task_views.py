@@ -102,6 +102,7 @@ def _body(evaluation: Evaluation, task: StoredVerdict, evidence: Evidence, sourc
         survivors=list(dict.fromkeys(mutant for score in hearing.scores for mutant in score.missed)),
         excerpt=excerpt,
         passages=passages,
+        signed=lambda lines, sign: "\n".join(line[2:] for line in lines if line.startswith(sign)),
         marked_change=listings.marked_change,
         label_of=lambda finding: history.current_labels.get((task.head, finding.id, "human")),
     )
