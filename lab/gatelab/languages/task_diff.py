@@ -72,14 +72,10 @@ class TaskDiff:
             or (self.layout.role(change.path) is Role.INFRASTRUCTURE and "160000" in (change.mode, change.old_mode))
         ]
 
-    @property
-    def is_for_a_command(self) -> bool:
-        return isinstance(self.layout, CommandLayout)
-
     @cached_property
     def text_files(self) -> "dict[FileChange, TextFile]":
         """Where a command runs the tests, every file of the product is compared line by line."""
-        if not self.is_for_a_command:
+        if not isinstance(self.layout, CommandLayout):
             return {}
         from gatelab.languages.text.hunks import TextFile
 
