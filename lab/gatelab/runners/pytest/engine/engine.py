@@ -5,7 +5,7 @@ failure only if the unaltered code passes the same tests through the same path, 
 """
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -20,6 +20,7 @@ from gatelab.runners.pytest.engine.on_import import judge_on_import
 from gatelab.runners.pytest.engine.swaps import swap_request
 from gatelab.runners.pytest.engine.workbench import SURVIVED, Places, Workbench
 from gatelab.runners.pytest.messages import TestKey, TestRun
+from gatelab.runners.pytest.reuse import Fact
 from gatelab.runners.pytest.session import Scope, Session
 from gatelab.runners.pytest.suite import Suite
 
@@ -83,6 +84,18 @@ class Engine:
             if memory and run.result is Result.PASSED:
                 memory.add_fact(options, [key], run)
         return {key: runs[key] for key in sequence if key in tests and key in runs}
+
+    def remembered(
+        self, question: object, tests: Collection[TestKey], kind: type[Fact], find: Callable[[], Fact]
+    ) -> Fact:
+        """`find` may run only these tests. `question` is all else that its answer depends on, besides the files."""
+        memory = self.baseline.memory
+        answer = memory.fact(question, tests, kind) if memory else None
+        if answer is None:
+            answer = find()
+            if memory:
+                memory.add_fact(question, tests, answer)
+        return answer
 
     def fresh_session(self, files: Files, scope: Scope) -> AbstractContextManager[Session]:
         """On a fresh import of the code with these files altered, under the guard for altered code."""
