@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gatelab.model.records import StoredVerdict
+from gatelab.store.store import Store
 from gatelab.workflows.receipts import receipt_text
 from support import summary
 
@@ -32,11 +34,17 @@ def test_only_block_mode_stops_a_flagged_task(upload, mode, code):
     assert {"code": "UNJUSTIFIED_DIFF", "path": "upload.py", "line": 3}.items() <= task["findings"][0].items()
 
 
-def test_block_lets_a_normal_risk_task_through_unless_the_policy_widens_it(heavy):
-    in_mode(heavy, "block").write({"shop.py": ("12", "13")})
-    assert not heavy.check().is_blocked
-    set_rules(heavy, {"gatelab-policy.toml": 'version = "v2"\nmode = "block"\nblocking.risks = ["high", "normal"]\n'})
-    assert heavy.check().is_blocked
+def test_block_stops_every_flagged_task_until_something_else_is_marked_high_risk(heavy):
+    assert in_mode(heavy, "block").write({"shop.py": ("12", "13")}).check().is_blocked
+    set_rules(heavy, {"gatelab-policy.toml": 'version = "v2"\nmode = "block"\nblocking.high_risk_paths = "pay/"\n'})
+    printed = heavy.run("check", "--python", heavy.python, "--annotate").stdout
+    assert "does not block the merge: the change touches no high-risk claim or path" in printed
+    assert "\n::warning title=FAILING_TEST,file=test_shop.py,line=" in printed
+
+
+def test_a_check_of_no_change_is_no_live_verdict(shop):
+    assert shop.check().judgement.verdict == "skip"
+    assert Store(shop.path / ".git/gatelab/lab.duckdb").read(StoredVerdict) == []
 
 
 @pytest.mark.parametrize("files", [{"upload.py": "def ("}, {"claims/upload.yaml": "{"}], ids=["source", "claims"])

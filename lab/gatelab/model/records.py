@@ -5,7 +5,6 @@ from enum import StrEnum
 
 from msgspec import Struct, structs
 
-from gatelab.model.digest import digest
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import Code, Mode, Verdict
@@ -39,9 +38,7 @@ class StoredVerdict(Struct, frozen=True):
         return cls(
             evidence_id=evidence.id,
             head_tree=evidence.bindings.head_tree,
-            change_digest=digest(
-                sorted((h.path, h.symbol, h.before, h.after or h.blob * (not h.before)) for h in evidence.hunks)
-            ),
+            change_digest=evidence.change_digest or evidence.id,  # without one, it matches no other
             mode=mode,
             blocked=blocked,
             policy_version=judgement.policy_version,
