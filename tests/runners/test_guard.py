@@ -110,6 +110,19 @@ def test_a_test_that_must_write_outside_passes_and_notices_nothing_falsely(repo,
     assert results_by_command(repo, tool, f"{tool} # harmless", writable=writable) == ["passed", result]
 
 
+@needs_landlock
+def test_tests_on_code_that_they_were_not_written_for_are_confined_even_when_they_fail(repo, precious):
+    head = repo.commit({"tool.sh": f"rm {precious}"})
+    with repo.workspace() as workspace:
+        project = workspace.project(Settings(test_command=REPORT), head, None)
+        with CommandRunner(project) as own, CommandRunner(project) as crossed:
+            crossed.follow(own)
+            crossed.load(head)
+            crossed.retry(run := crossed.run_unaltered(None), run.red())
+    assert run.red()
+    assert precious.exists()
+
+
 def test_a_sandbox_that_stops_nothing_is_not_trusted(repo, precious, tmp_path, no_landlock, monkeypatch):
     (tmp_path / "sandbox-exec").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
     (tmp_path / "sandbox-exec").chmod(0o755)

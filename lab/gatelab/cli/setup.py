@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from gatelab.cli.common import HERE, Jobs, Json, Python, Repo, StoreFile, print_json, progress_display
+from gatelab.cli.common import HERE, Jobs, Json, Python, Repo, StoreFile, print_json
+from gatelab.cli.progress import progress_display
 
 
 def demo(

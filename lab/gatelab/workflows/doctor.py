@@ -1,5 +1,6 @@
 """A preflight: what gatelab finds in a project, and what is missing."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -18,11 +19,9 @@ from gatelab.model.errors import GatelabError, Unmeasurable
 from gatelab.model.outcomes import Result
 from gatelab.model.wording import plural
 from gatelab.runners.confinement import ANYWHERE, CANNOT_CONFINE, can_confine, has_landlock
+from gatelab.runners.interface import Order, Results
 from gatelab.runners.project import Project
-from gatelab.runners.pytest.baseline import Baseline
-from gatelab.runners.pytest.establishing import establish_baseline
-from gatelab.runners.pytest.probe_plan import NO_PROBES
-from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.runner import Runner
 from gatelab.store.store import Store
 from gatelab.workflows.newer_python import unparsed_files
 from gatelab.workflows.progress import Progress, silent
@@ -52,10 +51,9 @@ def examine(workspace: Workspace, python: str | None, progress: Progress = silen
     yield from (Observation("claims", "note", f"no claim was found in {path}") for path in contract.empty_files)
     yield Observation("policy", "ok", f"{policy.version}, in {policy.mode} mode")
     yield _about_the_store(workspace)
-    is_for_a_command = isinstance(layout, CommandLayout)
-    yield _about_the_guard(project, is_for_a_command)
-    progress("Building the environment and running the tests", 0, 0)
-    yield from _try_the_command(project, head) if is_for_a_command else _try_the_tests(project, head)
+    yield _about_the_guard(project, isinstance(layout, CommandLayout))
+    progress("Building the environment", 0, 0)
+    yield from _try_the_tests(project, head)
 
 
 def _about_the_history(workspace: Workspace, head: str) -> Iterator[Observation]:
@@ -119,78 +117,38 @@ def _about_claims(claims: Iterable[Claim]) -> str:
     return counts or "none declared, so each task gets an inferred one"
 
 
-def _try_the_command(project: Project, head: str) -> Iterator[Observation]:
-    from gatelab.runners.command.bench import not_measured
-    from gatelab.runners.command.runner import CommandRunner
-
-    with CommandRunner(project) as runner:
-        try:
-            runner.load(head)
-            yield Observation("environment", "ok", runner.description)
-            yield from (Observation("environment", "note", remark) for remark in runner.remarks)
-            run = runner.run_unaltered(None)
-        except Unmeasurable as error:
-            yield Observation(error.obstacle, "problem", str(error), error.log)
-            return
-    yield from _about_results([(case.result, case.detail) for case in run.cases.values() if case.title], run.seconds)
-    most = project.settings.max_reverts
-    yield _about_the_cost(run.seconds, f"each change that is undone, up to {most}, runs the task's tests again")
-    for case in (case for case in run.cases.values() if not case.title and case.path not in runner.packages.not_run):
-        yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
-    yield Observation("limits", "note", f"not measured: {', '.join(not_measured(runner))}")
-
-
 def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
-    with Suite(project) as suite:
-        try:
-            baseline, session = establish_baseline(suite, head, date.today(), NO_PROBES, lambda test: True)
-            if session:
-                session.close()
-            assert suite.loaded
-            environment = suite.loaded[1]
-            text = f"Python {environment.interpreter.version_text}, {environment.description}"
-            yield Observation("environment", "ok", text)
-            if environment.variables:
-                yield Observation("variables", "ok", f"from the project's files: {', '.join(environment.variables)}")
-            if environment.build_failure:
-                summary, _, log = environment.build_failure.partition("\n")
-                yield Observation("build", "note", f"{summary}; the tests run on the tree as it is", log)
-            baseline.require_a_passing_test()
-            yield from _about_the_run(baseline)
-            if suite.slot.written_outside:
-                shared = min(suite.slot.written_outside)
-                yield Observation("jobs", "note", f"the tests use {shared}, so tasks run one at a time")
-        except Unmeasurable as error:
-            yield Observation(error.obstacle, "problem", str(error), error.log)
+    started = time.monotonic()
+    try:
+        with Runner(project) as runner, runner.open(Order(head, date.today())) as bench:
+            results, summary, lacking, is_shared = bench.results, bench.summary(), bench.lacking, bench.uses_the_machine
+    except Unmeasurable as error:
+        yield Observation(error.obstacle, "problem", str(error), error.log)
+        return
+    python = f"Python {summary.python}, " if summary.python else ""
+    yield Observation("environment", "ok", python + summary.environment)
+    yield from _about_the_results(results, time.monotonic() - started, project.settings.budget)
+    if lacking:
+        yield Observation("history", "problem", lacking)
+    if is_shared:
+        yield Observation("jobs", "note", "the tests use a fixed path or port, so tasks run one at a time")
+    if summary.not_measured:
+        yield Observation("limits", "note", f"not measured: {', '.join(summary.not_measured)}")
 
 
-def _about_the_run(baseline: Baseline) -> Iterator[Observation]:
-    runs = baseline.runs.values()
-    yield from _about_results([(run.result, run.detail) for run in runs], sum(run.seconds for run in runs))
-    slowest = sorted(baseline.runs, key=lambda key: -baseline.runs[key].seconds)[:_SLOWEST_NAMED]
-    named = (f"{baseline.tests[key].id} ({baseline.runs[key].seconds:.2f} s)" for key in slowest)
-    yield Observation("slowest", "ok", ", ".join(named))
-    seconds = baseline.seconds_to_collect + sum(run.seconds for run in runs)
-    yield _about_the_cost(seconds, "each mutant runs only tests that reach it")
-    for problem in baseline.collected.problems:
-        yield Observation(
-            "collection", "problem" if problem.result is Result.ERROR else "note", f"{problem.path}: {problem.detail}"
-        )
-    if not baseline.collected.can_fork:
-        yield Observation("speed", "note", "importing the tests starts a thread, so each mutant needs a fresh import")
-
-
-def _about_the_cost(seconds: float, besides: str) -> Observation:
-    return Observation(
-        "cost", "ok", f"about {2 * seconds:.1f} s a task to run the tests before and after it; {besides}"
-    )
-
-
-def _about_results(results: list[tuple[Result, str]], seconds: float) -> Iterator[Observation]:
-    counts = Counter(result for result, _ in results)
-    summary = ", ".join(f"{count} {result}" for result, count in counts.items()) or "none"
-    yield Observation("tests", "ok" if counts[Result.PASSED] else "problem", f"{summary} in {seconds:.1f} s")
-    others = Counter(each for each in results if each[0] not in (Result.PASSED, Result.XFAILED))
+def _about_the_results(results: Results, elapsed: float, budget: float) -> Iterator[Observation]:
+    cases = sorted(results.cases.values(), key=lambda case: -case.seconds)
+    seconds = sum(case.seconds for case in cases) or elapsed  # a test command may not time its tests
+    counts = Counter(case.result for case in results.cases.values())
+    tally = ", ".join(f"{count} {result}" for result, count in counts.items()) or "none"
+    yield Observation("tests", "ok" if counts[Result.PASSED] else "problem", f"{tally} in {seconds:.1f} s")
+    others = Counter((case.result, case.detail) for case in cases if case.result not in (Result.PASSED, Result.XFAILED))
     for (result, detail), count in others.most_common(5):
         hint = "" if result.is_red else " (if they should run, see `setup`, `env` and `services` in gatelab.toml)"
         yield Observation("tests", "note", f"{count} {result}, and so no evidence: {detail}{hint}")
+    for case in (case for case in results.problems.values() if not case.needs_runner):
+        yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
+    if slowest := [f"{case.id} ({case.seconds:.2f} s)" for case in cases[:_SLOWEST_NAMED] if case.seconds]:
+        yield Observation("slowest", "ok", ", ".join(slowest))
+    parts = "the tests before and after it, and the `budget` for mutants"
+    yield Observation("cost", "ok", f"about {(2 + budget) * seconds:.1f} s a task: {parts}")

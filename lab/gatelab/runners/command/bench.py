@@ -104,7 +104,7 @@ class CommandBench:
             return False
         return failures > 1 or self.run(files, {case.path})[case.key].result.is_red
 
-    def _case(self, seen: junit.Case) -> Case:
+    def _case(self, seen: junit.Row) -> Case:
         outline = outline_at(self._runner.project.git, self._commit, seen.path)
         test = outline.declaring(seen.title, seen.line, seen.repeat) if seen.title else None
         is_row = test is not None and seen.title != SEPARATOR.join(test.titles)
@@ -129,7 +129,7 @@ def not_measured(runner: CommandRunner) -> tuple[str, ...]:
     return "coverage", "mutants", *files, *(f"behaviour on Node.js {each}" for each in runner.newer_engines)
 
 
-def _cause(seen: junit.Case) -> Cause | None:
+def _cause(seen: junit.Row) -> Cause | None:
     if not seen.result.is_red:
         return None
     if seen.detail.startswith("AssertionError"):  # its message may quote anything

@@ -15,7 +15,7 @@ NO_CASE = "no test case was reported for it"
 
 
 @dataclass(frozen=True)
-class Case:
+class Row:
     path: str  # empty if the report does not tell
     title: str  # with its groups, joined by " > "; empty for the file as a whole
     result: Result
@@ -33,22 +33,22 @@ class Case:
 
 @dataclass
 class Run:
-    cases: dict[str, Case] = field(default_factory=dict)  # by id
+    cases: dict[str, Row] = field(default_factory=dict)  # by id
     troubles: list[str] = field(default_factory=list)  # of a command as a whole, whose results are left out
     log: str = ""
     seconds: float = 0
 
-    def add(self, cases: Iterable[Case]) -> None:
+    def add(self, cases: Iterable[Row]) -> None:
         seen = Counter[str]()
         for case in cases:
             seen[case.id] += 1
             numbered = replace(case, repeat=seen[case.id])
             self.cases[numbered.id] = numbered
 
-    def red(self) -> list[Case]:
+    def red(self) -> list[Row]:
         return [case for case in self.cases.values() if case.result.is_red]
 
-    def outcome_of(self, case: Case) -> Case | None:
+    def outcome_of(self, case: Row) -> Row | None:
         """In this run: its own, or else that of its file, if that did not load."""
         return self.cases.get(case.id) or self.cases.get(case.path)
 
@@ -66,14 +66,14 @@ class Locator:
                 for start in range(len(parts)):
                     self._by_ending.setdefault("/".join(parts[start:]), []).append(path)
 
-    def case(self, reported: Reported) -> Case:
+    def case(self, reported: Reported) -> Row:
         name, detail = self._roots.sub("", reported.name), self._roots.sub("", reported.detail)
         if "." in name and (whole := self._file(name)) and whole.endswith(name):
             is_red = reported.result.is_red
-            return Case(whole, "", Result.ERROR if is_red else Result.NOT_RUN, detail or NO_CASE)
+            return Row(whole, "", Result.ERROR if is_red else Result.NOT_RUN, detail or NO_CASE)
         path = next(filter(None, map(self._file, reported.places)), "") or self._holding(name)
         groups = [suite for suite in reported.suites if suite and not self._file(suite) and not name.startswith(suite)]
-        return Case(path, " > ".join([*groups, name]), reported.result, detail, reported.line)
+        return Row(path, " > ".join([*groups, name]), reported.result, detail, reported.line)
 
     def _file(self, place: str) -> str:
         relative = self._roots.sub("", place.removeprefix("file://"))

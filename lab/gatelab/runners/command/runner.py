@@ -11,12 +11,13 @@ from gatelab.git.files import Files
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Obstacle, Result
 from gatelab.runners.checkout import ALLOW_IT, Checkout
-from gatelab.runners.command.cases import NO_CASE, Case, Locator, Run
+from gatelab.runners.command.cases import NO_CASE, Locator, Row, Run
 from gatelab.runners.command.dependencies import install, installation_roots, node_version
 from gatelab.runners.command.junit import read_junit
 from gatelab.runners.command.packages import Launch, Packages
 from gatelab.runners.confinement import ANYWHERE, CANNOT_CONFINE, can_confine
 from gatelab.runners.processes import gist, run_logged
+from gatelab.runners.project import Project
 from gatelab.runners.room import require_room
 
 _NODE_REPORTER = Path(__file__).with_name("node_reporter.mjs")
@@ -24,6 +25,16 @@ _MOST_RETRIED_FILES = 20
 
 
 class CommandRunner(Checkout):
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._need_outside: set[str] = set()  # ids of the cases that pass only unconfined
+        self._command_needs_outside = self._is_strict = False
+
+    def follow(self, other: "CommandRunner") -> None:
+        """For tests on code that they were not written for: even the unaltered tree is confined."""
+        self._need_outside, self._command_needs_outside = other._need_outside, other._command_needs_outside
+        self._is_strict = True
+
     def __enter__(self) -> "CommandRunner":
         return self
 
@@ -59,8 +70,6 @@ class CommandRunner(Checkout):
         self._remember_tree()
         self._start_services()
         self._has_run = False
-        self._need_outside: set[str] = set()  # ids of the cases that pass only unconfined
-        self._command_needs_outside = False
 
     @property
     def description(self) -> str:
@@ -70,9 +79,10 @@ class CommandRunner(Checkout):
 
     def run(self, paths: Collection[str] | None, altered: Files | None = None, limit: float | None = None) -> Run:
         """Of these test files, or of all, on a clean tree. `limit` is the seconds that a command gets."""
-        if ANYWHERE in self.writable or not (can_confine() or altered):
+        is_strict = self._is_strict or bool(altered)
+        if ANYWHERE in self.writable or not (can_confine() or is_strict):
             return self._run(paths, altered, limit, None)
-        if not altered:
+        if not is_strict:
             return self._run_learning_its_needs(paths, limit)
         if not can_confine():
             raise Unmeasurable(Obstacle.ENVIRONMENT, CANNOT_CONFINE)
@@ -130,7 +140,7 @@ class CommandRunner(Checkout):
             if files:
                 self._run_detected(run, launch, files, limit)
         run.add(
-            Case(path, "", Result.NOT_RUN, f"it needs {runner}, which gatelab does not run")
+            Row(path, "", Result.NOT_RUN, f"it needs {runner}, which gatelab does not run")
             for path, runner in self.packages.not_run.items()
             if paths is None or path in paths
         )
@@ -145,10 +155,12 @@ class CommandRunner(Checkout):
             raise Unmeasurable(Obstacle.TESTS, run.troubles[0], run.log)
         return run
 
-    def retry(self, run: Run, failing: Collection[Case]) -> None:
+    def retry(self, run: Run, failing: Collection[Row]) -> None:
         """A failure that a second run does not repeat is no evidence either way."""
+        if can_confine() and not self._is_strict and ANYWHERE not in self.writable:
+            return  # learning its needs has repeated them
         paths = {case.path for case in failing if not case.detail.startswith("Timeout")}
-        again = self._run(paths, None, None, None) if 0 < len(paths) <= _MOST_RETRIED_FILES else Run()
+        again = self.run(paths) if 0 < len(paths) <= _MOST_RETRIED_FILES else Run()
         for case in failing:
             if _passes_in(again, case):
                 run.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
@@ -190,11 +202,11 @@ class CommandRunner(Checkout):
         cases = self._execute(run, what, command, launch.folder, variables, (limit or for_each * len(files)) + 5)
         run.add(cases)
         silent = sorted(set(files) - {case.path for case in cases})
-        run.add(Case(path, "", Result.NOT_RUN, NO_CASE) for path in silent)
+        run.add(Row(path, "", Result.NOT_RUN, NO_CASE) for path in silent)
 
     def _execute(
         self, run: Run, what: str, command: Sequence[str], folder: str, variables: dict[str, str], seconds: float
-    ) -> list[Case]:
+    ) -> list[Row]:
         settings = self.project.settings
         for stale in list(self._reports()):
             stale.unlink()
@@ -225,7 +237,7 @@ class CommandRunner(Checkout):
                 yield path
 
 
-def _passes_in(run: Run, case: Case) -> bool:
+def _passes_in(run: Run, case: Row) -> bool:
     """The case may stand for a whole file that did not load."""
     found = [each for each in run.cases.values() if case.id in (each.id, each.path)]
     return bool(found) and all(each.result is Result.PASSED for each in found)

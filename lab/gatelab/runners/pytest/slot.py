@@ -95,7 +95,7 @@ class Slot(Checkout):
     def clear_marks(self) -> None:
         # Written over and never shrunk, because a process may still have it mapped.
         descriptor = os.open(self.root / "state/marks", os.O_WRONLY | os.O_CREAT)
-        os.write(descriptor, bytes(len((self._plan or NO_PROBES).sites) + 1))
+        os.write(descriptor, bytes(max(len((self._plan or NO_PROBES).sites) + 1, os.fstat(descriptor).st_size)))
         os.close(descriptor)
 
     def set_strict(self, strict: bool) -> None:

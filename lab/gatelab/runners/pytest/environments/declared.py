@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from gatelab.git.layout import PYTEST_FILES as PYTEST_FILES
 from gatelab.git.plumbing import Git
 from gatelab.runners.pytest.environments import manifests, tox
 from gatelab.runners.pytest.environments.conventions import collection_arguments, django_variables
 from gatelab.runners.pytest.environments.members import BUILD_FILES, Member, Members, reading
 
-PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt", "meson.build")
 BINARIES = (".so", ".dylib")
 MAIN = ""

@@ -59,9 +59,6 @@ def attempts(project: Project, commit: str, committed_on: date) -> list[Attempt]
     ]
 
 
-recipes = attempts
-
-
 def _has_binaries(project: Project) -> bool:
     """Those in the user's checkout may have been compiled from any version of the source."""
     return any(name.endswith(BINARIES) for name in project.generated_files)
@@ -95,6 +92,8 @@ def _built(project: Project, commit: str, as_of: date | None, everything: bool) 
 def _environment(
     declared: Declared, interpreter: Interpreter, description: str, build: Build | None, failure: str
 ) -> Environment:
+    if failure:
+        description += "; the tests run on the tree as it is, since " + failure.partition("\n")[0]
     folders, arguments = tuple(member.folder for member in declared.members), tuple(declared.pytest_args)
     return Environment(
         interpreter, description, declared.env, arguments, build, failure, folders, (*declared.packages,)
