@@ -88,7 +88,10 @@ class _Tracer:
     def forward(self, query: str) -> Trace:
         name, _, revision = query.partition("@")
         if query.startswith(f"{INFERRED}/"):
-            return Trace(query=query, runs=self._runs_of(self._stored(name.partition("/")[2]), {name}, set(), revision))
+            return Trace(
+                query=query,
+                runs=self._runs_of(self._store.evidence_mentioning(name.partition("/")[2]), {name}, set(), revision),
+            )
         try:
             contract = contract_in(self._workspace, self._head)
             claim = contract.find(name)
@@ -98,7 +101,9 @@ class _Tracer:
         # The same text under an earlier number, or in an earlier folder, is the same claim.
         texts = {claim.digest} if claim.has_derived_revision and not revision else set()
         texts -= {other.digest for other in contract.current.values() if other.name != claim.name}
-        runs = self._runs_of(self._stored(claim.spec, *texts), {each.name for each in family}, texts, revision)
+        identities = (each.identity for each in family)
+        stored = self._store.evidence_mentioning(*(each.id for each in family), *identities, *texts)
+        runs = self._runs_of(stored, {each.name for each in family}, texts, revision)
         links = resolve_links(test_files_in(self._workspace, self._head), contract)
         cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
         return Trace(query=query, claim=claim, cited_by=cited_by, runs=runs)
@@ -106,7 +111,7 @@ class _Tracer:
     def _formerly(self, query: str, error: UsageError) -> Trace:
         """For a claim that the working tree no longer declares."""
         reference, revision = Reference.parse(query), query.partition("@")[2]
-        stored = self._stored(reference.spec or reference.id)
+        stored = self._store.evidence_mentioning(reference.spec or reference.id)
         known = {each.claim.identity: each.claim for evidence in reversed(stored) for each in evidence.claims}
         contract = Contract(claim for claim in known.values() if not claim.inferred)
         if not contract.candidates(reference):
@@ -139,7 +144,7 @@ class _Tracer:
         paths = [place.relative_to(top).as_posix() for place in places if place.is_relative_to(top)]
         path = next((path for path in paths if path in files), None)
         if path is None:  # it has been deleted or moved since
-            stored = self._stored(*dict.fromkeys(paths))
+            stored = self._store.evidence_mentioning(*dict.fromkeys(paths))
             if not any(hunk.path in paths for evidence in stored for hunk in evidence.hunks):
                 raise UsageError(f"{given} is not a file of the repository, or of a stored run.")
             return self._newest_at(stored, set(paths), line)
@@ -147,10 +152,10 @@ class _Tracer:
             commit, _, _ = self._blame(self._head, path, line)
         except GitError as error:
             raise UsageError(f"{given} has no line {line}.") from error
-        if runs := self._newest_at(self._stored(files[path]), {files[path]}, line):
+        if runs := self._newest_at(self._store.evidence_mentioning(files[path]), {files[path]}, line):
             return runs
         # Failing that, the line as it stood at the end of the task that last changed it.
-        for evidence in self._stored(commit):
+        for evidence in self._store.evidence_mentioning(commit):
             if commit in evidence.task.commits and repository.find(evidence.task.head):
                 _, old_path, old_line = self._blame(f"{evidence.task.head}..{self._head}", path, line)
                 if runs := self._newest_at([evidence], {old_path}, old_line):
@@ -172,11 +177,6 @@ class _Tracer:
             if hunks := [hunk for hunk in hunks if hunk.after] or hunks:
                 return [self._at_line(hearing, hunks[0], line)]
         return []
-
-    def _stored(self, *texts: str) -> list[Evidence]:
-        """The runs that mention any of them, newest first."""
-        found = [evidence for text in texts for evidence in self._store.evidence_mentioning(text)]
-        return sorted(found, key=lambda evidence: evidence.task.merged_at, reverse=True)
 
     def _at_line(self, hearing: Hearing, hunk: Hunk, line: int) -> TracedRun:
         of_hunk = {index: change for index, change in enumerate(hearing.evidence.changes) if change.hunk == hunk.id}
