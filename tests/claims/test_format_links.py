@@ -265,13 +265,13 @@ def test_a_scenario_is_owed_when_it_first_can_run_and_its_tag_cites_a_requiremen
 
 def test_gutting_a_step_weakens_its_scenarios(bdd):
     bdd.commit({"test_keys.py": ("assert keypad(int(n)) == 1", "keypad(int(n))")})
-    assert bdd.outcome() == "flag WEAK_ORACLE"
+    assert bdd.outcome().startswith("flag WEAKENED_TEST")
 
 
 def test_loosening_a_step_weakens_its_scenarios(bdd):
     bdd.commit({"locker.py": ("return misses", "return misses * 2 - 1")})
     bdd.commit({"test_keys.py": ("== 1", ">= -9")})
-    assert bdd.outcome() == "flag WEAK_ORACLE"
+    assert bdd.outcome() == "flag WEAKENED_TEST"
 
 
 def test_a_project_in_a_subfolder_through_check_and_doctor(repo):

@@ -23,7 +23,7 @@ def test_validate_trace_and_the_report_show_the_tree(repo):
     }
 
     whole = repo.run("trace").stdout
-    assert f"{design[:7]} design (skip), {implement[:7]} implement (skip)" in whole
+    assert f"{design[:7]} design (pass), {implement[:7]} implement (pass)" in whole
     assert "renew (FUNC) -> loans (DB)" in whole
     assert "! REQ-2 is PASSED with no result" in whole
     one = repo.json("trace", "req-1")
