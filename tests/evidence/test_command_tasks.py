@@ -266,3 +266,32 @@ def test_a_workspace_package_is_imported_from_the_tree_under_test(repo):
     )
     repo.commit({"packages/rates/index.js": ("5", "6"), f"packages/app/{TEST}": ("5", "6")})
     assert repo.outcome() == "pass"
+
+
+RAISED = {"shop.js": ("return 5;", "return weight > 20 ? 12 : 6;")}
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        (("test('light", "test.skip('light"), "WEAKENED_TEST"),
+        (("assert.equal(shop.cost(1), 5)", "assert.ok(shop.cost(1) >= 5)"), "WEAKENED_TEST"),
+        (("assert.equal(shop.cost(1), 5)", "return; assert.equal(shop.cost(1), 5)"), "WEAKENED_TEST"),
+        (("cost(1), 5", "cost(1), 6"), None),
+    ],
+    ids=["skipped", "loosened", "early return", "updated"],
+)
+def test_an_overturned_test_needs_a_successor_as_strict(web, edit, code):
+    assert next(iter(judged(web, {**RAISED, TEST: edit}).codes), None) == code
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"), [("shop.cost(1);", "flag WEAKENED_TEST"), ("const n = shop.cost(1); assert.equal(n, 5);", "pass")]
+)
+def test_a_task_that_changes_only_tests_is_judged(web, body, outcome):
+    assert summary(judged(web, {TEST: ("assert.equal(shop.cost(1), 5);", body)}, body="")) == outcome
+
+
+def test_a_test_that_the_task_turns_green_is_its_own(web):
+    web.append(TEST, case("heavy", "assert.equal(shop.cost(21), 12);")).commit(title="Red (#1)")
+    assert judged(web, HEAVY, body="").verdict == "pass"

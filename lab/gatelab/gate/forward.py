@@ -8,6 +8,7 @@ from gatelab.gate.survivors import is_shown, its_tests
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.evidence import ClaimEvidence, Mutant, TestResult
+from gatelab.model.judgement import KillCount
 from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.model.policy import Policy
 
@@ -95,10 +96,9 @@ def claim_questions(evidence: ClaimEvidence, policy: Policy) -> Iterator[str]:
 def _unnoticed(score: Score, policy: Policy) -> list[Mutant]:
     """Mutants that show code which no checked call reaches to be free to go wrong."""
     unchecked = {index for call in score.evidence.unchecked for index in call.changes}
-    mutants = [mutant for mutant in score.mutants if mutant.change in unchecked]
-    if not kill_count(mutant.own for mutant in mutants).is_under(policy.min_kill_rate):
-        return []
-    return [mutant for mutant in mutants if is_missed(mutant.own) and is_shown(mutant, policy)]
+    tried, missed = ([each for each in group if each.change in unchecked] for group in (score.mutants, score.missed))
+    is_low = KillCount(len(tried) - len(missed), len(tried)).is_under(policy.min_kill_rate)
+    return [mutant for mutant in missed if is_low and is_shown(mutant, policy)]
 
 
 def _revision_mismatch(evidence: ClaimEvidence) -> Iterator[Signal]:
