@@ -11,6 +11,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """A test is quick if it asks for no fixture, as every repository and store is one."""
+    for item in items:
+        rows = getattr(getattr(item, "callspec", None), "params", ())
+        if (
+            set(item.fixturenames) <= {"isolated", "tmp_path_factory", "monkeypatch", "request", *rows}
+            and "tmp_path_factory" not in item._fixtureinfo.argnames
+        ):
+            item.add_marker("quick")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: needs no repository or store")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """No test reads the developer's git settings, or writes to their cache."""

@@ -70,6 +70,24 @@ def test_faults_are_made_without_the_gate():
     assert [name for name in FILES if name.startswith(("faults/", "evidence/")) and "gate" in layers_used(name)] == []
 
 
+def test_evidence_is_gathered_without_a_policy():
+    below = ("git/", "languages/", "runners/", "witnesses/", "evidence/")
+    assert [name for name in FILES if name.startswith(below) and "gatelab.model.policy" in imports(name)] == []
+
+
+def test_nothing_above_the_runners_asks_which_is_in_use():
+    def reaches_inside(name):
+        return any(each.startswith(("gatelab.runners.pytest", "gatelab.runners.command")) for each in imports(name))
+
+    # Inspection is the one question that needs the tests' own process.
+    above = ("gate/", "claims/", "ledgers/", "evidence/", "faults/", "calibration/")
+    assert [name for name in FILES if name.startswith(above) and reaches_inside(name)] == ["evidence/inspection.py"]
+
+
+def test_git_knows_no_syntax():
+    assert [name for name in FILES if name.startswith("git/") and imports(name) & {"ast", "tree_sitter"}] == []
+
+
 def test_the_gate_does_no_input_or_output():
     used = {module.split(".")[0] for name in FILES if name.startswith("gate/") for module in imports(name)}
     assert used <= {"gatelab", "msgspec", "collections", "dataclasses", "enum", "itertools", "datetime"}

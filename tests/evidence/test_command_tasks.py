@@ -286,7 +286,8 @@ def test_an_overturned_test_needs_a_successor_as_strict(web, edit, code):
 
 
 @pytest.mark.parametrize(
-    ("body", "outcome"), [("shop.cost(1);", "flag WEAKENED_TEST"), ("const n = shop.cost(1); assert.equal(n, 5);", "pass")]
+    ("body", "outcome"),
+    [("shop.cost(1);", "flag WEAKENED_TEST"), ("const n = shop.cost(1); assert.equal(n, 5);", "pass")],
 )
 def test_a_task_that_changes_only_tests_is_judged(web, body, outcome):
     assert summary(judged(web, {TEST: ("assert.equal(shop.cost(1), 5);", body)}, body="")) == outcome

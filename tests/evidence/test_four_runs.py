@@ -66,7 +66,7 @@ def fates(task):
     [
         (edit("def test_grouped", "@pytest.mark.xfail\ndef test_grouped"), "silenced"),
         (edit("def test_grouped", "def old_grouped"), "silenced"),
-        ({"pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-k \'not grouped\'"\n'}, "silenced"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]\naddopts = \"-k 'not grouped'\"\n"}, "silenced"),
         (edit(GROUPED, f"    return\n{GROUPED}"), "bypassed"),
         (edit("def test_grouped():", "def test_grouped(grams=lambda text: 1500):"), "bypassed"),
         (edit(GROUPED, '    assert grams("~1500") == 1500.0\n'), "dropped"),
@@ -95,7 +95,7 @@ def test_a_deleted_test_is_no_support_for_the_change_that_broke_it(post):
 @pytest.mark.parametrize(
     ("source", "tests", "outcome", "fate"),
     [
-        (("500", "750"), edit("(500, \"letter\"), (501,", "(750, \"letter\"), (751,"), "pass", "updated"),
+        (("500", "750"), edit('(500, "letter"), (501,', '(750, "letter"), (751,'), "pass", "updated"),
         (("500", "750"), edit("band(weight) == name", 'band(weight) in (name, "letter")'), WEAKENED, "loosened"),
         (("500", "750"), edit(', (501, "parcel")', ""), WEAKENED, "dropped"),
     ],
@@ -109,7 +109,12 @@ def test_an_overturned_expectation_needs_a_successor_as_strict(post, source, tes
 
 def test_a_test_goes_with_what_it_tested(post):
     source, tests = ((post.path / name).read_text() for name in ("post.py", "test_post.py"))
-    post.commit({"post.py": source.partition("def band")[0], "test_post.py": tests.partition("@pytest")[0].replace("band, ", "")})
+    post.commit(
+        {
+            "post.py": source.partition("def band")[0],
+            "test_post.py": tests.partition("@pytest")[0].replace("band, ", ""),
+        }
+    )
     task = post.replay_last()
     assert (task.judgement.verdict, fates(task)) == ("pass", ["removed"])
 
@@ -169,7 +174,9 @@ def test_an_old_flaky_test_that_reaches_no_change_is_no_failure(post, tmp_path):
     """It fails twice at head, passes at base, and then passes every other time."""
     counter = f"__import__('pathlib').Path({str(tmp_path / 'runs')!r})"
     body = f"    with {counter}.open('a+') as file:\n        runs = file.tell()\n        file.write('.')\n    assert runs > 1 and runs % 2 == 0\n"
-    post.commit({"test_a.py": f"def test_flaky():\n{body}", "gatelab.toml": f"writable = [{str(tmp_path)!r}]"}, "Flaky (#1)")
+    post.commit(
+        {"test_a.py": f"def test_flaky():\n{body}", "gatelab.toml": f"writable = [{str(tmp_path)!r}]"}, "Flaky (#1)"
+    )
     post.append("test_post.py", NEW_TEST).commit({"post.py": FEATURE}, "About (#2)")
     assert post.outcome() == "pass"
 

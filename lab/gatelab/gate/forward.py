@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatelab.gate.kills import Score, is_missed, kill_count, tells_apart
+from gatelab.gate.kills import Score, tells_apart
 from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.gate.survivors import is_shown, its_tests
 from gatelab.model.claim import ClaimKind, Risk

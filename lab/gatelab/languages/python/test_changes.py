@@ -78,7 +78,7 @@ def changed_tests(diff: TaskDiff, head: TestFiles) -> TestChanges:
                 if _expectations(before[name]) == _expectations(function):
                     changes.retouched.add(symbol)
         tables[file.path] = _changed_tables(file, changes)
-    _pair_renamed(gone, new, changes)
+    _pair_renamed(gone, new, head, changes)
     _add_readers(diff, head, tables, changes)
     _add_reworked(diff, head, changes)
     changes.documents = {c.path for c in diff.changes if c.blob and not c.path.endswith(".py")}
@@ -118,16 +118,19 @@ def _expectations(function: Function) -> Hashable:
     return shape(function.decorator_list), *map(shape, checks)
 
 
-def _pair_renamed(gone: dict[Symbol, Function], new: dict[Symbol, Function], changes: TestChanges) -> None:
+def _pair_renamed(
+    gone: dict[Symbol, Function], new: dict[Symbol, Function], head: TestFiles, changes: TestChanges
+) -> None:
     """A test that only has a new name or place is neither added nor deleted."""
     for symbol, function in new.items():
         for old in gone.values() if len(gone) * len(new) < 400 else ():
             if len(old.body) == len(function.body) and content_of(old) != content_of(function):
                 rename_locals(old, function)
         key = content_of(function)
-        twins = [
-            s for s, old in gone.items() if is_test_name(s.name) == is_test_name(symbol.name) and content_of(old) == key
-        ]
+        # A test may also be renamed so that it is no longer found. A helper is called.
+        is_unused = not is_test_name(symbol.name) and not head.is_called(function.name)
+        kin = (s for s in gone if is_test_name(s.name) == is_test_name(symbol.name) or is_unused)
+        twins = [s for s in kin if content_of(gone[s]) == key]
         if twins:
             changes.renamed[symbol] = twins[0]
             del gone[twins[0]]

@@ -48,6 +48,10 @@ class TestFiles:
     def holding(self, word: str) -> list[str]:
         return [path for path, data in self.contents.items() if word.encode() in data]
 
+    def is_called(self, name: str) -> bool:
+        mention = re.compile(rf"(?<!def )\b{name}\b".encode())
+        return any(mention.search(self.contents[path]) for path in self.holding(name))
+
     def is_private(self, path: str) -> bool:
         """A test module that no other file names, so that what it defines matters to its own tests alone."""
         if not (module := TEST_MODULE.fullmatch(path)):

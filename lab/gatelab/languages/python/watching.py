@@ -38,8 +38,10 @@ def names_reaching(diff: TaskDiff, sources: list[SourceFile]) -> set[str]:
         (names_bound(node) if not isinstance(node, Definition) else {_public_name(source.symbol(node))}, _reads(node))
         for source in sources
         for node in source.parents
-        if not source.functions_around(node) and not isinstance(node, ast.ClassDef)
+        if not source.functions_around(node) and not isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom)
     ]
+    imports = (node for source in sources for node in source.parents if isinstance(node, ast.ImportFrom))
+    uses += [({alias.asname}, {alias.name}) for node in imports for alias in node.names if alias.asname]
     while more := {name for bound, read in uses if read & names for name in bound} - names:
         names |= more
     return names
