@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gatelab.gate.kills import Score, tells_apart
 from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.gate.survivors import is_shown, its_tests
-from gatelab.model.claim import ClaimKind, Risk
+from gatelab.model.claim import ClaimKind, Owed, Risk
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.evidence import ClaimEvidence, Mutant, TestResult
 from gatelab.model.judgement import KillCount
@@ -55,7 +55,9 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
     is_blind = passes_before and not is_in_doubt
     first, names, unnoticed = tests[0], tuple(test.id for test in tests[:LISTED]), _unnoticed(score, policy)
     shown = (*as_diff(unnoticed[0].before, unnoticed[0].after), unnoticed[0].difference) if unnoticed else ()
-    if not any(test.asserts for test in tests) and (not is_told_apart or unnoticed or claim.risk is Risk.HIGH):
+    is_only_kept = wrong is None and evidence.owed is Owed.WEAKENED  # what its tests lost is measured apart
+    needs_assertion = (not is_told_apart and not is_only_kept) or unnoticed or claim.risk is Risk.HIGH
+    if needs_assertion and not any(test.asserts for test in tests):
         message, to_clear = f"{its_tests(claim)} run the code and assert nothing.", "Assert the outcome."
         yield Signal(
             Rank.UNCHECKED_RESULT,

@@ -35,6 +35,8 @@ class CommandBench:
 
     def __init__(self, runner: CommandRunner, order: Order) -> None:
         self._runner, self._commit = runner, order.commit
+        if isinstance(order.like, CommandBench):
+            runner.follow(order.like._runner)
         runner.load(order.commit)
         run = runner.run_unaltered(order.paths)
         runner.retry(run, run.red())
