@@ -26,6 +26,24 @@ def plain(code):
 
 # Base, head, and head with only the removed thing put back.
 REMOVALS = [
+    (f("claims = verify(user)\nreturn x"), f("return -x"), f("claims = verify(user)\nreturn -x")),
+    (
+        f("user.tries += 1\nreturn x", "a.tries\n"),
+        f("return -x", "a.tries\n"),
+        f("user.tries += 1\nreturn -x", "a.tries\n"),
+    ),
+    (f("x = min(x, 9)\nreturn x"), f("return -x"), f("x = min(x, 9)\nreturn -x")),
+    (f("return x if user.admin else None"), f("return -x"), f("return -x if user.admin else None")),
+    (f("return g(user.admin and x, 1)"), f("return g(user.admin or x, 2)"), f("return g(user.admin and x, 2)")),
+    (f("return g(x[:50], 1)"), f("return g(x, 2)"), f("return g(x[:50], 2)")),
+    ("P = compile('[a]+$')", "P = compile('[ab]+')", "P = compile('[ab]+$')"),
+    ("@dataclass(frozen=True)\nclass A: pass", "@dataclass\nclass A: pass", "@dataclass(frozen=True)\nclass A: pass"),
+    ("def f(u=Depends(admin)): pass", "def f(n=1): pass", "def f(n=1, *, u=Depends(admin)): pass"),
+    (
+        "def f(u: Annotated[U, D(admin)]): pass",
+        "def f(u: Annotated[U, D(guest)], n): pass",
+        "def f(u: Annotated[U, D(admin)], n): pass",
+    ),
     (f(GUARD + "go(x)"), f("x = x.lower()\ngo(x)"), f(GUARD + "x = x.lower()\ngo(x)")),
     (f(GUARD + "go(x)"), f("if not x:\n raise Denied\ngo(x)"), f(GUARD + "if not x:\n raise Denied\ngo(x)")),
     (
@@ -102,6 +120,14 @@ def test_a_removal_is_put_back_by_itself(diff, before, after, restored):
 
 HELPER = "def _check(who):\n if not who.admin:\n  raise Denied\n"
 NOTHING_LOST = [
+    (f("if HOME is None:\n return None\nreturn g(HOME)"), f("if not x:\n return None\nreturn h(x)")),
+    (f(GUARD + "return x"), f("return -x", HELPER + "@_check\n")),
+    (f(GUARD), f("if not user['admin']:\n raise Denied")),
+    (f("if x not in user:\n raise E\nreturn user[x]"), f("try:\n return user[-x]\nexcept KeyError:\n raise E")),
+    (f("if not os.path.exists(x):\n raise E"), f("if not Path(x).exists():\n raise E")),
+    (f("v = g(x)\nif v is None:\n raise E\nreturn v"), f("if (v := g(x)) is None:\n raise E\nreturn -v")),
+    (f("y = g(x)\ny.sort()\nreturn y"), f("return sorted(g(x))")),
+    (f("user.seen = 1\nreturn x"), f("return -x")),  # nothing reads it any more
     (f(GUARD + "return x"), f("_check(user)\nreturn -x", HELPER)),
     (f(GUARD + "return x", HELPER), f("_check(user)\nreturn -x", HELPER)),
     (f("_check(user)\nreturn x", HELPER), f(GUARD + "return -x")),

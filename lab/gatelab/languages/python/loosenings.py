@@ -11,19 +11,22 @@ from typing import NamedTuple
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.counterparts import Assignment, Pair, Slot, counterpart_among, paired_parts
 from gatelab.languages.python.effects import is_log_line
-from gatelab.languages.python.shape import INERT_BASES, INERT_DECORATORS, shape
+from gatelab.languages.python.shape import INERT_BASES, INERT_DECORATORS, carries_metadata, shape
 from gatelab.languages.python.source import (
     PROSE_KEYWORDS,
     Definition,
+    defaults_of,
     dotted,
     first_line_of,
     header_nodes,
     last_name,
+    names_read,
     statements,
 )
 from gatelab.languages.python.survival import Successors, atoms, words
 
-_CONVERSIONS = {"str", "list", "tuple", "dict", "iter", "bool", "cast", "keys", "enumerate", "format", "Path"}
+CONVERSIONS = {"str", "list", "tuple", "dict", "iter", "bool", "cast", "keys", "enumerate", "format", "Path"}
+_ANCHORS, _REGEX = ("$", r"\Z"), re.compile(r"[\]+*?}][$\\]|^\^")
 _SQL = re.compile(r"\b(select\b.*\bfrom|update\b.*\bset|delete\s+from|(create|alter)\s+table)\b", re.I | re.S)
 _SQL_CONSTRAINT = re.compile(r"\b(where|and|having|limit|not\s+null|unique|check|references|primary\s+key)\b", re.I)
 _SQL_CLAUSE = re.compile(rf"(?={_SQL_CONSTRAINT.pattern}|\b(?:order|group)\s+by\b|\breturning\b|[,;]|\)\s*$)", re.I)
@@ -77,27 +80,66 @@ def _displaced_calls(calls: list[ast.Call], new: ast.AST, pairs: list[Pair]) -> 
 
 def _lost_from(pair: Pair, successors: Successors) -> Iterator[Loosening]:
     old, new, slot = pair.old, pair.new, pair.slot
-    if new is None:
-        if _is_dropped(pair, successors):
+    match old, new:
+        case _, None if _is_dropped(pair, successors):
             text = f"@{ast.unparse(old)}" if slot.field == "decorator_list" else ast.unparse(old).strip()
             yield Loosening(text, [old], [slot.inserted(old)])
-    elif isinstance(old, ast.keyword) and isinstance(new, ast.keyword):
-        is_setting = all(isinstance(k.value, ast.Constant) and not isinstance(k.value.value, str) for k in (old, new))
-        if is_setting and shape(old) != shape(new) and old.arg not in PROSE_KEYWORDS:
+        case ast.arguments() as was, ast.arguments() as now:
+            yield from _lost_dependencies(was, now)
+        case ast.BoolOp(logic, values), ast.expr() as rest if not isinstance(rest, ast.BoolOp):
+            lost = [value for value in values if _is_test_lost(value, successors) and shape(value) != shape(rest)]
+            is_cut = len(lost) < len(values)
+            for value in (each for each in lost if is_cut and (not successors.mentions(each) or len(words(each)) < 2)):
+                both: ast.expr = ast.BoolOp(logic, [value, rest] if value is values[0] else [rest, value])
+                yield Loosening(ast.unparse(value), [value], [slot.filled(both)])
+        case ast.IfExp(test, first, second), ast.expr() as rest if not isinstance(rest, ast.IfExp | ast.BoolOp):
+            kept = [arm for arm in (first, second) if shape(arm) in map(shape, ast.walk(rest))]
+            if len(kept) == 1 and _is_test_lost(test, successors) and not successors.mentions(test):
+                both = ast.IfExp(test, rest, second) if kept[0] is first else ast.IfExp(test, first, rest)
+                yield Loosening(ast.unparse(old), [old], [slot.filled(both)])
+        case ast.Constant(str(pattern)), ast.Constant(str(opened)) if pattern.endswith(_ANCHORS):
+            if _REGEX.search(pattern) and not opened.endswith(_ANCHORS) and not successors.has_call("fullmatch"):
+                closed = ast.Constant(opened + next(anchor for anchor in _ANCHORS if pattern.endswith(anchor)))
+                yield Loosening(f"the end of {pattern!r}", [closed], [slot.filled(closed)])
+        case _, ast.AST() as now if _is_weaker(old, now, successors):
             yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
-    elif isinstance(old, ast.BoolOp) and isinstance(new, ast.expr) and not isinstance(new, ast.BoolOp):
-        lost = [value for value in old.values if _is_test_lost(value, successors)]
-        is_cut = len(lost) < len(old.values) or shape(new) in map(shape, old.values)
-        for value in (value for value in lost if is_cut and shape(value) != shape(new)):
-            values = [value, new] if value is old.values[0] else [new, value]
-            if not successors.mentions(value) or len(words(value)) < 2:
-                yield Loosening(ast.unparse(value), [value], [slot.filled(ast.BoolOp(old.op, values))])
-    elif isinstance(old, ast.Compare) and isinstance(new, ast.Compare) and len(old.ops) > len(new.ops):
-        if all(successors.has_part(side) for side in (old.left, *old.comparators)):
-            return
-        yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
-    elif _is_unwrapped(old, new, successors):
-        yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
+
+
+def _is_weaker(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
+    match old, new:
+        case ast.keyword(name, ast.Constant(was)), ast.keyword(_, ast.Constant(now)):
+            return repr(was) != repr(now) and not isinstance(was, str) and name not in PROSE_KEYWORDS
+        case ast.BoolOp(logic, values), ast.BoolOp(other_logic, others):
+            return type(logic) is not type(other_logic) and shape(values) == shape(others)
+        case ast.Compare(left, signs, sides), ast.Compare(_, fewer):
+            return len(signs) > len(fewer) and not all(map(successors.has_part, (left, *sides)))
+        case ast.Subscript(subject, ast.Slice(None, ast.expr() as bound)), _:
+            is_whole = shape(subject) in map(
+                shape, [new, *getattr(new, "args", ())[:1]] if isinstance(new, ast.Call) else [new]
+            )
+            return is_whole and not successors.has_part(bound)
+    return _is_unwrapped(old, new, successors)
+
+
+def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Loosening]:
+    """Parameters that a framework fills by running something, as with `user=Depends(admin)`."""
+    now = {each.arg: each for each in (*new.posonlyargs, *new.args, *new.kwonlyargs)}
+    defaults = defaults_of(ast.Lambda(old, ast.Constant(None)))
+    named = names_read(ast.walk(new))
+    for each in (*old.args, *old.kwonlyargs):
+        default, hint = defaults.get(each.arg), each.annotation
+        parts: list[ast.AST] = [part for part in (default, hint) if part and carries_metadata(part)]
+        calls = [node for part in parts for node in ast.walk(part) if isinstance(node, ast.Call)]
+        if not names_read(argument for call in calls for argument in call.args) - named:
+            continue
+        if each.arg not in now:
+            added: list[Assignment] = [
+                (new, "kwonlyargs", [*new.kwonlyargs, each]),
+                (new, "kw_defaults", [*new.kw_defaults, default]),
+            ]
+            yield Loosening(ast.unparse(each) + (f"={ast.unparse(default)}" if default else ""), parts, added)
+        elif hint in parts and (current := now[each.arg].annotation) and last_name(current) == "Annotated":
+            yield Loosening(ast.unparse(each), parts, [(now[each.arg], "annotation", hint)])
 
 
 def _is_test_lost(test: ast.AST, successors: Successors) -> bool:
@@ -141,8 +183,10 @@ def _is_unwrapped(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
     """As in `escape(text)` to `text`, a link gone from a chain of calls, or `Annotated[int, Gt(0)]` to `int`."""
     if isinstance(old, ast.Subscript) and last_name(old) == "Annotated" and isinstance(old.slice, ast.Tuple):
         return shape(old.slice.elts[0]) == shape(new)
-    if not isinstance(old, ast.Call) or last_name(old) in _CONVERSIONS:
+    if not isinstance(old, ast.Call) or last_name(old) in CONVERSIONS:
         return False
+    if shape(old.func) == shape(new):  # a decorator that lost all its settings
+        return bool(old.keywords) and last_name(old) not in INERT_DECORATORS
     inner = [*old.args, *([old.func.value] if isinstance(old.func, ast.Attribute) else [])]
     return any(shape(part) == shape(new) for part in inner) and not successors.has_call(last_name(old))
 

@@ -10,7 +10,7 @@ from gatelab.languages.python.align import Splice
 from gatelab.languages.python.counterparts import Assignment, Slot, counterpart_among
 from gatelab.languages.python.effects import call_in, is_log_line
 from gatelab.languages.python.file_diff import FileDiff
-from gatelab.languages.python.loosenings import Loosening, loosenings_in
+from gatelab.languages.python.loosenings import CONVERSIONS, Loosening, loosenings_in
 from gatelab.languages.python.namespace import scope_names
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
@@ -22,12 +22,16 @@ from gatelab.languages.python.source import (
     is_filler,
     last_name,
     names_bound,
+    names_read,
+    parameters,
     statements,
 )
 from gatelab.languages.python.survival import Successors, atoms, words
+from gatelab.model.change import is_logger_call
 
 _EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 _DONE_BY_WITH = {"close", "acquire", "release", "commit", "rollback", "shutdown", "cleanup"}
+_COPYING_FORMS = {"sort": "sorted", "reverse": "reversed"}
 _CONTAINERS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 _CONTAINER_TYPES = {"list", "dict", "set", "sorted", "defaultdict", "deque", "Counter", "OrderedDict", "copy", "split"}
 
@@ -88,8 +92,11 @@ class Removals:
         if isinstance(old, ast.Assert):
             return (old, False) if self._is_check_lost(old.test) else None
         if isinstance(old, ast.If) and (guard := _as_guard(old)):
+            if successors.has_nothing_to_guard(old):
+                return None
             if any(isinstance(node, ast.Raise) for node in statements(guard)):
-                return (guard, False) if self._is_check_lost(old.test) else None
+                is_lost = self._is_check_lost(old.test) and not successors.translates_an_error(guard)
+                return (guard, False) if is_lost else None
             if any(isinstance(node, ast.For | ast.While) for node in path) or not self._is_test_lost(old.test):
                 return None
             if not successors.mentions(old.test) and not any(map(successors.branches_on, atoms(old.test))):
@@ -98,7 +105,43 @@ class Removals:
         if isinstance(old, ast.Raise):  # its condition or handler is still there
             is_stub = len(path) == 1 and self._splice.owner is self._functions[0]
             return None if is_stub or self._keeps_raising(old, path) else (old, False)
-        return (old, False) if isinstance(old, ast.Expr) and self._is_call_lost(old) else None
+        if isinstance(old, ast.Assign | ast.AugAssign) and self._is_update_lost(old):
+            return old, False
+        is_dropped = isinstance(old, ast.Expr) or bool(
+            names_bound(old) and names_bound(old).isdisjoint(self._read_at_base)
+        )
+        if is_dropped and (call := call_in(old)) and not is_log_line(old) and self._is_call_lost(call):
+            given = names_read(node for each in call.args for node in ast.walk(each))
+            others = (other for other in self._fresh_calls if not is_logger_call(dotted(other)))
+            return old, bool(given) and any(given <= words(other) for other in others)
+        return None
+
+    def _is_update_lost(self, old: ast.Assign | ast.AugAssign) -> bool:
+        """Of an object's state, or of a parameter in place, as in `size = min(size, 100)`."""
+        target = old.targets[0] if isinstance(old, ast.Assign) else old.target
+        call, name = call_in(old), dotted(target).partition(".")[0]
+        given = {each.arg for each in parameters(self._functions[0])}
+        if name not in given and name in self._file.old_variables(self._functions):
+            return False  # the function made it
+        if isinstance(target, ast.Attribute | ast.Subscript):
+            return not self._successors.stores(target)
+        if not (call and name in words(call) and name in given):
+            return False
+        is_redone = any(name in names_bound(node) for node in self._successors.new)
+        return not is_redone and last_name(call) not in CONVERSIONS and not self._successors.has_call(last_name(call))
+
+    @cached_property
+    def _read_at_base(self) -> set[str]:
+        """With every attribute: to set one is not to drop a value."""
+        nodes = [node for each in (*self._successors.old, self._functions[-1]) for node in ast.walk(each)]
+        return names_read(nodes) | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+
+    @cached_property
+    def _fresh_calls(self) -> list[ast.Call]:
+        fresh = (
+            node for node in self._successors.new if isinstance(node, ast.Expr) and shape(node) not in self._old_shapes
+        )
+        return [*filter(None, map(call_in, fresh))]
 
     def _is_test_lost(self, test: ast.expr) -> bool:
         return not any(map(self._successors.has_test, atoms(test)))
@@ -116,21 +159,19 @@ class Removals:
             self._successors.has_statement(ast.Raise) and (delegates or shape(old) in self._new_shapes)
         )
 
-    def _is_call_lost(self, old: ast.Expr) -> bool:
-        call, successors = call_in(old), self._successors
-        if call is None or is_log_line(old) or dotted(call) in ("print", "breakpoint"):
+    def _is_call_lost(self, call: ast.Call) -> bool:
+        successors, (receiver, _, name) = self._successors, dotted(call).rpartition(".")
+        if dotted(call) in ("print", "breakpoint") or self._is_scratch(receiver) or self._was_inlined(name):
             return False
-        receiver, _, name = dotted(call).rpartition(".")
-        if successors.has_call(name) or self._is_scratch(receiver) or self._was_inlined(name):
+        if successors.has_call(name) or successors.has_call(_COPYING_FORMS.get(name, name)):
             return False
         if name in _DONE_BY_WITH and successors.has_statement((ast.With, ast.AsyncWith)):
             return False
+        if not receiver and name in self._file.old_names.defined - self._file.names.defined:
+            return not any(map(successors.has_call, self._new_globals))  # renamed
         given = set[str]().union(*map(words, call.args))
-        others = (other for node in successors.new if shape(node) not in self._old_shapes and (other := call_in(node)))
-        is_replaced = any(dotted(other).rpartition(".")[0] == receiver and given <= words(other) for other in others)
-        is_renamed = not receiver and name in self._file.old_names.defined - self._file.names.defined
-        is_renamed = is_renamed and any(successors.has_call(new) for new in self._new_globals)
-        return not (is_renamed or (receiver not in ("", "self") and given and is_replaced))
+        siblings = (other for other in self._fresh_calls if dotted(other).rpartition(".")[0] == receiver)
+        return receiver in ("", "self") or not given or not any(given <= words(other) for other in siblings)
 
     @property
     def _new_globals(self) -> set[str]:

@@ -11,6 +11,7 @@ from gatelab.languages.python.namespace import scope_names
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
     Function,
+    dotted,
     header_nodes,
     last_name,
     names_bound,
@@ -21,6 +22,7 @@ from gatelab.languages.task_diff import TaskDiff
 
 _ORDERINGS = {ast.Lt: "<", ast.LtE: "<", ast.Gt: ">", ast.GtE: ">"}
 _BUILTINS = set(dir(builtins))
+_MODULES = {"os", "re", "math", "shutil", "operator"}  # whose functions are often traded for methods
 _DEEPEST_CALL = 3
 
 
@@ -60,6 +62,26 @@ class Successors:
     def has_statement(self, kind: type[ast.AST] | tuple[type[ast.AST], ...]) -> bool:
         return any(isinstance(node, kind) for node in self.new + self._elsewhere)
 
+    def has_nothing_to_guard(self, guard: ast.If) -> bool:
+        """Whether it checked a value for old code to use, and the function no longer uses that value."""
+        subject, inside = names_read(ast.walk(guard.test)) - _BUILTINS, set(ast.walk(guard))
+        used = names_read(node for node in _nodes(self.old) if node not in inside)
+        return self._function is not None and subject <= used and not subject <= _reads(self._function)
+
+    def translates_an_error(self, guard: ast.AST) -> bool:
+        """Whether what the guard raised is now raised by a handler: the code tries, in place of asking first."""
+        handlers = (node for node in self.new if isinstance(node, ast.ExceptHandler))
+        return any(_raised(guard) & _raised(handler) for handler in handlers)
+
+    def stores(self, target: ast.expr) -> bool:
+        """Whether an attribute or item is still set, or is gone from the project altogether."""
+        name = last_name(target)
+        nodes = _nodes(self.new + self._elsewhere)
+        is_set = any(last_name(n) == name and isinstance(getattr(n, "ctx", None), ast.Store) for n in nodes)
+        is_set |= any(isinstance(node, ast.keyword) and node.arg == name for node in _nodes(self.new))
+        is_filled = isinstance(target, ast.Subscript) and name in names_read(_nodes(self.new))
+        return is_set or is_filled or not self._diff.code_at_head.paths_holding(name)
+
     def has_test(self, test: ast.expr) -> bool:
         """Whether the same thing is still asked, however it is spelled. A moved bound is an edit, not a loss."""
         if any(_key(test) == _key(each) for node in self.new for each in _tests(node)):
@@ -84,6 +106,8 @@ class Successors:
         return [each for node in self.new for each in _tests(node) if _key(each) not in old]
 
     def _asks_the_same(self, old: ast.expr, new: ast.expr, renamed: set[str]) -> bool:
+        if any(isinstance(node, ast.NamedExpr) and {node.target.id} == words(old) for node in ast.walk(new)):
+            return True
         wanted, found = words(old) - renamed, self._expanded(ast.walk(new))
         if wanted - self._variables - _BUILTINS:
             return wanted - {"len", "bool"} <= found or _is_same_bound(old, new, renamed)
@@ -119,7 +143,10 @@ class Successors:
     @cached_property
     def _elsewhere(self) -> list[ast.AST]:
         found: list[ast.AST] = []
-        seen, latest = _uses(self.old), self.new
+        header = [
+            splice for splice in self._file.behavioural if splice.header_only and splice.after == [self._function]
+        ]
+        seen, latest = _uses(self.old + _side(header, is_old=True)), self.new + _side(header, is_old=False)
         for _ in range(_DEEPEST_CALL):
             names = _uses(latest) - seen - _BUILTINS - {"", self._function.name if self._function else ""}
             seen |= names
@@ -145,11 +172,19 @@ def atoms(test: ast.expr) -> list[ast.expr]:
 
 
 def words(node: ast.AST) -> set[str]:
-    """Its names, attributes and literals."""
+    """Its names, attributes and literals. `row["id"]` and `row.id` have the same, and `os.path.exists` has one."""
     nodes = list(ast.walk(node))
-    counts_items = any(isinstance(part, ast.Call) and last_name(part) == "len" for part in nodes)
+    calls = [part for part in nodes if isinstance(part, ast.Call)]
+    counts_items = any(last_name(call) == "len" for call in calls)
     values = (part.value for part in nodes if isinstance(part, ast.Constant) and part.value not in (None, ""))
-    return names_read(nodes) | {repr(v) for v in values if not isinstance(v, bool) and not (counts_items and v == 0)}
+    literals = {str(value) for value in values if not isinstance(value, bool) and not (counts_items and value == 0)}
+    paths = [dotted(call).split(".") for call in calls]
+    modules = {name for path in paths if path[0] in _MODULES for name in path[:-1]}
+    return (names_read(nodes) - modules) | literals
+
+
+def _raised(node: ast.AST) -> set[str]:
+    return {last_name(inner.exc) for inner in statements(node) if isinstance(inner, ast.Raise) and inner.exc}
 
 
 def _reads(function: Function) -> set[str]:
