@@ -17,6 +17,11 @@ def classes(diff):
 
 DATACLASS = "import dataclasses\n@dataclasses.dataclass\nclass A:\n"
 HARMLESS = [
+    (
+        "N: TypeAlias = 'int'\ndef f(a: 'N'): pass",
+        "if TYPE_CHECKING:\n N: TypeAlias = int\ndef f(a: 'N'): pass",
+        "typing",
+    ),
     ("x = 1", "x = (\n  1  # one\n)", "layout"),
     ("def f():\n 'Old.'\n return 1", "def f():\n 'New.'\n return 1", "docstring"),
     ("def f(a):\n return a", "def f(a: int) -> int:\n return a", "typing"),

@@ -41,6 +41,9 @@ class Splice:
     def is_import(self) -> bool:
         return all(isinstance(node, ast.Import | ast.ImportFrom) for node in self.before + self.after)
 
+    def statements_of(self, side: list[ast.AST]) -> list[ast.AST]:
+        return list(side) if self.header_only else [node for top in side for node in statements(top)]
+
     def walk(self, side: list[ast.AST]) -> Iterator[ast.AST]:
         for node in side:
             yield from header_nodes(node) if self.header_only else ast.walk(node)

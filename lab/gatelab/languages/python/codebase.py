@@ -1,6 +1,5 @@
 """All the Python of one commit, for questions that reach beyond the changed files. Files are parsed on demand."""
 
-import ast
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -10,7 +9,7 @@ from gatelab.git.layout import Layout, Role
 from gatelab.git.plumbing import Git
 from gatelab.languages.python.namespace import Namespace
 from gatelab.languages.python.shape import mark_run_time_parts
-from gatelab.languages.python.source import SourceFile
+from gatelab.languages.python.source import Function, SourceFile
 from gatelab.model.errors import Unmeasurable
 
 _ASSIGNED_ATTRIBUTE = re.compile(rb"\.(\w+)\s*(?::[^=\n]+|[-+*/|&]?)=(?!=)|setattr\([^,]+,\s*[\"'](\w+)")
@@ -77,10 +76,9 @@ class Codebase:
         found = (_ASSIGNED_ATTRIBUTE.findall(self._contents[path]) for path in self.paths.values())
         return {(plain or quoted).decode() for pairs in found for plain, quoted in pairs}
 
-    def definitions(self, name: str) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
-        for module in self.holding(f"def {name}"):
-            functions = (n for n in module.source.parents if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
-            yield from (function for function in functions if function.name == name)
+    def definitions(self, name: str) -> Iterator[Function]:
+        nodes = (node for module in self.holding(f"def {name}") for node in module.source.parents)
+        return (node for node in nodes if isinstance(node, Function) and node.name == name)
 
     def _with_role(self, *roles: Role) -> list[str]:
         return [p for p in self._git.files(self._commit) if p.endswith(".py") and self.layout.role(p) in roles]

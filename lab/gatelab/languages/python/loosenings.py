@@ -23,7 +23,7 @@ from gatelab.languages.python.source import (
     names_read,
     statements,
 )
-from gatelab.languages.python.survival import Successors, atoms, words
+from gatelab.languages.python.survival import Successors, words
 
 CONVERSIONS = {"str", "list", "tuple", "dict", "iter", "bool", "cast", "keys", "enumerate", "format", "Path"}
 _ANCHORS, _REGEX = ("$", r"\Z"), re.compile(r"[\]+*?}][$\\]|^\^")
@@ -32,18 +32,16 @@ _SQL_CONSTRAINT = re.compile(r"\b(where|and|having|limit|not\s+null|unique|check
 _SQL_CLAUSE = re.compile(rf"(?={_SQL_CONSTRAINT.pattern}|\b(?:order|group)\s+by\b|\breturning\b|[,;]|\)\s*$)", re.I)
 
 
-class Loosening(NamedTuple):
+class Removal(NamedTuple):
     text: str
     restored: list[ast.AST]  # of base
     assignments: list[Assignment]
-    statement: ast.AST | None = None  # of head
+    statement: ast.AST | None = None  # of head, where it was a part of one
+    may_be_rewritten: bool = False
 
 
-def loosenings_in(splice: Splice, successors: Successors) -> Iterator[Loosening]:
-    olds, news = (
-        [node for top in side for node in ([top] if splice.header_only else statements(top))]
-        for side in (splice.before, splice.after)
-    )
+def loosenings_in(splice: Splice, successors: Successors) -> Iterator[Removal]:
+    olds, news = splice.statements_of(splice.before), splice.statements_of(splice.after)
     old_shapes, new_shapes = ({shape(node, header_only=True) for node in side} for side in (olds, news))
     left = [old for old in olds if shape(old, header_only=True) not in new_shapes and not is_log_line(old)]
     calls = [node for old in left for node in header_nodes(old) if isinstance(node, ast.Call)]
@@ -78,31 +76,31 @@ def _displaced_calls(calls: list[ast.Call], new: ast.AST, pairs: list[Pair]) -> 
     return more
 
 
-def _lost_from(pair: Pair, successors: Successors) -> Iterator[Loosening]:
+def _lost_from(pair: Pair, successors: Successors) -> Iterator[Removal]:
     old, new, slot = pair.old, pair.new, pair.slot
     match old, new:
         case _, None if _is_dropped(pair, successors):
             text = f"@{ast.unparse(old)}" if slot.field == "decorator_list" else ast.unparse(old).strip()
-            yield Loosening(text, [old], [slot.inserted(old)])
+            yield Removal(text, [old], [slot.inserted(old)])
         case ast.arguments() as was, ast.arguments() as now:
             yield from _lost_dependencies(was, now)
         case ast.BoolOp(logic, values), ast.expr() as rest if not isinstance(rest, ast.BoolOp):
-            lost = [value for value in values if _is_test_lost(value, successors) and shape(value) != shape(rest)]
+            lost = [value for value in values if successors.lacks_test(value) and shape(value) != shape(rest)]
             is_cut = len(lost) < len(values)
             for value in (each for each in lost if is_cut and (not successors.mentions(each) or len(words(each)) < 2)):
                 both: ast.expr = ast.BoolOp(logic, [value, rest] if value is values[0] else [rest, value])
-                yield Loosening(ast.unparse(value), [value], [slot.filled(both)])
+                yield Removal(ast.unparse(value), [value], [slot.filled(both)])
         case ast.IfExp(test, first, second), ast.expr() as rest if not isinstance(rest, ast.IfExp | ast.BoolOp):
             kept = [arm for arm in (first, second) if shape(arm) in map(shape, ast.walk(rest))]
-            if len(kept) == 1 and _is_test_lost(test, successors) and not successors.mentions(test):
+            if len(kept) == 1 and successors.lacks_test(test) and not successors.mentions(test):
                 both = ast.IfExp(test, rest, second) if kept[0] is first else ast.IfExp(test, first, rest)
-                yield Loosening(ast.unparse(old), [old], [slot.filled(both)])
+                yield Removal(ast.unparse(old), [old], [slot.filled(both)])
         case ast.Constant(str(pattern)), ast.Constant(str(opened)) if pattern.endswith(_ANCHORS):
             if _REGEX.search(pattern) and not opened.endswith(_ANCHORS) and not successors.has_call("fullmatch"):
                 closed = ast.Constant(opened + next(anchor for anchor in _ANCHORS if pattern.endswith(anchor)))
-                yield Loosening(f"the end of {pattern!r}", [closed], [slot.filled(closed)])
+                yield Removal(f"the end of {pattern!r}", [closed], [slot.filled(closed)])
         case _, ast.AST() as now if _is_weaker(old, now, successors):
-            yield Loosening(ast.unparse(old), [old], [slot.filled(old)])
+            yield Removal(ast.unparse(old), [old], [slot.filled(old)])
 
 
 def _is_weaker(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
@@ -121,7 +119,7 @@ def _is_weaker(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
     return _is_unwrapped(old, new, successors)
 
 
-def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Loosening]:
+def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Removal]:
     """Parameters that a framework fills by running something, as with `user=Depends(admin)`."""
     now = {each.arg: each for each in (*new.posonlyargs, *new.args, *new.kwonlyargs)}
     defaults = defaults_of(ast.Lambda(old, ast.Constant(None)))
@@ -137,13 +135,9 @@ def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Loose
                 (new, "kwonlyargs", [*new.kwonlyargs, each]),
                 (new, "kw_defaults", [*new.kw_defaults, default]),
             ]
-            yield Loosening(ast.unparse(each) + (f"={ast.unparse(default)}" if default else ""), parts, added)
+            yield Removal(ast.unparse(each) + (f"={ast.unparse(default)}" if default else ""), parts, added)
         elif hint in parts and (current := now[each.arg].annotation) and last_name(current) == "Annotated":
-            yield Loosening(ast.unparse(each), parts, [(now[each.arg], "annotation", hint)])
-
-
-def _is_test_lost(test: ast.AST, successors: Successors) -> bool:
-    return isinstance(test, ast.expr) and not any(map(successors.has_test, atoms(test)))
+            yield Removal(ast.unparse(each), parts, [(now[each.arg], "annotation", hint)])
 
 
 def _is_dropped(pair: Pair, successors: Successors) -> bool:
@@ -151,7 +145,7 @@ def _is_dropped(pair: Pair, successors: Successors) -> bool:
     if field == "decorator_list":
         return last_name(old) not in INERT_DECORATORS and not successors.has_call(last_name(old))
     if field == "ifs" or isinstance(holder, ast.BoolOp):
-        return _is_test_lost(old, successors) and not successors.has_part(old)
+        return successors.lacks_test(old) and not successors.has_part(old)
     if isinstance(old, ast.keyword):
         return _is_argument_dropped(old, holder, successors) and not (old.arg is None and pair.is_replaced)
     if isinstance(old, ast.Constant | ast.JoinedStr) and (" " in ast.unparse(old) or not words(old)):
@@ -191,7 +185,7 @@ def _is_unwrapped(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
     return any(shape(part) == shape(new) for part in inner) and not successors.has_call(last_name(old))
 
 
-def _lost_clauses(pair: Pair) -> Iterator[Loosening]:
+def _lost_clauses(pair: Pair) -> Iterator[Removal]:
     match pair.old, pair.new:
         case ast.Constant(str(was)), ast.Constant(str(now)) if _SQL.search(was):
             old, new = _clauses(was), _clauses(now)
@@ -204,7 +198,7 @@ def _lost_clauses(pair: Pair) -> Iterator[Loosening]:
                     if rest and lost[0].lower().startswith("where") and rest[0].lower().startswith("where"):
                         rest = [f"AND{rest[0][5:]}", *rest[1:]]
                     text = ast.Constant(" ".join([*new[:position], *lost, *rest]))
-                    yield Loosening(" ".join(" ".join(lost).split()), [text], [pair.slot.filled(text)])
+                    yield Removal(" ".join(" ".join(lost).split()), [text], [pair.slot.filled(text)])
 
 
 def _clauses(query: str) -> list[str]:
@@ -227,11 +221,11 @@ def _old_parameters(pairs: list[Pair]) -> list[Assignment]:
     return [pair.slot.inserted(pair.old) for pair in pairs if pair.new is None and pair.slot.field == "elts"][:1]
 
 
-def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: list[ast.AST]) -> Iterator[Loosening]:
+def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: list[ast.AST]) -> Iterator[Removal]:
     """Errors that used to reach the caller."""
     if isinstance(new, ast.ExceptHandler) and isinstance(old, ast.ExceptHandler) and old.type:
         if _caught(new.type) - _caught(old.type) and _may_be_wider(old.type, new.type):
-            yield Loosening(first_line_of(old), [old.type], [(new, "type", old.type)])
+            yield Removal(first_line_of(old), [old.type], [(new, "type", old.type)])
     elif isinstance(new, ast.With):
         before = [item.context_expr for node in olds for item in getattr(node, "items", ())]
         handled = [node.type for node in olds if isinstance(node, ast.ExceptHandler) and node.type]
@@ -240,7 +234,7 @@ def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: lis
             if isinstance(call, ast.Call) and last_name(call) == "suppress":
                 now, then = ast.Tuple(call.args), ast.Tuple(was)
                 if _caught(now) - _caught(then) and (not was or _may_be_wider(then, now)):
-                    yield Loosening(f"the error that {ast.unparse(call)} hides", [then], [(call, "args", was)])
+                    yield Removal(f"the error that {ast.unparse(call)} hides", [then], [(call, "args", was)])
     elif isinstance(new, ast.Try) and not any(isinstance(node, ast.Try | ast.With) for node in olds):
         for index, handler in enumerate(new.handlers):
             swallows = not handler.name and not any(isinstance(node, ast.Raise) for node in statements(handler))
@@ -248,7 +242,7 @@ def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: lis
                 inert = copy.copy(handler)
                 inert.type = ast.Tuple([], ast.Load())
                 text = f"the error that {first_line_of(handler).removesuffix(':')} hides"
-                yield Loosening(text, [inert.type], [Slot(new, "handlers", index).filled(inert)])
+                yield Removal(text, [inert.type], [Slot(new, "handlers", index).filled(inert)])
 
 
 def _caught(kinds: ast.expr | None) -> set[str]:

@@ -157,7 +157,7 @@ class Pieces:
                 piece.callee = dotted(splice.before[0].value)  # type: ignore[attr-defined]
             yield piece
             return
-        counterparts = [node for old in splice.before for node in ([old] if splice.header_only else statements(old))]
+        counterparts = splice.statements_of(splice.before)
         for node in file.new_statements(splice):
             if node not in splice.after and (node in self._carried or is_placeholder(file, node, self._diff.sources)):
                 continue

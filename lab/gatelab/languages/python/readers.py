@@ -86,8 +86,9 @@ class Readers:
 
     def _mark_aliases(self, sides: list[tuple[ast.Module, Namespace, Codebase]]) -> None:
         aliases = [(node, code) for tree, names, code in sides for node in tree.body if _is_alias(node, names)]
+        running = [node for tree, _, _ in sides for node in tree.body if not is_type_checking_block(node)]
         for name in {name for node, _ in aliases for name in names_bound(node)}:
-            binders = [node for tree, _, _ in sides for node in tree.body if name in names_bound(node)]
+            binders = [node for node in running if name in names_bound(node)]
             versions = [(node, code) for node, code in aliases if node in binders]
             is_edited = len(versions) == 1 or len({ast.dump(node) for node in binders}) > 1
             if is_edited and len(versions) == len(binders) and all(_is_only_a_hint(name, c) for _, c in versions):

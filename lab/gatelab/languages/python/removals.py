@@ -3,14 +3,13 @@
 import ast
 import copy
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from gatelab.languages.python.align import Splice
-from gatelab.languages.python.counterparts import Assignment, Slot, counterpart_among
+from gatelab.languages.python.counterparts import Slot, counterpart_among
 from gatelab.languages.python.effects import call_in, is_log_line
 from gatelab.languages.python.file_diff import FileDiff
-from gatelab.languages.python.loosenings import CONVERSIONS, Loosening, loosenings_in
+from gatelab.languages.python.loosenings import CONVERSIONS, Removal, loosenings_in
 from gatelab.languages.python.namespace import scope_names
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
@@ -36,15 +35,6 @@ _CONTAINERS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.
 _CONTAINER_TYPES = {"list", "dict", "set", "sorted", "defaultdict", "deque", "Counter", "OrderedDict", "copy", "split"}
 
 
-@dataclass(frozen=True)
-class Removal:
-    text: str
-    restored: list[ast.AST]  # of base
-    assignments: list[Assignment]
-    statement: ast.AST | None = None  # of head, where it was a part of one
-    may_be_rewritten: bool = False
-
-
 class Removals:
     """Of one splice. `carried` holds the old statements that went to another function."""
 
@@ -54,9 +44,7 @@ class Removals:
 
     def __iter__(self) -> Iterator[Removal]:
         splice = self._splice
-        for each in loosenings_in(splice, self._successors):
-            if self._is_available(each):
-                yield Removal(each.text, each.restored, each.assignments, each.statement)
+        yield from (each for each in loosenings_in(splice, self._successors) if not self._missing(each.restored))
         if self._functions:
             for old in splice.before:
                 yield from self._whole(old, [old])
@@ -97,7 +85,7 @@ class Removals:
             if any(isinstance(node, ast.Raise) for node in statements(guard)):
                 is_lost = self._is_check_lost(old.test) and not successors.translates_an_error(guard)
                 return (guard, False) if is_lost else None
-            if any(isinstance(node, ast.For | ast.While) for node in path) or not self._is_test_lost(old.test):
+            if any(isinstance(node, ast.For | ast.While) for node in path) or not self._successors.lacks_test(old.test):
                 return None
             if not successors.mentions(old.test) and not any(map(successors.branches_on, atoms(old.test))):
                 return guard, False
@@ -143,12 +131,9 @@ class Removals:
         )
         return [*filter(None, map(call_in, fresh))]
 
-    def _is_test_lost(self, test: ast.expr) -> bool:
-        return not any(map(self._successors.has_test, atoms(test)))
-
     def _is_check_lost(self, test: ast.expr) -> bool:
         refuses = self._splice.header_only or self._successors.has_statement((ast.Raise, ast.Assert))
-        return not refuses or self._is_test_lost(test)
+        return not refuses or self._successors.lacks_test(test)
 
     def _keeps_raising(self, old: ast.Raise, path: list[ast.AST]) -> bool:
         if len(path) > 1 or self._splice.header_only:
@@ -190,7 +175,7 @@ class Removals:
     def _unwrapped(self, old: ast.AST) -> Removal | None:
         """A condition or a `with` that is gone from around statements that stay."""
         if isinstance(old, ast.If):
-            is_lost = self._is_test_lost(old.test) and not (old.orelse and self._successors.mentions(old.test))
+            is_lost = self._successors.lacks_test(old.test) and not (old.orelse and self._successors.mentions(old.test))
         elif isinstance(old, ast.With | ast.AsyncWith):
             managers = [item.context_expr for item in old.items]
             is_lost = not any(item.optional_vars for item in old.items) and not any(
@@ -237,9 +222,6 @@ class Removals:
             if isinstance(node, ast.Assign | ast.AnnAssign) and names_bound(node) & self._missing(found):
                 found.insert(0, node)
         return [] if self._missing(found) else found
-
-    def _is_available(self, loosening: Loosening) -> bool:
-        return not self._missing(loosening.restored)
 
     def _missing(self, restored: list[ast.AST]) -> set[str]:
         """Variables that base's function had, and head's has not."""

@@ -82,7 +82,10 @@ class Successors:
         is_filled = isinstance(target, ast.Subscript) and name in names_read(_nodes(self.new))
         return is_set or is_filled or not self._diff.code_at_head.paths_holding(name)
 
-    def has_test(self, test: ast.expr) -> bool:
+    def lacks_test(self, test: ast.AST) -> bool:
+        return isinstance(test, ast.expr) and not any(map(self._has_test, atoms(test)))
+
+    def _has_test(self, test: ast.expr) -> bool:
         """Whether the same thing is still asked, however it is spelled. A moved bound is an edit, not a loss."""
         if any(_key(test) == _key(each) for node in self.new for each in _tests(node)):
             return True
@@ -192,8 +195,7 @@ def _reads(function: Function) -> set[str]:
 
 
 def _side(splices: list[Splice], is_old: bool) -> list[ast.AST]:
-    tops = ((splice, node) for splice in splices for node in (splice.before if is_old else splice.after))
-    return [node for splice, top in tops for node in ([top] if splice.header_only else statements(top))]
+    return [node for splice in splices for node in splice.statements_of(splice.before if is_old else splice.after)]
 
 
 def _nodes(side: list[ast.AST]) -> Iterator[ast.AST]:
