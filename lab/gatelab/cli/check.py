@@ -4,29 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from gatelab.cli.common import (
-    HERE,
-    Fresh,
-    Jobs,
-    Json,
-    Python,
-    Repo,
-    StoreFile,
-    print_json,
-    progress_display,
-    write_output,
-)
+from gatelab.cli.common import HERE, Fresh, Jobs, Json, Python, Repo, StoreFile, print_json, write_output
+from gatelab.cli.progress import progress_display
 from gatelab.model.outcomes import Obstacle
 
 if TYPE_CHECKING:
     from gatelab.workflows.check import Check
     from gatelab.workflows.workspace import Workspace
 
+Base = Annotated[str | None, Option(metavar="REF", help="What the change merges into. Default: the main branch.")]
+
 
 def check(
-    base: Annotated[
-        str | None, Option(metavar="REF", help="What the change merges into. Default: the main branch.")
-    ] = None,
+    base: Base = None,
     spec: Annotated[list[str] | None, Option(metavar="ID", help="Owe every claim of this spec.")] = None,
     receipt: Annotated[
         Path | None, Option(metavar="FILE", help="Present a recorded run in place of a new one.")

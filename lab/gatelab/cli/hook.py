@@ -1,8 +1,9 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
+from gatelab.cli.check import Base
 from gatelab.cli.common import HERE, Jobs, Python, Repo, StoreFile, print_json
 from gatelab.model.agents import Agent
 from gatelab.model.wording import printable
@@ -12,9 +13,7 @@ def hook(
     agent: Annotated[
         Agent | None, Argument(help="The coding agent that wants to stop. Without one: git, before a commit.")
     ] = None,
-    base: Annotated[
-        str | None, Option(metavar="REF", help="What the change merges into. Default: the main branch.")
-    ] = None,
+    base: Base = None,
     python: Python = None,
     jobs: Jobs = None,
     repo: Repo = HERE,

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from gatelab.cli.check import Base
 from gatelab.cli.common import HERE, By, Json, Repo, StoreFile, print_result
 from gatelab.model.outcomes import Code, Mode
 from gatelab.model.rule_files import ATTESTATIONS_FILE
@@ -95,9 +96,7 @@ def attest(
     inputs: Annotated[str, Option(help="What you tried it with.")] = "",
     days: Annotated[float, Option(metavar="N", help="Until it expires.")] = 30,
     commit: Commit = None,
-    base: Annotated[
-        str | None, Option(metavar="REF", help="What the change merges into. Default: the main branch.")
-    ] = None,
+    base: Base = None,
     by: By = None,
     repo: Repo = HERE,
     store: StoreFile = None,

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_result, progress_display
+from gatelab.cli.common import HERE, Json, Repo, StoreFile, print_result
+from gatelab.cli.progress import progress_display
 from gatelab.model.errors import UsageError
 
 

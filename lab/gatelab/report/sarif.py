@@ -3,22 +3,11 @@
 from urllib.parse import quote
 
 from gatelab.model.judgement import Finding, Judgement
-from gatelab.model.outcomes import Code, Mode, Verdict
+from gatelab.model.outcomes import Mode, Verdict
 from gatelab.report.documents import Document
+from gatelab.report.glossary import CODES
 from gatelab.report.shortlist import plain_lines
 from gatelab.version import __version__
-
-_MEANINGS = {
-    Code.REVISION_MISMATCH: "A result or citation belongs to another revision of the claim.",
-    Code.STALE_RESULT: "A presented result is bound to another tree, test or configuration.",
-    Code.FAILING_TEST: "A test that the task added, or that passed at base, fails.",
-    Code.UNCOVERED_CLAIM: "A claim has no passing evidence of an allowed kind.",
-    Code.WEAK_ORACLE: "A claim's tests run the code and do not check it.",
-    Code.NON_DISCRIMINATING_TEST: "A claim's tests also pass without the change.",
-    Code.UNJUSTIFIED_DIFF: "Behaviour was added or changed that no claim accounts for.",
-    Code.WEAKENED_TEST: "A test was silenced, or now notices less than it did.",
-    Code.UNAPPROVED_CONTRACT_CHANGE: "A frozen claim was changed, added or removed with no approval.",
-}
 
 
 def sarif(judgement: Judgement, mode: Mode, is_blocked: bool) -> Document:
@@ -28,7 +17,7 @@ def sarif(judgement: Judgement, mode: Mode, is_blocked: bool) -> Document:
     notices += [("note", note) for note in judgement.notes]
     if not is_measured:
         notices.append(("error", f"Unmeasured: {judgement.reason}"))
-    rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in _MEANINGS.items()]
+    rules = [{"id": code, "shortDescription": {"text": meaning}} for code, meaning in CODES.items()]
     run = {
         "tool": {"driver": {"name": "gatelab", "version": __version__, "rules": rules}},
         "invocations": [

@@ -74,7 +74,7 @@ jobs:
         continue-on-error: true
         timeout-minutes: 60
         run: >-
-          gatelab check --repo "./$PROJECT" --base "$BASE" --annotate
+          gatelab check --repo "./$PROJECT" --base "$BASE" --fresh --annotate
           --markdown "$GITHUB_STEP_SUMMARY" --sarif "$RUNNER_TEMP/gatelab/gatelab.sarif"
       - name: Export the verdict, for `gatelab import --github`
         continue-on-error: true

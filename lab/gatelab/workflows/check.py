@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -73,7 +73,7 @@ def check(
     policy, waivers, approvals = rules.policy(), rules.waivers(), rules.approvals()
     head = head or workspace.snapshot([*outputs, *filter(None, [receipt])])
     task = _task(workspace, workspace.merge_base(base, head), head)
-    project = workspace.project(rules.settings(), head, python)
+    project = replace(workspace.project(rules.settings(), head, python), is_fresh=fresh)
     _require_specs(project, head, specs)
     committed = attestations_of(workspace.git, task, rules.attestations())
     with store.reading():
