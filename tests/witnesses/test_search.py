@@ -40,6 +40,9 @@ DIFFERING = {
     "command": ("def f(db):\n db.add(1)\n db.commit()", ("\n db.commit()", ""), "f(Mock())", "calls `mock.commit` 1 time at base"),
     "file": ("def f(path):\n path.write_text('a,b')", ("a,b", "a;b"), "f(tmp_path / 'out')", "writes `'a,b'`"),
     "beside_an_id": ("import uuid\ndef f(n):\n return {'id': uuid.uuid4().hex, 'big': n > 20}", (">", ">="), "assert f(1)", "gives `False` in `['big']`"),
+    "factory": ("class A:\n def __init__(self, n):\n  self._n = n\n @property\n def big(self):\n  return self._n > 40\ndef make(n):\n return A(n)", (">", ">="), "assert not make(3).big", "after `a = make(40)`, `a.big`"),
+    "unknown_key": ("RATES = {'a': 1}\ndef f(k):\n return RATES[k]", ("[k]", ".get(k)"), "assert f('a') == 1", "raises `KeyError("),
+    "lines": ("def f(file):\n return [n.strip() for n in file if n.strip()]", (" if n.strip()", ""), "assert f(io.StringIO('a\\nb')) == ['a', 'b']", "`f(StringIO("),
     "closure": ("def make():\n def f(n):\n  return n > 20\n return f", (">", ">="), "assert make()(50)", "`f(20)`"),
 }  # fmt: skip
 ALIKE = {
@@ -118,7 +121,7 @@ def test_a_witness_is_a_test_that_passes_at_base_and_fails_at_head(rewritten):
 def test_a_generated_input_touches_no_file_program_or_server(repo, tmp_path):
     (canary := tmp_path / "canary").write_text("alive")
     source = f"""
-        import os, socket, subprocess
+        import ctypes, os, socket, subprocess, sys
         def f(n, server, connection):
             if n == 7:
                 os.remove({str(canary)!r})
@@ -128,6 +131,10 @@ def test_a_generated_input_touches_no_file_program_or_server(repo, tmp_path):
                 socket.create_connection(server.getsockname())
             if n == 10:
                 connection.send(b'x')
+            if n == 11 and sys.platform == 'linux':
+                client, port = socket.socket(), server.getsockname()[1]
+                address = socket.AF_INET.to_bytes(2, sys.byteorder) + port.to_bytes(2, 'big') + bytes([127, 0, 0, 1, *[0] * 8])
+                ctypes.CDLL(None).connect(client.fileno(), address, 16)
             return n
         """
     test = f"""

@@ -1,6 +1,6 @@
 """Compares what two versions do in the calls that the tests themselves make."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -38,7 +38,7 @@ class Pairing:
     recording: Recording
     version: Version
     other: Other
-    inner: Collection[str] = ()  # the functions whose calls count even where the project makes them
+    inner: str = ""  # the function whose calls count even where the project makes them
     noise: Noise = field(default_factory=Noise)
 
     def telling(self, at_head: Observation, elsewhere: Observation) -> list[Contrast]:
@@ -52,12 +52,13 @@ class Pairing:
 
 
 def compare_under_tests(pairing: Pairing, tests: Sequence[TestKey]) -> tuple[Witness | None, int]:
-    """Also gives the number of calls that were compared."""
+    """Also gives the number of calls that were compared and reached changed code."""
     at_head = pairing.recording.of(tests)
     if not any(report.calls for report in at_head.values()):
         return None, 0
     elsewhere = pairing.version.observe(list(at_head))
-    count = sum(1 for _, call, _ in _pairs(at_head, elsewhere) if _counts(pairing, call))
+    compared = [call for _, call, _ in _pairs(at_head, elsewhere) if _counts(pairing, call)]
+    count = sum(bool(call.marks) for call in compared)
     if found := _witnesses(pairing, at_head, elsewhere):
         suspects = [key for key in at_head if key in found]
         _learn(pairing, at_head, pairing.version.control().observe(suspects, seed=1))
@@ -96,7 +97,7 @@ def _witnesses(pairing: Pairing, at_head: Reports, elsewhere: Reports) -> dict[T
 
 def _counts(pairing: Pairing, call: Observation) -> bool:
     if call.is_inner:
-        return not call.is_internal and call.name.rpartition(".")[2] in pairing.inner
+        return not call.is_internal and call.name.rpartition(".")[2] == pairing.inner
     return not call.is_internal or (pairing.other is Other.MUTANT and not call.is_by_framework)
 
 

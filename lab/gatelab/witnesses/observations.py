@@ -70,12 +70,14 @@ class Scene(Struct, frozen=True):
     script: str  # packed; only workers read it
     style: str  # the same for scripts that call the same functions with the same kinds of argument
     stands_alone: bool
+    is_threaded: bool  # another thread may hold a lock for ever in the fork
     marks: tuple[int, ...]
 
 
 class Attempt(Struct, frozen=True):
     outcome: str  # a list of observations as JSON; empty if nothing was learned
     script: str = ""  # if the worker chose it
+    near_tried: int = 0  # how far the list of single edits had been gone through
     is_lead: bool = False  # it took a new way through the changed files
     written: Written = Written()
 

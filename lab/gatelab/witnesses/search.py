@@ -19,6 +19,7 @@ from gatelab.witnesses.versions import Version
 from gatelab.witnesses.wording import Witness
 
 _FEWEST_ATTEMPTS, _MOST_OTHERS = 60, 8
+_FEWEST_TO_GO_ON = 5  # a scene that gave no more attempts than these has nothing to vary, or is too slow
 _MOST_SUSPECTS, _MOST_CONFIRMED, _MOST_SCENES_CONFIRMED, _SHRINKING_ROUNDS = 60, 4, 3, 4
 _decode = msgspec.json.Decoder(list[Observation]).decode
 
@@ -49,17 +50,30 @@ class Search:
     def explore(self, version: Version, attempts: int, turn: int = 0, leads: Attempts | None = None) -> Attempts:
         """About so many scripts, steered by this version's branches, and by those that led somewhere new before."""
         share = max(_FEWEST_ATTEMPTS, attempts // max(1, len(self.stages)))
-        given = {stage: [a.script for a in (leads or {}).get(stage, []) if a.is_lead] for stage in self.stages}
-        return self._play(version, "explore", given, attempts=share, seed=turn)
+        stages = [stage for stage in self.stages if not leads or len(leads.get(stage, ())) > _FEWEST_TO_GO_ON]
+        plays = {}
+        for stage in stages:
+            earlier = leads[stage] if leads else []
+            plays[stage] = {
+                "given": [each.script for each in earlier if each.is_lead],
+                "near_tried": earlier[-1].near_tried if earlier else 0,
+                "others": self._others(stage.scene),
+                "attempts": share,
+                "clues": self.clues._asdict(),
+                "steered_files": self.steered_files,
+            }
+        return _play(version, "explore", plays, turn)
 
     def repeat(self, version: Version, chosen: Attempts) -> Attempts:
-        return self._play(version, "repeat", {stage: [each.script for each in chosen[stage]] for stage in chosen})
+        return _play(version, "repeat", {stage: {"given": [a.script for a in chosen[stage]]} for stage in chosen})
 
     def by_turns(self, pairing: Pairing, budgets: Sequence[int]) -> tuple[Witness | None, int]:
         """Each version explores in turn, and the other repeats it. Also gives the number of scripts compared."""
         versions, count = (pairing.version, self.recording.head), 0
         chosen: Attempts = {}
         for turn, attempts in enumerate(budgets):
+            if turn and not chosen:
+                break
             chosen = self.explore(versions[turn % 2], attempts, turn, chosen)
             repeated = self.repeat(versions[1 - turn % 2], chosen)
             count += sum(bool(each.outcome) for each in chain(*repeated.values()))
@@ -88,7 +102,7 @@ class Search:
     def _shrunk(self, pairing: Pairing, stage: Stage, suspects: list[str]) -> list[str]:
         """The plainest first."""
         for _ in range(_SHRINKING_ROUNDS):
-            at_head = self._play(self.recording.head, "shrink", {stage: suspects})
+            at_head = _play(self.recording.head, "shrink", {stage: {"given": suspects}})
             elsewhere = self.repeat(pairing.version, at_head)
             plainer = self._suspects(pairing, stage, at_head[stage], elsewhere[stage], by_head=False) or suspects
             if plainer[0] in suspects:
@@ -98,12 +112,12 @@ class Search:
 
     def _confirmed(self, pairing: Pairing, stage: Stage, shrunk: list[str], found: list[str]) -> Witness | None:
         """Each by itself, and on both versions twice over, so that neither chance nor an earlier call is the cause."""
-        scripts = {stage: list(dict.fromkeys([*shrunk[: _MOST_CONFIRMED - 1], found[0]]))}
+        scripts = {stage: {"given": list(dict.fromkeys([*shrunk[: _MOST_CONFIRMED - 1], found[0]]))}}
         earlier: list[list[Attempt]] = []
         witness = None
         for seed in range(1, 2 + REPEATS_IF_RANDOM):
             versions = pairing.version, self.recording.head if earlier else pairing.version.control()
-            elsewhere, at_head = (self._play(version, "confirm", scripts, seed=seed)[stage] for version in versions)
+            elsewhere, at_head = (_play(version, "confirm", scripts, seed=seed)[stage] for version in versions)
             for first, second in zip(chain(*earlier), chain(elsewhere, at_head), strict=False):
                 for pair in zip(_steps(stage, first), _steps(stage, second), strict=False):
                     pairing.noise.learn(*pair)
@@ -113,31 +127,6 @@ class Search:
                 break
             earlier = [elsewhere, at_head]
         return witness
-
-    def _play(
-        self, version: Version, purpose: str, scripts: Mapping[Stage, list[str]], attempts: int = 0, seed: int = 0
-    ) -> Attempts:
-        by_test: dict[TestKey, list[Stage]] = {}
-        for stage in (stage for stage, given in scripts.items() if given or attempts):
-            by_test.setdefault(stage.test, []).append(stage)
-        shared = {
-            "purpose": purpose,
-            "attempts": attempts,
-            "seed": seed,
-            "starts_near": seed < 2,
-            "clues": self.clues._asdict(),
-            "steered_files": self.steered_files,
-        }
-        plays = {
-            test: [
-                {**structs.asdict(each.scene), **shared, "given": scripts[each], "others": self._others(each.scene)}
-                for each in stages
-            ]
-            for test, stages in by_test.items()
-        }
-        reports = version.observe(list(plays), seed, plays) if plays else {}
-        played = {stage: a for test in reports for stage, a in zip(by_test[test], reports[test].attempts, strict=True)}
-        return {stage: played.get(stage, []) for stage in scripts}
 
     def _others(self, scene: Scene) -> list[str]:
         """What else the tests pass to the same function, each style of calling first."""
@@ -162,10 +151,27 @@ def stages_of(
         for scene in report.scenes
         if not sites or not plan.resolve(scene.marks).isdisjoint(sites)
     ]
-    stages.sort(key=lambda stage: (not is_near(stage.scene), not stage.scene.stands_alone, len(stage.scene.script)))
+    stages.sort(
+        key=lambda s: (not is_near(s.scene), not s.scene.stands_alone, s.scene.is_threaded, len(s.scene.script))
+    )
     distinct = {(stage.scene.style, stage.scene.marks): stage for stage in reversed(stages)}
     firsts = (stage for stage in stages if distinct[stage.scene.style, stage.scene.marks] is stage)
     return in_turn(in_turn(firsts, lambda stage: stage.scene.style), lambda stage: stage.scene.name)[:most]
+
+
+def _play(version: Version, purpose: str, plays: Mapping[Stage, Mapping[str, object]], seed: int = 0) -> Attempts:
+    by_test: dict[TestKey, list[Stage]] = {}
+    for stage in (stage for stage, play in plays.items() if play["given"] or purpose == "explore"):
+        by_test.setdefault(stage.test, []).append(stage)
+    requests = {
+        test: [{**structs.asdict(each.scene), **plays[each], "purpose": purpose, "seed": seed} for each in stages]
+        for test, stages in by_test.items()
+    }
+    reports = version.observe(list(requests), seed, requests) if requests else {}
+    played = {
+        stage: each for test in reports for stage, each in zip(by_test[test], reports[test].attempts, strict=True)
+    }
+    return {stage: played.get(stage, []) for stage in plays}
 
 
 def _finding(pairing: Pairing, stage: Stage, at_head: Attempt, elsewhere: Attempt) -> _Finding | None:

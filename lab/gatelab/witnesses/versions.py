@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gatelab.git.files import Files
 from gatelab.languages.python.source import Edit, Variant, files_of
@@ -27,6 +28,7 @@ class Version:
     inner: Sequence[tuple[str, str]]  # path and name of functions to watch even where the project calls them
     variant: Variant | None = None  # None is head
     may_swap: bool = True
+    files: set[str] = field(default_factory=set)  # of tests. The engine can reuse a start-up while they stay the same.
 
     def observe(
         self, tests: Sequence[TestKey], seed: int = 0, plays: Plays = _NO_PLAYS, finds_scenes: bool = False
@@ -55,16 +57,16 @@ class Version:
     def control(self) -> "Version":
         """Head, started in the same way as this version, so that what an import makes up is made up again."""
         if self.variant is None or self._swap():
-            return Version(self.engine, self.test_files, self.inner)
+            return replace(self, variant=None)
         unaltered: Files = self.engine.suite.slot.read(files_of(self.variant))
-        return Version(self.engine, self.test_files, self.inner, unaltered)
+        return replace(self, variant=unaltered)
 
     @contextmanager
     def _session(self, tests: Sequence[TestKey], is_fresh: bool) -> Iterator[Session]:
         self.engine.suite.slot.set_strict(True)
         if is_fresh and self.variant is not None:
-            scope = Scope.of_files(self.engine.baseline.tests[key].path for key in tests)
-            with self.engine.fresh_session(files_of(self.variant), scope) as session:
+            self.files.update(self.engine.baseline.tests[key].path for key in tests)
+            with self.engine.fresh_session(files_of(self.variant), Scope.of_files(self.files)) as session:
                 yield session
         else:
             with self.engine.clean_session() as session:
@@ -81,7 +83,12 @@ class Version:
             return None
         return swap_request(edit, functions[-1], self.engine.suite.slot.tree)
 
+    @cached_property
+    def _longest_set_up(self) -> float:
+        """Run by itself, a test may pay for a fixture that another paid for in the baseline."""
+        return max(run.setup_seconds for run in self.engine.baseline.runs.values())
+
     def _limit(self, key: TestKey, plays: int) -> Limit:
         runs = self.engine.baseline.runs
-        cpu = 5 + 30 * runs[key].cpu_seconds + 3 * max(run.setup_seconds for run in runs.values())
+        cpu = 5 + 30 * runs[key].cpu_seconds + 3 * self._longest_set_up
         return Limit(cpu, 10 + cpu + 3 * runs[key].seconds + plays * _SECONDS_FOR_A_PLAY)

@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from gatelab.languages.python.align import Splice
@@ -28,10 +28,11 @@ from gatelab.witnesses.versions import Version
 from gatelab.witnesses.wording import Witness
 
 # Every budget is a count, so that evidence does not vary with the machine's load.
-_TESTS_FOR_A_CHANGE, _SCENES_FOR_A_CHANGE = 1000, 10
+_TESTS_FOR_A_CHANGE, _SCENES_FOR_A_CHANGE = 300, 10
 _TURNS_FOR_A_CHANGE, _TURNS_FOR_A_STATEMENT = (150, 450, 600), (100, 100)  # attempts in each
 _TESTS_FOR_A_MUTANT, _SCENES_FOR_A_FUNCTION, _ATTEMPTS_FOR_A_FUNCTION = 20, 4, 240
 _SURVIVORS_WATCHED, _SURVIVORS_SEARCHED = (10, 48), (6, 18)  # of one function, and in all
+_ANYWHERE = Site("", "", 0, 0)  # what an import or an earlier test leaves behind may show in any test
 _ENOUGH = 3  # witnesses for one function
 _MOST_LEFTOVERS = 12
 
@@ -49,38 +50,40 @@ class Witnessing:
 
     def of_survivors(self, survivors: Sequence[tuple[Piece, Mutation]]) -> dict[Mutation, Difference]:
         """Those that are shown to differ: up to three of each function, taking the functions in turn."""
-        by_statement = in_turn(survivors, lambda survivor: survivor[0])
-        ordered = in_turn(by_statement, lambda survivor: _function_of(survivor[0]))
+        ordered = in_turn(in_turn(survivors, lambda each: each[0]), lambda each: _function_of(each[0]))
         homes = {(p.file.path, f.name) for p, _ in survivors if p.file and (f := _function_of(p))}
         recording = self._record(sorted(home for home in homes if not home[1].startswith("_")))
-        explored: dict[Function | None, tuple[Search, Attempts]] = {}
+
+        def watched(piece: Piece, pairing: Pairing) -> Witness | None:
+            tests = self._tests_of(self._sites_near([piece]), self._passing, _TESTS_FOR_A_MUTANT)
+            return compare_under_tests(pairing, tests)[0]
+
+        @cache
+        def explored(function: Function | None) -> tuple[Search, Attempts]:
+            pieces = {piece for piece, _ in ordered if _function_of(piece) is function}
+            tests = self._tests_of(self._sites_near(pieces), self._passing, _TESTS_FOR_A_MUTANT)
+            search = self._search(recording, pieces, tests, _SCENES_FOR_A_FUNCTION)
+            return search, search.explore(recording.head, _ATTEMPTS_FOR_A_FUNCTION)
+
+        def searched(piece: Piece, pairing: Pairing) -> Witness | None:
+            search, at_head = explored(_function_of(piece))
+            return search.witness_among(pairing, at_head, search.repeat(pairing.version, at_head), by_head=False)
+
         shown: dict[Mutation, Difference] = {}
         enough: Counter[Function | None] = Counter()
-        for searches, most_each, most in ((False, *_SURVIVORS_WATCHED), (True, *_SURVIVORS_SEARCHED)):
+        for look, (most_each, most) in ((watched, _SURVIVORS_WATCHED), (searched, _SURVIVORS_SEARCHED)):
             tried: Counter[Function | None] = Counter()
             for piece, mutation in ordered:
                 function = _function_of(piece)
-                if mutation in shown or enough[function] >= _ENOUGH or tried[function] >= most_each:
-                    continue
-                if tried.total() >= max(most, len(homes)):
-                    break
-                tried[function] += 1
-                version = replace(recording.head, variant=mutation.edit)
-                pairing = Pairing(recording, version, Other.MUTANT, [function.name] if function else [])
-                if not searches:
-                    site = mutation.edit.source.site(mutation.edit.anchor)
-                    found, _ = compare_under_tests(pairing, self._tests_of([site], self._passing, _TESTS_FOR_A_MUTANT))
-                else:
-                    if function not in explored:
-                        explored[function] = self._explore(
-                            recording, [p for p, _ in ordered if _function_of(p) is function]
-                        )
-                    search, at_head = explored[function]
-                    repeated = search.repeat(version, at_head)
-                    found = search.witness_among(pairing, at_head, repeated, by_head=False)
-                if found:
-                    shown[mutation] = found.as_difference("as written", "with the mutant")
-                    enough[function] += 1
+                has_room = tried[function] < most_each and (tried.total() < most or not tried[function])
+                if mutation not in shown and enough[function] < _ENOUGH and has_room:
+                    tried[function] += 1
+                    version = replace(recording.head, variant=mutation.edit)
+                    if found := look(
+                        piece, Pairing(recording, version, Other.MUTANT, function.name if function else "")
+                    ):
+                        shown[mutation] = found.as_difference("as written", "with the mutant")
+                        enough[function] += 1
         return shown
 
     def of_leftovers(self, attributed: set[int], claims_tests: set[TestKey]) -> list[Leftover]:
@@ -127,11 +130,6 @@ class Witnessing:
         found, more = self._search(recording, pieces, tests, _SCENES_FOR_A_CHANGE).by_turns(pairing, turns)
         return found, calls + more
 
-    def _explore(self, recording: Recording, pieces: list[Piece]) -> tuple[Search, Attempts]:
-        tests = self._tests_of(self._sites_near(pieces), self._passing, _TESTS_FOR_A_MUTANT)
-        search = self._search(recording, pieces, tests, _SCENES_FOR_A_FUNCTION)
-        return search, search.explore(recording.head, _ATTEMPTS_FOR_A_FUNCTION)
-
     @cached_property
     def _recording(self) -> Recording:
         return self._record([])
@@ -144,7 +142,8 @@ class Witnessing:
         baseline = self._engine.baseline
         reaching = [(site, key) for site in sorted(sites) for key in baseline.tests_by_site.get(site, ())]
         if not sites or any(map(baseline.runs_at_import, sites)):
-            reaching += [(Site("", "", 0, 0), key) for key in baseline.runs]
+            others = in_turn((key for key in baseline.runs if key in among), lambda key: key[0])
+            reaching += [(_ANYWHERE, key) for key in others[: most // 5 if reaching else most]]
         by_family = in_turn((pair for pair in reaching if pair[1] in among), lambda pair: (pair[0], pair[1][0]))
         chosen = set(islice(dict.fromkeys(key for _, key in in_turn(by_family, lambda pair: pair[0])), most))
         return [key for key in baseline.runs if key in chosen]

@@ -17,9 +17,10 @@ from select import select
 from typing import Any, Callable
 
 from .. import guard
+from .seccomp import forbid_connections_and_programs
 
 # Counts of lines end nearly every call. These are for a wait, and for a loop inside C.
-_CPU_SECONDS, _CLOCK_SECONDS, _SILENT_SECONDS = 0.5, 3.0, 10.0
+_CPU_SECONDS, _CLOCK_SECONDS, _SILENT_SECONDS = 0.3, 2.0, 10.0
 _FORBIDDEN = (
     "socket.bind",
     "socket.connect",
@@ -75,6 +76,10 @@ def in_fork(work: Callable[[], Iterable[Any]], is_first: bool = False) -> list[A
     return items
 
 
+class TimedOut(Stopped):
+    pass
+
+
 @contextmanager
 def within_limits() -> Iterator[None]:
     """Raises `Stopped` if the code met a limit or a guard, even if it caught that."""
@@ -106,8 +111,9 @@ def _confine(kept: int) -> None:
     guard.reload()
     warnings.simplefilter("ignore")
     _hang_up(kept)
+    forbid_connections_and_programs()
     for number in (signal.SIGALRM, signal.SIGPROF):
-        signal.signal(number, _stop)
+        signal.signal(number, _time_out)
     _posixsubprocess.fork_exec = _stop  # multiprocessing calls it with no audit event
     sys.addaudithook(lambda event, _: _stop() if event.startswith(_FORBIDDEN) and not _is_own_act else None)
 
@@ -126,3 +132,9 @@ def _stop(*_: object) -> Any:
     global _stops
     _stops += 1
     raise Stopped
+
+
+def _time_out(*_: object) -> None:
+    global _stops
+    _stops += 1
+    raise TimedOut

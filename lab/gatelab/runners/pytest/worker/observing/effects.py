@@ -14,10 +14,11 @@ from typing import Any
 
 from .. import slot
 from .frames import arguments_of, drops_result, operation_at
-from .owners import OWNERS, PROJECT, TESTS, is_mock, owner_of_frame
+from .owners import LIBRARY, OWNERS, PROJECT, TESTS, is_mock, owner_of_frame
 from .views import View, view_of, without_accidents
 
 _MOST_CALLS, _MOST_FILES = 40, 8
+_PRINTING = ("echo", "secho", "print")  # of click, typer and rich
 _LOGGING = re.compile(r"(^|[._])(log|logger|logging|warnings?|print)($|[._(])|^mock\.(debug|info|error|exception)$")
 _NO_OUTPUT = re.compile(r"/__pycache__/|\.(log|pyc|lock|tmp)$|^/dev/")
 listening: list[Effects] = []  # one for each call that is under way
@@ -60,6 +61,11 @@ def note_call(frame: FrameType) -> None:
     if code.co_filename.endswith("/random.py"):
         for effects in listening:
             effects.is_random = True
+    if code.co_name in _PRINTING and OWNERS[code.co_filename] == LIBRARY and owner_of_frame(caller) == PROJECT:
+        given = frame.f_locals
+        texts = [text for text in (given.get("message"), *given.get("objects", ())) if isinstance(text, str)]
+        for effects in () if given.get("err") or given.get("file") else listening:
+            effects.printed.append(" ".join(texts) + "\n")
     is_stand_in = code.co_name == "__call__" or (OWNERS[code.co_filename] == TESTS and code.co_name[:2] != "__")
     if not is_stand_in or caller is None or OWNERS[caller.f_code.co_filename] != PROJECT or _is_resumed(frame):
         return

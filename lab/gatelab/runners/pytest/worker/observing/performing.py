@@ -6,6 +6,7 @@ import inspect
 import json
 import sys
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import cache
 from itertools import islice
 from math import isfinite
@@ -13,15 +14,16 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from . import effects
-from .confinement import Stopped, in_fork, within_limits
-from .owners import is_mock
+from .confinement import Stopped, TimedOut, in_fork, within_limits
+from .owners import LIBRARY, is_mock, owner_of_class
 from .scripts import CALL, GET, SET, SUBJECT, Script, Step
 from .steering import Steering
 from .terms import Held, build
 from .views import MOST_ITEMS, is_immutable, view_of
 
 _LINES_FOR_A_SCRIPT = 20_000
-_LINES_FOR_A_FORK = 4_000  # about what one costs
+_LINES_FOR_A_FORK, _LINES_FOR_A_TIMEOUT = 4_000, 100_000  # what they are charged
+_MOST_COPIED = 300  # objects
 
 
 class Performance(NamedTuple):
@@ -39,42 +41,47 @@ class Performance(NamedTuple):
 class Performer:
     def __init__(self, held: dict[str, Any], steered_files: set[str]) -> None:
         self._held, self._steered_files = held, steered_files
+        self._copied = {name for name, value in held.items() if not _keeps_no_state(value) and _can_copy(value)}
 
     def perform(self, script: Script, alone: bool = False) -> Performance:
-        """What stays in place can't be built again, so a script that may change it gets a fork of its own."""
-        if not alone and all(_keeps_no_state(self._held.get(name)) for name in script.held()):
-            return self._perform(script)
-        done: Performance = next(iter(in_fork(lambda: [self._perform(script)])), Performance())
+        """What stays in place can't be built again, so a script that may change it gets copies or a fork of its own."""
+        if not alone and all(name in self._copied or _keeps_no_state(self._held.get(name)) for name in script.held()):
+            return self._perform(script, self._copied)
+        done: Performance = next(iter(in_fork(lambda: [self._perform(script, set())])), Performance())
         return done._replace(cost=done.cost + _LINES_FOR_A_FORK)
 
-    def _perform(self, script: Script) -> Performance:
+    def _perform(self, script: Script, copied: set[str]) -> Performance:
         steering, outcome = Steering(self._steered_files, _LINES_FOR_A_SCRIPT), ""
         try:
             with within_limits():
-                steps = list(self._steps(script, steering))
+                held = {**self._held, **deepcopy({name: self._held[name] for name in copied})}
+                steps = list(_steps(script, held, steering))
             outcome = json.dumps(steps) if steering.lines_left >= 0 else ""
+        except TimedOut:
+            steering.lines_left = -_LINES_FOR_A_TIMEOUT
         except Stopped:
-            steering.lines_left = min(steering.lines_left, 0)
+            pass
         except Exception:  # this version can't build the input, or rejects it
             pass
         cost = _LINES_FOR_A_SCRIPT - steering.lines_left
         return Performance(outcome, steering.features, steering.texts, steering.gaps, cost)
 
-    def _steps(self, script: Script, steering: Steering) -> Iterator[dict[str, Any]]:
-        held = {**self._held, SUBJECT: build(script.subject, self._held)}
-        is_far_fetched = any(type(term) is float and not isfinite(term) for term in script.terms())
-        for index, step in enumerate(script.steps, 1):
-            values = [build(argument.term, held) for argument in step.arguments]
-            seen = _observed(step, build(step.target, held), values, steering)
-            seen["is_far_fetched"] = is_far_fetched
-            changeable = [(each, value) for each, value in zip(step.arguments, values) if not is_immutable(value)]
-            if changeable:
-                is_last = index == len(script.steps)
-                seen["after"] = {each.parameter: view_of(value, may_run_code=is_last) for each, value in changeable}
-                seen["mutable"] = {
-                    each.parameter: each.term.variable if type(each.term) is Held else "" for each, _ in changeable
-                }
-            yield seen
+
+def _steps(script: Script, held: dict[str, Any], steering: Steering) -> Iterator[dict[str, Any]]:
+    held[SUBJECT] = build(script.subject, held)
+    is_far_fetched = any(type(term) is float and not isfinite(term) for term in script.terms())
+    for index, step in enumerate(script.steps, 1):
+        values = [build(argument.term, held) for argument in step.arguments]
+        seen = _observed(step, build(step.target, held), values, steering)
+        seen["is_far_fetched"] = is_far_fetched
+        changeable = [(each, value) for each, value in zip(step.arguments, values) if not is_immutable(value)]
+        if changeable:
+            is_last = index == len(script.steps)
+            seen["after"] = {each.parameter: view_of(value, may_run_code=is_last) for each, value in changeable}
+            seen["mutable"] = {
+                each.parameter: each.term.variable if type(each.term) is Held else "" for each, _ in changeable
+            }
+        yield seen
 
 
 def _observed(step: Step, target: Any, values: list[Any], steering: Steering) -> dict[str, Any]:
@@ -93,7 +100,10 @@ def _observed(step: Step, target: Any, values: list[Any], steering: Steering) ->
         assert error.__traceback__
         if isinstance(error, (MemoryError, RecursionError)) or _never_entered(error):
             raise ValueError from error
-        return {**seen, "raised": effects.failure_of(error, error.__traceback__), **heard.seen()}
+        failure = effects.failure_of(error, error.__traceback__)
+        keys = [(value,) for value in values if type(value) in (str, int)]
+        failure["is_deliberate"] |= type(error) is KeyError and error.args in keys  # how Python refuses an unknown key
+        return {**seen, "raised": failure, **heard.seen()}
     view = view_of(result, may_run_code=True)
     if is_iterator and isinstance(view, list):
         view[0] = "iterator"
@@ -149,3 +159,15 @@ def _never_entered(error: BaseException) -> bool:
 def _keeps_no_state(value: object) -> bool:
     """A mock's calls are noted as they are made, so what it has heard before does not matter."""
     return is_mock(value) or (is_immutable(value) and not (type(value) is FunctionType and value.__closure__))
+
+
+def _can_copy(value: object) -> bool:
+    """A small object of the project's or the tests' own, none of whose state hides in a closure."""
+    copies: dict[int, Any] = {}
+    try:
+        with within_limits():
+            is_own = owner_of_class(type(value)) != LIBRARY and deepcopy(value, copies) is not value
+    except (Exception, Stopped):
+        return False
+    fields = (field for copy in copies.values() if type(copy) is dict for field in copy.values())
+    return is_own and len(copies) < _MOST_COPIED and not any(getattr(field, "__closure__", None) for field in fields)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import gc
 from collections import deque
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from types import FrameType, FunctionType
 from typing import Any
 
 from .. import slot
+from .owners import LIBRARY, owner_of_class
 from .performing import Performance, Performer
 from .scripts import CALL, CALLEE, SUBJECT, Script, Step, unpacked
 from .shrinking import Shrinker
@@ -28,19 +30,18 @@ Attempt = dict[str, Any]
 
 
 def scenes_in(watches: list[Watch]) -> Iterator[dict[str, Any]]:
-    """Calls that share their first argument, or the object that a constructor made, form one script."""
+    """Calls that share their first argument, or the object that a constructor or a factory made, form one script."""
+    public = [watch for watch in watches if watch.call and not watch.seen["is_inner"] and not watch.seen["is_internal"]]
+    used = {id(_subject_of(watch)) for watch in public}
     groups: dict[int, list[Watch]] = {}
-    for watch in watches:
-        if watch.call and not watch.seen["is_inner"] and not watch.seen["is_internal"]:
-            subject = _subject_of(watch)
-            group = groups.setdefault(id(watch if subject is None else subject), [])
-            (group if len(group) < _MOST_STEPS else groups.setdefault(id(watch), [])).append(watch)
+    for watch in public:
+        subject = watch.result if _is_maker(watch) and id(watch.result) in used else _subject_of(watch)
+        group = groups.setdefault(id(watch if subject is None else subject), [])
+        (group if len(group) < _MOST_STEPS else groups.setdefault(id(watch), [])).append(watch)
     for first, *later in groups.values():
-        assert first.call
-        single = Script(None, (_step_of(first),))
         sequence = _sequence(first, later)
-        if sequence is None or first.call.instance is not None:
-            yield _scene(first, single, first.marks)
+        if sequence is None or _is_maker(first):
+            yield _scene(first, Script(None, (_step_of(first),)), first.marks)
         if sequence:
             yield _scene(first, sequence, first.marks.union(*(watch.marks for watch in later)))
 
@@ -51,7 +52,7 @@ def play(request: dict[str, Any], values: dict[str, Any], frame: FrameType) -> I
     held = dict(values)
     if CALLEE in recorded.held() and CALLEE not in held:
         held[CALLEE] = _closure_of(frame)
-    steered = {slot.TREE + path for path in request["steered_files"]} if request["attempts"] else set()
+    steered = {slot.TREE + path for path in request.get("steered_files", ())}
     performer = Performer(held, steered)
     if request["purpose"] == "explore":
         others = [unpacked(text) for text in request["others"]]
@@ -78,7 +79,7 @@ class _Exploration:
 
     def __init__(self, performer: Performer, variation: Variation, recorded: Script, request: dict[str, Any]) -> None:
         self._performer, self._variation, self._recorded = performer, variation, recorded
-        self._count, self._starts_near = request["attempts"], request["starts_near"]
+        self._count, self._near_tried = request["attempts"], request["near_tried"]
         self._random = Random(request["seed"])
         self._kept = [recorded]
         self._features: set[tuple[int, ...]] = set()
@@ -97,7 +98,10 @@ class _Exploration:
                 self._tried[text] = done.gaps
                 lines_left, count, repeats = lines_left - done.cost, count - 1, 0
                 if done.outcome:
-                    yield {"script": script.packed(), "outcome": done.outcome, "is_lead": self._follow(script, done)}
+                    attempt = {"script": script.packed(), "outcome": done.outcome, "near_tried": self._near_tried}
+                    yield {**attempt, "is_lead": self._follow(script, done)}
+                elif script is self._recorded:
+                    return  # even the test's own call can't be made here
 
     def _follow(self, script: Script, done: Performance) -> bool:
         nearer = {place: abs(gap) for place, gap in done.gaps.items() if abs(gap) < self._gaps.get(place, inf) / 2}
@@ -110,9 +114,11 @@ class _Exploration:
         return True
 
     def _proposals(self) -> Iterator[Script]:
-        near = self._variation.near(self._recorded) if self._starts_near else iter(())
+        near = islice(self._variation.near(self._recorded), self._near_tried, None)
         while True:
-            yield from islice(near, 3)
+            for script in islice(near, 3):
+                self._near_tried += 1
+                yield script
             if self._leads and (lead := next(self._leads[0], None)):
                 self._leads.rotate(-1)
                 yield lead
@@ -132,6 +138,7 @@ def _scene(first: Watch, script: Script, marks: set[int]) -> dict[str, Any]:
         "script": script.packed(),
         "style": str(sorted({str(pair) for pair in zip((step.name for step in script.steps), kinds)})),
         "stands_alone": not script.held(),
+        "is_threaded": first.is_threaded,
         "marks": sorted(marks),
     }
 
@@ -139,9 +146,15 @@ def _scene(first: Watch, script: Script, marks: set[int]) -> dict[str, Any]:
 def _subject_of(watch: Watch) -> object:
     assert watch.call
     first = next(iter(watch.call.values.values()), None)
-    if watch.call.instance is not None:
-        return watch.call.instance
-    return None if is_immutable(first) and watch.call.step.form == CALL else first
+    is_plain = is_immutable(first) and watch.call.step.form == CALL
+    return None if is_plain or watch.call.instance is not None else first
+
+
+def _is_maker(watch: Watch) -> bool:
+    """A constructor or a factory."""
+    assert watch.call
+    is_named = type(watch.call.step.target) is Built and not watch.seen["awaited"]
+    return is_named and _subject_of(watch) is None and owner_of_class(type(watch.result)) != LIBRARY
 
 
 def _step_of(watch: Watch) -> Step:
@@ -157,24 +170,22 @@ def _step_of(watch: Watch) -> Step:
 def _sequence(first: Watch, later: list[Watch]) -> Script | None:
     assert first.call
     opening = _step_of(first)
-    if first.call.instance is None:
-        if opening.form == CALL and not later:
-            return None
-        subject, members = opening.arguments[0].term, [first, *later]
-    elif type(opening.target) is Built and later:
-        subject, members = opening.target._replace(fields=opening.fields), later
+    if _is_maker(first):
+        subject, members, instance = opening.target._replace(fields=opening.fields), later, first.result
+    elif _subject_of(first) is not None and (later or opening.form != CALL):
+        subject, members, instance = opening.arguments[0].term, [first, *later], _subject_of(first)
     else:
         return None
-    variable = subject.variable if type(subject) is Held else type(_subject_of(first)).__name__.lower() + "_"
-    variable = variable[:-1] if type(subject) is Built else variable
+    name = subject.variable if type(subject) is Held else type(instance).__name__.lower()
+    name = f"the_{name}" if hasattr(builtins, name) and type(subject) is not Held else name
     steps = []
     for watch in members:
         assert watch.call
         step = _step_of(watch)
         held = [term for term in walk([step.target, *(each.term for each in step.arguments[1:])]) if type(term) is Held]
         is_in_place = all(watch.call.values.get(t.parameter) is first.call.values.get(t.parameter, t) for t in held)
-        if watch is first or (is_in_place and watch.call.instance is None):
-            receiver = step.arguments[0]._replace(term=Held(SUBJECT, variable))
+        if watch is first or (is_in_place and _subject_of(watch) is instance):
+            receiver = step.arguments[0]._replace(term=Held(SUBJECT, name))
             steps.append(step._replace(arguments=(receiver, *step.arguments[1:])))
     return Script(subject, tuple(steps)) if steps else None
 

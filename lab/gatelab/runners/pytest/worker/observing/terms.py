@@ -106,7 +106,8 @@ def reference_to(kind: Any, member: str = "") -> Built | None:
     """None for a class that can't be imported by its name."""
     if "<locals>" in kind.__qualname__:
         return None
-    return Built(kind.__module__, f"{kind.__qualname__}.{member}" if member else kind.__qualname__)
+    module = "io" if kind.__module__ == "_io" else kind.__module__
+    return Built(module, f"{kind.__qualname__}.{member}" if member else kind.__qualname__)
 
 
 def _term(value: Any, budget: Iterator[int]) -> Term:
@@ -138,6 +139,8 @@ def _arguments_for(value: Any) -> list[tuple[str, object]]:
     name = f"{kind.__module__}.{kind.__name__}"
     if name in ("decimal.Decimal", "uuid.UUID"):
         return [("", str(value))]
+    if name in ("_io.StringIO", "_io.BytesIO") and not value.tell():
+        return [("", value.getvalue())]
     if name == "fractions.Fraction":
         return [("", value.numerator), ("", value.denominator)]
     if name == "datetime.timedelta":

@@ -103,7 +103,7 @@ class Variation:
                 random.randint(0, 10),
                 random.randint(1, 100),
                 term + random.randint(-5, 5),
-                int(10 ** random.uniform(0, random.choice((3, 4, 6, 9)))),
+                int(10 ** random.uniform(0, random.choice((3, 3, 4, 6)))),
                 random.choice(numbers).term + random.choice((0, 0, 1, -1)),
                 random.choice(self._whole or [0]) * random.choice((1, 1, 2, 3, 10)),
             )

@@ -19,7 +19,7 @@ from .owners import LIBRARY, OWNERS, PROJECT, TESTS, is_private, owner_of_frame
 from .scripts import Script
 from .views import MOST_ITEMS, View, is_immutable, view_of
 
-_MOST_CALLS = 120  # in one test
+_MOST_CALLS = 80  # in one test
 _STANDARD_LIBRARY = inspect.__file__.rpartition("/")[0]
 _YIELDING = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _SUSPENDING = _YIELDING | inspect.CO_COROUTINE
@@ -35,6 +35,7 @@ class Watch:
     def __init__(self, watcher: Watcher, frame: FrameType, call: LiveCall | None, is_inner: bool) -> None:
         self.watcher, self.call, self.code, self.is_inner = watcher, call, frame.f_code, is_inner
         self.is_by_framework = _is_framework(frame.f_back)
+        self.is_threaded = threading.active_count() > 1
         self.seen: dict[str, Any] = {}
         self.result: object = None
         self.handed: set[str] = set()  # parameters that a framework filled with another call's result
@@ -77,8 +78,8 @@ class Watch:
         elif not has_returned and self._failure and "GeneratorExit" not in self._failure[0]["classes"]:
             self.seen["raised"] = self._failure[0]
         elif has_returned and not flags & _YIELDING:
-            self.result = value
-            self.seen["result"] = view_of(value if self.call.instance is None else self.call.instance)
+            self.result = value if self.call.instance is None else self.call.instance
+            self.seen["result"] = view_of(self.result)
         if flags & _YIELDING:
             self.seen["result"] = ["iterator", len(self._yields), {f"[{n}]": v for n, v in enumerate(self._yields)}]
         if not is_paused or len(self._yields) < MOST_ITEMS:
