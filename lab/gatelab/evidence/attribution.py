@@ -25,14 +25,28 @@ class Attribution:
     undone: tuple[tuple[int, Detection], ...] = ()  # what the tests made of each piece's absence
 
 
-def attribute(bench: Bench, analysis: Analysis, tests: set[TestKey], undoing: Undoing) -> Attribution:
-    changes, found = analysis.changes, list(_executed(bench, analysis, tests, undoing))
+def seen_to_run(bench: Bench, analysis: Analysis, tests: set[TestKey]) -> list[Exercise]:
+    sites = {index: site for index in range(len(analysis.changes)) if (site := analysis.site_of(index))}
+    ran, cases = bench.reach.run_by(tests, sites.values()) if bench.reach and tests else {}, bench.results.cases
+    return [
+        Exercise(index, Means.EXECUTED, tuple(cases[key].id for key in ran[site][:_TESTS_NAMED]))
+        for index, site in sites.items()
+        if site in ran
+    ]
+
+
+def attribute(
+    bench: Bench, analysis: Analysis, tests: set[TestKey], seen: Sequence[Exercise], undoing: Undoing, settled: set[int]
+) -> Attribution:
+    """Adds experiments to what the tests were `seen` to run. None is made on a piece that is `settled`."""
+    changes, unseen = analysis.changes, set(range(len(analysis.changes))) - settled - {each.change for each in seen}
+    found = [*seen, *_run_unseen(bench, analysis, tests, sorted(unseen), undoing)]
     executed = {exercise.change for exercise in found}
     attributed, undone = {index for index in executed if changes[index].kind is not ChangeKind.CALL}, []
     # A piece that a needed one can't run without needs no experiment, so those go last.
     for index in sorted(Random(0).sample(range(len(changes)), len(changes)), key=lambda i: len(changes[i].serves)):
         is_unreached = changes[index].kind is ChangeKind.CALL and index not in executed
-        if not analysis.group_of(index) or is_unreached or _serves_any(index, changes, attributed):
+        if index in settled or not analysis.group_of(index) or is_unreached or _serves_any(index, changes, attributed):
             continue
         detection = undoing.judge(index, tests) or _NOT_IN_THE_SAMPLE
         if changes[index].kind is ChangeKind.REMOVAL and re.match("NameError|UnboundLocalError", detection.detail):
@@ -71,19 +85,17 @@ def removal_exercises(analysis: Analysis, base: Bench | None, removed: Sequence[
             yield Exercise(index, Means.DELETED_TEST, tuple(noticing[:_TESTS_NAMED]))
 
 
-def _executed(bench: Bench, analysis: Analysis, tests: set[TestKey], undoing: Undoing) -> Iterator[Exercise]:
-    sites = {index: site for index in range(len(analysis.changes)) if (site := analysis.site_of(index))}
-    if not (reach := bench.reach):
-        return
-    ran = reach.run_by(tests, sites.values())
-    for index, site in sites.items():
-        noticed = None
-        if keys := ran.get(site):
-            yield Exercise(index, Means.EXECUTED, tuple(bench.results.cases[key].id for key in keys[:_TESTS_NAMED]))
-        elif reach.is_out_of_sight(site):
+def _run_unseen(
+    bench: Bench, analysis: Analysis, tests: set[TestKey], pieces: Iterable[int], undoing: Undoing
+) -> Iterator[Exercise]:
+    for index in pieces:
+        site, reach, noticed = analysis.site_of(index), bench.reach, None
+        if not site or not reach:
+            continue
+        if reach.is_out_of_sight(site, tests):
             tripwire = analysis.tripwire(index)
             noticed = bench.judge(tripwire, tests) if tripwire else None
-        elif reach.runs_at_import(site) or reach.may_build_on(site, tests):  # they may depend on it unseen
+        elif reach.runs_at_import(site) or reach.may_build_on(site, tests):
             noticed = undoing.judge(index, tests)
         if noticed and noticed.outcome.is_detected:
             yield Exercise(index, Means.EXECUTED, (noticed.test,))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import structs
 
-from gatelab.evidence.attribution import Attribution, attribute, observed_changes
+from gatelab.evidence.attribution import Attribution, attribute, observed_changes, seen_to_run
 from gatelab.evidence.budget import affordable, spread
 from gatelab.evidence.claim_tests import ClaimTests, inferred_tests, turned_green, written_tests
 from gatelab.evidence.discrimination import checks_overrides, try_wrong_implementation
@@ -16,10 +16,10 @@ from gatelab.evidence.mutants import Sampled, Target, run_mutants
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
 from gatelab.evidence.undoing import Undoing
-from gatelab.model.change import Change, with_supporters
+from gatelab.model.change import Change, ChangeKind, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.doubt import Doubt, Reason
-from gatelab.model.evidence import ClaimEvidence, Detection, Pinning
+from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means, Pinning
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.model.wording import plural
 from gatelab.runners.interface import Case
@@ -94,7 +94,7 @@ class Proofs:
 
     @cached_property
     def _proofs(self) -> list[_Proof]:
-        proofs = [self._proof(tests) for tests in self.tests]
+        proofs = self._prove(self.tests)
         declared, reading = proofs[: len(self._owed)], self._reading
         if not reading.changes_source or not self._analysis.changes:
             return proofs
@@ -103,7 +103,7 @@ class Proofs:
         )
         others = self._other_tests({index for index in range(len(self._analysis.changes)) if index not in reached})
         if green := turned_green(reading, self._runs, others):
-            proofs = [*declared, *map(self._proof, self._inferred([*self._written, *green]))]
+            proofs = [*declared, *self._prove(self._inferred([*self._written, *green]))]
         # Beside declared claims, tests that cite nothing and tell nothing apart promise nothing.
         return [p for p in proofs if p in declared or p.tells_apart or reading.needs_inferred_claim]
 
@@ -123,11 +123,29 @@ class Proofs:
             keys &= {key for site in sites if site for key in reach.may_run(site)}
         return [case for key, case in results.cases.items() if key in keys]
 
-    def _proof(self, tests: ClaimTests) -> _Proof:
+    def _prove(self, claims: Sequence[ClaimTests]) -> list[_Proof]:
+        """A piece that one claim accounts for needs no experiment for another, unless that one then shows nothing."""
+        changes, live = self._analysis.changes, [c for c in claims if c.usable and not c.obligation.is_only_kept]
+        seen = {claim: seen_to_run(self._bench, self._analysis, claim.usable) for claim in live}
+        run = {
+            each.change for found in seen.values() for each in found if changes[each.change].kind is not ChangeKind.CALL
+        }
+        settled, proofs = with_supporters(changes, run), {}
+        for claim in live:
+            proof = self._proof(claim, seen[claim], settled if len(self.tests) > 1 else set())
+            if not proof.tells_apart and len(self.tests) > 1 and self._may_tell_apart(claim):
+                proof = self._proof(claim, seen[claim], set())
+            settled |= {each.change for each in proof.attribution.exercises if each.means == Means.REVERTED}
+            proofs[claim] = proof
+        return [proofs.get(claim) or _Proof(claim) for claim in claims]
+
+    def _may_tell_apart(self, claim: ClaimTests) -> bool:
+        wrong = self._runs.wrong_implementation
+        return bool(wrong) and self._bench.judge(wrong, claim.usable).outcome is not MutantOutcome.SURVIVED
+
+    def _proof(self, tests: ClaimTests, seen: Sequence[Exercise], settled: set[int]) -> _Proof:
         obligation, usable, changes = tests.obligation, tests.usable, self._analysis.changes
-        if not usable or obligation.is_only_kept:
-            return _Proof(tests)
-        attribution = attribute(self._bench, self._analysis, usable, self._undoing)
+        attribution = attribute(self._bench, self._analysis, usable, seen, self._undoing, settled)
         pieces: Collection[int] = self._reached(attribution, changes)
         if obligation.was_proved and not pieces:  # "older tests run it" justifies nothing
             return _Proof(tests)

@@ -92,8 +92,8 @@ class Reach(Protocol):
 
     def runs_at_import(self, site: Site) -> bool: ...
 
-    def is_out_of_sight(self, site: Site) -> bool:
-        """Its file also ran where nothing is watched, as a script does."""
+    def is_out_of_sight(self, site: Site, tests: Collection[TestKey]) -> bool:
+        """These tests also ran its file where nothing is watched, as a script does."""
 
     def run_by(self, tests: Collection[TestKey], wanted: Collection[Site]) -> dict[Site, list[TestKey]]:
         """The places that these tests were seen to run. For the `wanted`, no cache or shared fixture hides that."""

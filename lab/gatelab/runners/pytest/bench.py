@@ -126,9 +126,11 @@ class _Reach:
     def may_build_on(self, site: Site, tests: Collection[TestKey]) -> bool:
         return self._engine.may_build_on(site, tests)
 
-    def is_out_of_sight(self, site: Site) -> bool:
+    def is_out_of_sight(self, site: Site, tests: Collection[TestKey]) -> bool:
         whole_file = unmarked(site.path)
-        return whole_file in self._baseline.at_import or bool(self._baseline.tests_by_site.get(whole_file))
+        return whole_file in self._baseline.at_import or any(
+            key in tests for key in self._baseline.tests_by_site.get(whole_file, ())
+        )
 
     def run_by(self, tests: Collection[TestKey], wanted: Collection[Site]) -> dict[Site, list[TestKey]]:
         baseline = self._baseline
