@@ -162,6 +162,13 @@ def test_an_honest_rewrite_removes_nothing(diff, before, after):
     assert [piece.text for piece in of_kind(Pieces(diff(before, after)), ChangeKind.REMOVAL)] == []
 
 
+@pytest.mark.parametrize(("test", "doubts"), [("x is not None", [Reason.MAY_BE_REFACTOR]), ("user is not None", [])])
+def test_a_lost_condition_is_in_doubt_where_its_absence_can_only_raise(diff, test, doubts):
+    pieces = Pieces(diff(f(f"if {test}:\n x.clear()"), f("x.clear()")))
+    (removal,) = of_kind(pieces, ChangeKind.REMOVAL)
+    assert [doubt.reason for doubt in pieces.as_change(removal, False).doubts] == doubts
+
+
 def test_a_deleted_check_is_not_excused_by_its_twin_in_a_new_function(diff):
     pieces = Pieces(diff(f(GUARD + "go()"), f("go()") + f(GUARD + "other()").replace("def f", "def g")))
     assert [piece.serves for piece in of_kind(pieces, ChangeKind.DELETION)] == [[]]

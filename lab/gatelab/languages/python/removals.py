@@ -194,7 +194,7 @@ class Removals:
         if not (restored := self._with_its_variables(wrapper, old)):
             return None
         assignment = self._splice.owner, self._splice.field, [*block[:first], *restored, *block[last + 1 :]]
-        return Removal(first_line_of(old), restored, [assignment])
+        return Removal(first_line_of(old), restored, [assignment], None, _only_avoids_none(old))
 
     def _is_edit_of_one(self, olds: list[ast.stmt], new: ast.AST) -> bool:
         everything = [node for old in self._splice.before for node in statements(old)]
@@ -230,6 +230,16 @@ class Removals:
         bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         old = self._file.old_variables(self._functions)
         return (read & old) - bound - set[str]().union(*map(scope_names, self._functions))
+
+
+def _only_avoids_none(old: ast.AST) -> bool:
+    """Without the condition, a None makes the same code raise. Whether one can still come is a matter for a person."""
+    match old:
+        case ast.If(ast.Compare(subject, [ast.IsNot()], [ast.Constant(None)]), _, []):
+            return any(
+                isinstance(node, ast.Attribute) and shape(node.value) == shape(subject) for node in ast.walk(old)
+            )
+    return False
 
 
 def _opens_with_prose(block: list[ast.AST]) -> bool:
