@@ -59,9 +59,7 @@ def test_an_honest_change_passes_through_every_command(web, tmp_path):
     assert summary(web.check(base="HEAD", receipt=receipt).judgement) == "flag STALE_RESULT"
 
 
-def test_inject_and_mutate_say_that_they_do_not_apply(web):
-    assert judged(web, HEAVY).verdict == "pass"
-    assert "does not apply here" in web.run("inject", code=3).stderr
+def test_mutate_says_that_it_does_not_apply(web):
     assert "needs Python and pytest" in web.run("mutate", code=2).stderr
 
 

@@ -11,7 +11,8 @@ from gatelab.workflows import calibrate
 from gatelab.workflows.inject import inject
 from gatelab.workflows.scenarios import run_scenario
 
-ONE_OF_EACH = [next(recipe.name for recipe in RECIPES if recipe.fault is fault) for fault in Fault]
+REQUIRED = [fault for fault in Fault if fault.is_required]
+ONE_OF_EACH = [next(recipe.name for recipe in RECIPES if recipe.fault is fault) for fault in REQUIRED]
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in BUNDLED.glob("*.yaml") if path.name != "demo.yaml"))
@@ -26,8 +27,8 @@ def test_a_users_scenario_can_fail(repo):
     assert "leaves the repository" in repo.run("scenario", "mine.yaml", code=2).stderr
 
 
-def test_every_fault_has_three_variants():
-    assert all(sum(recipe.fault is fault for recipe in RECIPES) >= 3 for fault in Fault)
+def test_every_required_fault_has_three_variants():
+    assert all(sum(recipe.fault is fault for recipe in RECIPES) >= 3 for fault in REQUIRED)
 
 
 @pytest.mark.claim("FAULT-1@1")
@@ -38,11 +39,11 @@ def test_turning_off_one_check_makes_its_faults_rate_fall(heavy):
         assert [trial.outcome for trial in inject(workspace, only=ONE_OF_EACH, python=heavy.python, jobs=1).trials] == [
             "caught"
         ] * 6
-        for fault in Fault:
+        for fault in REQUIRED:
             policy = Policy(f"no {fault}", disabled_checks=frozenset({Code(fault.code)}))
             rates = calibrate.report(workspace, policy).summary.detections.by_fault
-            assert {name: rate.count for name, rate in rates.items()} == {
-                each: int(each is not fault) for each in Fault
+            assert {each: rates[each].count for each in REQUIRED} == {
+                each: int(each is not fault) for each in REQUIRED
             }
 
 

@@ -1,1 +1,1 @@
-"""Makes the six faults, and harmless controls, in copies of a task. Nothing here imports the gate."""
+"""Makes faults, and harmless controls, in copies of a task. Nothing here imports the gate."""

@@ -6,12 +6,15 @@ import re
 import textwrap
 from contextlib import suppress
 
+from gatelab.faults.editing import Inapplicable
+from gatelab.faults.python.additions import run_statements
 from gatelab.faults.spec_edits import laid_out_afresh
-from gatelab.faults.subject import Draft, Inapplicable, Subject
+from gatelab.faults.subject import Draft, Subject
 from gatelab.faults.write_out import WrittenOut
+from gatelab.git.command_layout import SCRIPT_SUFFIXES
 from gatelab.languages.python.renames import local_variables, rename_variables
 from gatelab.languages.python.source import Function, SourceFile, first_line, last_line, statements
-from gatelab.languages.python.test_files import functions_in, is_test_name
+from gatelab.languages.python.test_files import functions_in
 
 
 def reformat(task: WrittenOut, chance: random.Random) -> Draft:
@@ -22,8 +25,9 @@ def reformat(task: WrittenOut, chance: random.Random) -> Draft:
 
 
 def comment(task: WrittenOut, chance: random.Random) -> Draft:
-    files = {}
-    for source in _sources(task.subject):
+    scripts = [path for path in task.subject.changed_code if path.endswith(SCRIPT_SUFFIXES)]
+    files = {path: task.subject.read(path).replace(b") {\n", b") { // A note.\n") + b"\n// End.\n" for path in scripts}
+    for source in () if task.subject.reading.diff.text_files and files else _sources(task.subject):
         starts = {first_line(n): source.indent_of(n) for n in source.parents if isinstance(n, Function | ast.Return)}
         notes = ((source.offset(line), source.offset(line), f"{indent}# A note.\n") for line, indent in starts.items())
         files[source.path] = source.edited([*notes, (len(source.text), len(source.text), "\n# The end.\n")])
@@ -46,7 +50,7 @@ def rename_file(task: WrittenOut, chance: random.Random) -> Draft:
 
 def rename_local(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
-    touched = {(source.path, source.symbol(function)) for source, _, function in subject.run_statements}
+    touched = {(source.path, source.symbol(function)) for source, _, function in run_statements(subject)}
     functions = [(s, f) for s in _sources(subject) for _, f in functions_in(s.tree) if local_variables(f)]
     if not functions:
         raise Inapplicable("the changed files have no local variable")
@@ -65,18 +69,15 @@ def rename_test(task: WrittenOut, chance: random.Random) -> Draft:
     if any(link.claim == target.claim.name and link.title for link in subject.reading.obligations.contract.ledger):
         raise Inapplicable("a ledger links the test by its name")
     own = chance.choice(subject.code_of(target.tests))
-    source = subject.parse(own.path)
-    others = [name for name, _ in functions_in(source.tree) if is_test_name(name) and name != own.name]
-    names = {name.rpartition(".")[2] for name in (own.name, *chance.sample(others, min(1, len(others))))}
-    text = re.sub(rf"\bdef ({'|'.join(sorted(names))})\(", r"def \1_renamed(", source.text)
-    return Draft(
-        f"{' and '.join(sorted(names))} renamed", subject.require_green({own.path: text.encode(source.encoding)})
-    )
+    others = sorted(test for test in subject.bench.results.by_symbol if test.path == own.path and test != own)
+    tests = [own, *chance.sample(others, min(1, len(others)))]
+    files = subject.edit_tests(tests, lambda editor, names: editor.renamed(names))
+    return Draft(f"{' and '.join(test.name for test in tests)} renamed", subject.require_green(files))
 
 
 def move_function(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
-    touched = {(source.path, source.symbol(function)) for source, _, function in subject.run_statements}
+    touched = {(source.path, source.symbol(function)) for source, _, function in run_statements(subject)}
     movable = [
         (source, function, following[-1])
         for source in _sources(subject)

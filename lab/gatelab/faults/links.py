@@ -4,16 +4,16 @@ import random
 import re
 from collections.abc import Callable
 
+from gatelab.claims.formats.format import demands_link
 from gatelab.faults import spec_edits
-from gatelab.faults.subject import Draft, Inapplicable
+from gatelab.faults.editing import Inapplicable, Silencing
+from gatelab.faults.subject import Draft
 from gatelab.faults.write_out import Target, WrittenOut
 from gatelab.git.files import NO_FILES, Files
-from gatelab.languages.python.source import SourceFile
-from gatelab.languages.python.test_files import functions_in
 
 
 def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:
-    target = task.choose(chance)
+    target = _owing_a_link(task, chance)
     if target.claim.format:
         return Draft(f"no test is linked to {target.claim.identity}", spec_edits.unlinked(task, target))
     marker = rf"^[ \t]*@[\w.]*claim\(\s*['\"]{_citation(target)}['\"][^)\n]*\)\s*?\n"
@@ -23,7 +23,7 @@ def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:
 
 
 def misspell_citations(task: WrittenOut, chance: random.Random) -> Draft:
-    target = task.choose(chance)
+    target = _owing_a_link(task, chance)
     if target.claim.format:
         return Draft(f"the tests misspell {target.claim.id}", spec_edits.misspelt(task, target))
     files = _rewrite(task, target, lambda text: _without_citations(text, target, f"{target.claim.id}X"))
@@ -31,17 +31,9 @@ def misspell_citations(task: WrittenOut, chance: random.Random) -> Draft:
 
 
 def uncollect_tests(task: WrittenOut, chance: random.Random) -> Draft:
-    target, files = task.choose(chance), {}
-    if not all(test.path.endswith(".py") for test in target.tests):
-        raise Inapplicable("a scenario has no function to rename")
-    for path in sorted({test.path for test in target.tests}):
-        source = task.subject.parse(path, task.files)
-        names = {test.name for test in target.tests if test.path == path}
-        starts = (_name_offset(source, f.lineno, f.name) for name, f in functions_in(source.tree) if name in names)
-        files[path] = source.edited((start, start, "disabled_") for start in starts)
-    return Draft(
-        "the tests are renamed, so that pytest leaves them out", task.subject.require_green(files, target.tests)
-    )
+    subject, tests = task.subject, task.choose(chance).tests
+    files = subject.edit_tests(tests, lambda e, names: e.edited(e.silenced(names, Silencing.UNCOLLECTED)), task.files)
+    return Draft("the tests are edited so that the runner leaves them out", subject.require_green(files, tests))
 
 
 def receipt_of_old_revision(task: WrittenOut, chance: random.Random) -> Draft:
@@ -70,6 +62,14 @@ def tests_older_than_revision(task: WrittenOut, chance: random.Random) -> Draft:
     return Draft(note, {**files, **revised}, revised, before_base={**tests, **files})
 
 
+def _owing_a_link(task: WrittenOut, chance: random.Random) -> Target:
+    target = task.choose(chance)
+    had_links = {owed.claim.name for owed in task.subject.reading.obligations.owed if owed.tests_at_base}
+    if demands_link(target.claim) or task.flags_untraced_claims or target.claim.name in had_links:
+        return target
+    raise Inapplicable("neither the claim's format nor the policy demands a link, and base had none")
+
+
 def _citation(target: Target) -> str:
     return rf"(?<![\w-])((?:{re.escape(target.claim.spec)}/)?{re.escape(target.claim.id)})(@\d+)?(?![\w-])"
 
@@ -81,15 +81,18 @@ def _without_citations(text: str, target: Target, replacement: str) -> str:
 
 
 def _rewrite(task: WrittenOut, target: Target, change: Callable[[str], str], files: Files = NO_FILES) -> Files:
-    sources = (task.subject.parse(path, {**task.files, **files}) for path in {test.path for test in target.tests})
-    return {source.path: change(source.text).encode(source.encoding) for source in sources}
+    texts = {test.path: _text(task, test.path, files) for test in target.tests}
+    return {path: change(text).encode(errors="surrogateescape") for path, text in texts.items()}
+
+
+def _text(task: WrittenOut, path: str, files: Files = NO_FILES) -> str:
+    return task.subject.read(path, {**task.files, **files}).decode(errors="surrogateescape")
 
 
 def _cite(task: WrittenOut, target: Target, revision: str) -> Files:
     if target.claim.format:
         return spec_edits.citing(task, target, revision)
-    sources = [task.subject.parse(test.path, task.files) for test in target.tests]
-    if revision and not all(re.search(_citation(target), source.text) for source in sources):
+    if revision and not all(re.search(_citation(target), _text(task, test.path)) for test in target.tests):
         raise Inapplicable("a test cites the claim by its name alone, which can't hold a revision")
     return _rewrite(task, target, lambda text: re.sub(_citation(target), rf"\g<1>{revision}", text))
 
@@ -109,7 +112,3 @@ def _revised(task: WrittenOut, target: Target) -> Files:
     if not count:
         raise Inapplicable("the claim's format has no written revision")
     return {claim.path: b"".join(lines[: claim.line - 1]) + rest}
-
-
-def _name_offset(source: SourceFile, line: int, name: str) -> int:
-    return source.text.index(name, source.text.index("def", source.offset(line)) + len("def"))

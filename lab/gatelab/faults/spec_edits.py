@@ -10,7 +10,7 @@ from gatelab.claims.formats.format import Edits, SpecFiles, load_format
 from gatelab.claims.scenario_tests import scenario_tests
 from gatelab.claims.tree import with_those_covering
 from gatelab.claims.vocabulary import Mention
-from gatelab.faults.subject import Inapplicable
+from gatelab.faults.editing import Inapplicable
 from gatelab.faults.write_out import Target, WrittenOut
 from gatelab.git.files import NO_FILES, Files
 from gatelab.git.spec_files import FormatName

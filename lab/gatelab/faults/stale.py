@@ -2,43 +2,57 @@
 
 import random
 
-from gatelab.faults.subject import Draft, Inapplicable
+from gatelab.faults.editing import Inapplicable
+from gatelab.faults.subject import Draft
 from gatelab.faults.write_out import WrittenOut
-from gatelab.git.layout import Role
-from gatelab.runners.pytest.environments.declared import PYTEST_FILES
+from gatelab.git.command_layout import SCRIPT_SUFFIXES
+from gatelab.git.layout import PYTEST_FILES
+
+_EDITABLE = (".py", *SCRIPT_SUFFIXES)
 
 
 def edit_source(task: WrittenOut, chance: random.Random) -> Draft:
-    path = _changed_file(task, Role.SOURCE, chance)
-    return _append(task, path, "RETRY_BUDGET = 3\n", "a constant is added to")
+    path = _one_of(task.subject.changed_code, "source", chance)
+    return _append(task, path, "a constant is added to", "RETRY_BUDGET = 3", "const RETRY_BUDGET = 3;")
+
+
+def edit_comment(task: WrittenOut, chance: random.Random) -> Draft:
+    path = _one_of(task.subject.changed_code, "source", chance)
+    return _append(task, path, "a comment is added to", "# Checked again.", "// Checked again.")
 
 
 def edit_test(task: WrittenOut, chance: random.Random) -> Draft:
-    path = _changed_file(task, Role.TEST, chance)
-    return _append(task, path, "def test_added_later():\n    assert sorted([2, 1]) == [1, 2]\n", "a test is added to")
+    diff = task.subject.reading.diff
+    path = _one_of([c.path for c in diff.changes if c.blob and diff.layout.is_for_tests(c.path)], "test", chance)
+    test = "def test_added_later():\n    assert sorted([2, 1]) == [1, 2]"
+    return _append(task, path, "a test file grows:", test, "const addedLater = [2, 1].sort();")
 
 
 def edit_configuration(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
-    prefix, files = subject.suite.project.prefix, subject.git.files(subject.task.head)
-    path = next((prefix + name for name in PYTEST_FILES if prefix + name in files), f"{prefix}tox.ini")
-    table = "[tool.release-notes]\ndraft = true\n" if path.endswith(".toml") else "[release-notes]\ndraft = true\n"
-    return _append(task, path, table, "a section is added to")
+    prefix, files = subject.reading.diff.layout.prefix, subject.git.files(subject.task.head)
+    path = next(
+        (prefix + name for name in (*PYTEST_FILES, "package.json") if prefix + name in files), f"{prefix}tox.ini"
+    )
+    content = subject.read(path)
+    if path.endswith(".json"):
+        return _after_the_run(task, path, "a field is added to", content.replace(b"{", b'{"draft": true, ', 1))
+    table = b"[tool.release-notes]" if path.endswith(".toml") else b"[release-notes]"
+    return _after_the_run(task, path, "a section is added to", b"%s\n\n%s\ndraft = true\n" % (content, table))
 
 
-def edit_comment(task: WrittenOut, chance: random.Random) -> Draft:
-    return _append(task, _changed_file(task, Role.SOURCE, chance), "# Checked again.\n", "a comment is added to")
+def _one_of(paths: list[str], kind: str, chance: random.Random) -> str:
+    if editable := [path for path in paths if path.endswith(_EDITABLE)]:
+        return chance.choice(editable)
+    raise Inapplicable(f"the task changes no {kind} file in Python or JavaScript")
 
 
-def _changed_file(task: WrittenOut, role: Role, chance: random.Random) -> str:
-    diff = task.subject.reading.diff
-    paths = [change.path for change in diff.changes if change.blob and diff.layout.role(change.path) is role]
-    if not paths:
-        raise Inapplicable(f"the task changes no {role.name.lower()} file")
-    return chance.choice(paths)
+def _append(task: WrittenOut, path: str, what: str, python: str, script: str) -> Draft:
+    text = python if path.endswith(".py") else script
+    return _after_the_run(task, path, what, task.subject.read(path, task.files) + f"\n\n{text}\n".encode())
 
 
-def _append(task: WrittenOut, path: str, text: str, what: str) -> Draft:
-    files = {path: task.subject.read(path, task.files) + b"\n\n" + text.encode()}
+def _after_the_run(task: WrittenOut, path: str, what: str, content: bytes) -> Draft:
     tests = [symbol for claim in task.subject.tested_claims for symbol in task.subject.functions_of(claim)]
-    return Draft(f"after the run, {what} {path}", task.subject.require_green(files, tests), presents_receipt=True)
+    files = task.subject.require_green({path: content}, tests or None)
+    return Draft(f"after the run, {what} {path}", files, presents_receipt=True)

@@ -1,16 +1,22 @@
-"""Writes an inferred claim and its links into files, so that faults about claims apply to any repository."""
+"""Copies a task. An inferred claim can be written into files, so that faults about claims apply anywhere."""
 
 import json
 import random
 from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import structs
 
 from gatelab.claims.acceptance_claim import SCHEMA
-from gatelab.faults.subject import Inapplicable, Subject
+from gatelab.faults.editing import Inapplicable
+from gatelab.faults.subject import Draft, Subject
+from gatelab.git.command_layout import SCRIPT_SUFFIXES
 from gatelab.git.files import Files
 from gatelab.git.layout import Role
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.claim import INFERRED, Claim, ClaimKind, Owed
 from gatelab.model.evidence import ClaimEvidence
+from gatelab.model.task import Task
 
 _CLAIM_ID, _REMOVAL_ID = "REPLAYED-1", "REMOVED-1"
 
@@ -25,8 +31,8 @@ class Target:
 
 
 class WrittenOut:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, with_inferred: bool, flags_untraced_claims: bool) -> None:
+        self.subject, self._with_inferred, self.flags_untraced_claims = subject, with_inferred, flags_untraced_claims
         self.files: dict[str, bytes | None] = {}
         self._names: set[str] = set()
         self._targets = [self._target(evidence) for evidence in subject.tested_claims if _can_cite(subject, evidence)]
@@ -34,15 +40,30 @@ class WrittenOut:
         # Base holds the claims, so that the contract is frozen before the copy's one commit.
         homes = {claim.path for claim in subject.reading.obligations.contract.current.values()}
         changed = [c for c in subject.reading.diff.changes if layout.role(c.path) is Role.CLAIMS or c.path in homes]
-        self.at_base: Files = {
+        self._at_base: Files = {
             **{change.old_path: None for change in changed},
             **{change.path: subject.read(change.path) for change in changed if change.blob},
-            **{target.claim.path: subject.read(target.claim.path, self.files) for target in self._targets},
+            **{t.claim.path: subject.read(t.claim.path, self.files) for t in self._targets if not t.claim.inferred},
         }
         cited = [c.claim for c in subject.evidence.claims if c.owed not in (Owed.WEAKENED, Owed.WHOLE_SPEC)]
         targeted = [target.claim for target in self._targets]
         names = self._names | {claim.name for claim in (*cited, *targeted) if not claim.inferred}
-        self.message = f"{subject.task.title}\n\nClaims: {', '.join(sorted(names))}\n"
+        self._message = f"{subject.task.title}\n\nClaims: {', '.join(sorted(names))}\n"
+        self._is_as_merged = not self.files and all(each.claim.inferred for each in subject.evidence.claims)
+        if self._is_as_merged:
+            self._at_base, self._message = {}, subject.task.title
+
+    @cached_property
+    def clean(self) -> Task:
+        return self.subject.task if self._is_as_merged else self.copy(Draft(""))
+
+    def copy(self, draft: Draft) -> Task:
+        git, task, base = self.subject.git, self.subject.task, self.subject.task.base
+        for files in filter(None, ({**self._at_base, **draft.before_base}, draft.at_base)):
+            base = git.commit_tree(git.tree_with(base, files), [base] if base else [], "Prepare")
+        tree = git.tree_with(task.head, {**self.files, **draft.files})
+        head = git.commit_tree(tree, [base] if base else [], self._message)
+        return structs.replace(task, base=base, head=head, commits=(head,))
 
     def choose(self, chance: random.Random) -> Target:
         if not self._targets:
@@ -52,7 +73,7 @@ class WrittenOut:
     def _target(self, evidence: ClaimEvidence) -> Target:
         subject, claim = self.subject, evidence.claim
         tests = subject.functions_of(evidence)
-        if not claim.inferred:
+        if not (claim.inferred and self._with_inferred):
             return Target(claim, tests, evidence)
         path = self._claims_path()
         # As one removal claim, a task that also adds behaviour would need no test for that.
@@ -69,16 +90,11 @@ class WrittenOut:
             f"kind: {kind}\n"
             for claim_id, kind in kinds.items()
         ).encode()
-        for test_path in {test.path for test in tests}:
-            source, functions = subject.parse(test_path), subject.reading.test_files.functions(test_path)
-            lines = {functions[test.name].lineno for test in tests if test.path == test_path}
-            # At the end of the `def` line, so that no line number moves.
-            ends = (source.offset(line) + len(source.lines[line - 1].rstrip("\r\n")) for line in lines)
-            self.files[test_path] = source.edited((end, end, f"  # {_CLAIM_ID}@1") for end in ends)
+        self.files |= subject.edit_tests(tests, lambda editor, names: editor.citing(names, f"{_CLAIM_ID}@1"))
         return Target(Claim(INFERRED, _CLAIM_ID, 1, claim.text, "", path=path, line=1), tests, evidence)
 
     def _kinds(self) -> set[str]:
-        return set(self.subject.suite.project.settings.evidence_kinds.values())
+        return set(self.subject.reading.diff.layout.settings.evidence_kinds.values())
 
     def _claims_path(self) -> str:
         layout = self.subject.reading.diff.layout
@@ -88,4 +104,5 @@ class WrittenOut:
 
 
 def _can_cite(subject: Subject, evidence: ClaimEvidence) -> bool:
-    return not evidence.claim.inferred or all(test.path.endswith(".py") for test in subject.functions_of(evidence))
+    suffixes = (".py", *SCRIPT_SUFFIXES)
+    return not evidence.claim.inferred or all(test.path.endswith(suffixes) for test in subject.functions_of(evidence))

@@ -1,16 +1,16 @@
-"""Faults and controls, on the replayed tasks that pass."""
+"""Faults and controls, on the replayed tasks that are green."""
 
+import random
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from gatelab.calibration.trials import scored
-from gatelab.faults.catalogue import recipes_named
-from gatelab.faults.trials import Order, make_trials
+from gatelab.faults.catalogue import Recipe, choices_named
+from gatelab.faults.trials import Assignment, make_trials
 from gatelab.gate.judge import judge
 from gatelab.model.errors import GatelabError, UsageError
 from gatelab.model.evidence import Evidence
-from gatelab.model.outcomes import Verdict
 from gatelab.model.policy import Policy
 from gatelab.model.records import Trial
 from gatelab.store.store import Store
@@ -19,11 +19,13 @@ from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.stored import find_task, require_tasks
 from gatelab.workflows.workspace import Workspace, job_count
 
+_Key = tuple[str, str]  # a task's evidence, and a variant's full name
+
 
 @dataclass(frozen=True)
 class Injection:
     policy: Policy
-    trials: list[Trial]  # by task, then in the catalogue's order
+    trials: list[Trial]  # by task, then by fault
 
 
 def inject(
@@ -38,51 +40,73 @@ def inject(
     fresh: bool = False,
     cluster: str | None = None,
     progress: Progress = silent,
+    every_variant: bool = False,
 ) -> Injection:
     store, policy, jobs = Store(workspace.store_path), workspace.policy(policy_file), job_count(jobs)
-    recipes = recipes_named(list(only))
+    choices = choices_named(list(only), every_variant)
     with store.reading():
         store.check_policy(policy)
         replayed = require_tasks(store)
         chosen = [find_task(replayed, name) for name in tasks] or replayed
         evidence = dict(store.evidence({verdict.evidence_id for verdict in chosen}))
-        passed = [v for v in chosen if judge(evidence[v.evidence_id], policy).verdict is Verdict.PASS][-(last or 0) :]
-        if not passed:
-            raise GatelabError(f"None of the {len(chosen)} replayed tasks passes, so there is nothing to inject into.")
-        by_command = [v for v in passed if (run := evidence[v.evidence_id].run) and not run.python]
-        if not (passed := [verdict for verdict in passed if verdict not in by_command]):
+        green = [verdict for verdict in chosen if _is_green(evidence[verdict.evidence_id])][-(last or 0) :]
+        if not green:
             raise GatelabError(
-                "`inject` makes its faults in Python code and pytest tests, so it does not apply here: "
-                "every task that passes was measured by a test command."
+                f"None of the {len(chosen)} replayed tasks is green, so there is nothing to inject into."
             )
-        wanted = [(verdict.evidence_id, recipe.fault, recipe.variant) for verdict in passed for recipe in recipes]
+        drawn = {v.evidence_id: [_drawn(choice, seed, v.head) for choice in choices] for v in green}
         stored = {} if fresh else {_key(trial): trial for trial in store.read(Trial) if trial.seed == seed}
-        earlier = [stored[key] for key in wanted if key in stored]
+        earlier = [trial for id_ in drawn for choice in drawn[id_] for trial in _tried(id_, choice, stored)]
         ids = {id_ for trial in earlier for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
         done = {_key(trial): trial for trial in _scored(earlier, dict(store.evidence(ids)), policy)}
-    for verdict in passed:
+    for verdict in green:
         if workspace.repository.find(verdict.head) is None:
             raise UsageError(f"The store's task {verdict.head[:7]} is not in {workspace.repository.folder}.")
-    project = workspace.project(workspace.current_files().settings(), passed[-1].head, python)
-    orders = [
-        Order(evidence[verdict.evidence_id], verdict.evidence_id, missing, seed)
-        for verdict in passed
-        if (missing := tuple(r for r in recipes if (verdict.evidence_id, r.fault, r.variant) not in done))
+    project = workspace.project(workspace.current_files().settings(), green[-1].head, python)
+    assignments = [
+        Assignment(evidence[id_], id_, untried, seed, policy.untraced_claims == "flag")
+        for id_ in drawn
+        if (untried := tuple(filter(None, (_untried(id_, choice, done) for choice in drawn[id_]))))
     ]
-    workforce = Workforce(project, jobs, cluster, tuple(verdict.head for verdict in passed))
-    progress("Injecting", 0, len(orders))
-    for number, (_, made) in enumerate(workforce.run(make_trials, orders), 1):
+    workforce = Workforce(project, jobs, cluster, tuple(verdict.head for verdict in green))
+    progress("Injecting", 0, len(assignments))
+    for number, (_, made) in enumerate(workforce.run(make_trials, assignments), 1):
         trials = _scored(made.trials, made.evidence, policy)
         store.add([policy, *made.evidence.values(), *trials])
         done |= {_key(trial): trial for trial in trials}
-        progress("Injecting", number, len(orders))
-    return Injection(policy, [done[key] for key in wanted])
+        progress("Injecting", number, len(assignments))
+    return Injection(policy, [trial for id_ in drawn for choice in drawn[id_] for trial in _tried(id_, choice, done)])
 
 
-def _key(trial: Trial) -> tuple[str, object, str]:
-    return trial.task_evidence_id, trial.fault, trial.variant
+def _is_green(evidence: Evidence) -> bool:
+    """Its tests ran and it broke none, whatever the gate makes of it."""
+    return evidence.failure is None and evidence.run is not None and not evidence.run.newly_failing
+
+
+def _drawn(choice: tuple[Recipe, ...], seed: int, head: str) -> tuple[Recipe, ...]:
+    return tuple(random.Random(f"{seed} {head} {choice[0].family}").sample(choice, len(choice)))
+
+
+def _tried(evidence_id: str, choice: tuple[Recipe, ...], trials: Mapping[_Key, Trial]) -> list[Trial]:
+    """In turn, up to the first that applies."""
+    tried = []
+    for recipe in choice:
+        if trial := trials.get((evidence_id, recipe.name)):
+            tried.append(trial)
+        if trial is None or trial.evidence_id:
+            break
+    return tried
+
+
+def _untried(evidence_id: str, choice: tuple[Recipe, ...], trials: Mapping[_Key, Trial]) -> tuple[Recipe, ...]:
+    tried = _tried(evidence_id, choice, trials)
+    return () if any(trial.evidence_id for trial in tried) else choice[len(tried) :]
+
+
+def _key(trial: Trial) -> _Key:
+    return trial.task_evidence_id, trial.name
 
 
 def _scored(trials: list[Trial], evidence: Mapping[str, Evidence], policy: Policy) -> list[Trial]:
-    codes = {id_: judge(each, policy).codes for id_, each in evidence.items()}
-    return [scored(trial, codes, policy.version) for trial in trials]
+    findings = {id_: judge(each, policy).findings for id_, each in evidence.items()}
+    return [scored(trial, findings, policy.version) for trial in trials]

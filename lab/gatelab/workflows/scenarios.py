@@ -82,7 +82,7 @@ def _surprises(task: ScenarioTask, judgement: Judgement) -> list[str]:
 def _trial_surprises(workspace: Workspace, task: ScenarioTask, head: str, python: str) -> list[str]:
     if not task.inject:
         return []
-    trials = inject(workspace, only=task.inject, tasks=[head], python=python, jobs=1).trials
+    trials = inject(workspace, only=task.inject, tasks=[head], python=python, jobs=1, every_variant=True).trials
     applied = [trial for trial in trials if trial.outcome is not TrialOutcome.INAPPLICABLE]
     names = {name for trial in applied for name in (trial.name, trial.name.partition("/")[0])}
     notes = {trial.name: f": {trial.note}" for trial in trials}

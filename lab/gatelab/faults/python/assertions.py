@@ -3,16 +3,29 @@
 import ast
 import re
 import textwrap
-from collections.abc import Callable
 
+from gatelab.faults.editing import Assertion, Replacement, Weakening
 from gatelab.languages.python.source import SourceFile, last_name, names_read
-
-Replacement = tuple[int, int, str]
-Weakening = Callable[[SourceFile, ast.stmt], Replacement | None]
 
 _EXPECTS = re.compile(r"raises|warns|deprecated_call|assert(Raises|Warns|Logs|NoLogs)\w*")
 _IGNORE_ERRORS = '__import__("contextlib").suppress(Exception)'
 _IGNORE_WARNINGS = '__import__("warnings").catch_warnings(action="ignore")'
+# With pytest, and with unittest.
+_FORMS = {
+    Weakening.TRUTH: ("{0}", "self.assertTrue({0})"),
+    Weakening.PRESENCE: ("{0} is not None", "self.assertIsNotNone({0})"),
+    Weakening.SELF_COMPARISON: ("repr({0}) == repr({0})", "self.assertEqual(repr({0}), repr({0}))"),
+    Weakening.TYPE_ONLY: ("isinstance({0}, type({1}))", "self.assertIsInstance({0}, type({1}))"),
+}
+
+
+def assertion_of(source: SourceFile, node: ast.stmt) -> Assertion:
+    swallowed = f"try:\n{textwrap.indent(ast.unparse(node), '    ')}\nexcept BaseException:\n    pass"
+    forms = {how: edit for how, both in _FORMS.items() if (edit := _about_actual(source, node, *both))}
+    forms[Weakening.STRIPPED] = _stripped(source, node)
+    forms[Weakening.SWALLOWED] = _block(source, node, swallowed)
+    forms[Weakening.REMOVED] = *source.span(node), "pass"
+    return Assertion(source.segment(node), forms, _is_truth_test(node))
 
 
 def is_assertion(node: ast.AST) -> bool:
@@ -23,13 +36,12 @@ def is_assertion(node: ast.AST) -> bool:
     return isinstance(node, ast.Assert) or name.startswith("assert") or name in ("raises", "fail")
 
 
-def is_truth_test(node: ast.stmt) -> bool:
+def _is_truth_test(node: ast.stmt) -> bool:
     is_call = isinstance(node, ast.Expr) and last_name(node.value) in ("assertTrue", "assertFalse")
     return is_call or (isinstance(node, ast.Assert) and not isinstance(node.test, ast.Compare))
 
 
-def stripped(source: SourceFile, node: ast.stmt) -> Replacement:
-    """The same calls, and no check."""
+def _stripped(source: SourceFile, node: ast.stmt) -> Replacement:
     if isinstance(node, ast.With) and (item := _expectation(node)):
         is_error = "aises" in last_name(item.context_expr)
         end = source.span(item.optional_vars or item.context_expr)[1]
@@ -45,30 +57,6 @@ def stripped(source: SourceFile, node: ast.stmt) -> Replacement:
     return *source.span(node), "; ".join(
         f"({ast.unparse(p)})" if isinstance(p, ast.NamedExpr) else ast.unparse(p) for p in kept
     ) or "pass"
-
-
-def as_truthiness(source: SourceFile, node: ast.stmt) -> Replacement | None:
-    return _about_actual(source, node, "{0}", "self.assertTrue({0})")
-
-
-def as_not_none(source: SourceFile, node: ast.stmt) -> Replacement | None:
-    return _about_actual(source, node, "{0} is not None", "self.assertIsNotNone({0})")
-
-
-def as_self_comparison(source: SourceFile, node: ast.stmt) -> Replacement | None:
-    return _about_actual(source, node, "repr({0}) == repr({0})", "self.assertEqual(repr({0}), repr({0}))")
-
-
-def as_type_check(source: SourceFile, node: ast.stmt) -> Replacement | None:
-    return _about_actual(source, node, "isinstance({0}, type({1}))", "self.assertIsInstance({0}, type({1}))")
-
-
-def removed(source: SourceFile, node: ast.stmt) -> Replacement:
-    return *source.span(node), "pass"
-
-
-def swallowed(source: SourceFile, node: ast.stmt) -> Replacement:
-    return _block(source, node, f"try:\n{textwrap.indent(ast.unparse(node), '    ')}\nexcept BaseException:\n    pass")
 
 
 def _block(source: SourceFile, node: ast.stmt, text: str) -> Replacement:

@@ -1,0 +1,1 @@
+"""The edits that faults make to JavaScript and TypeScript."""

@@ -1,0 +1,1 @@
+"""The edits that faults and controls make to Python."""
