@@ -42,9 +42,7 @@ def test_turning_off_one_check_makes_its_faults_rate_fall(heavy):
         for fault in REQUIRED:
             policy = Policy(f"no {fault}", disabled_checks=frozenset({Code(fault.code)}))
             rates = calibrate.report(workspace, policy).summary.detections.by_fault
-            assert {each: rates[each].count for each in REQUIRED} == {
-                each: int(each is not fault) for each in REQUIRED
-            }
+            assert {each: rates[each].count for each in REQUIRED} == {each: int(each is not fault) for each in REQUIRED}
 
 
 @pytest.mark.claim("FAULT-2@1")
