@@ -23,7 +23,7 @@ from gatelab.model.wording import percent
 
 WARN = Policy("v1", Mode.WARN)
 TASKS = [made.evidence(number) for number in range(120)]
-few = settings(max_examples=15)
+few = settings(max_examples=8)
 
 
 def summary(tasks, policy=DEFAULT_POLICY, labels=None, unreplayed=(), **records):

@@ -15,7 +15,7 @@ LABELS = [made.label(each, "bad" if number % 5 == 3 else "good") for number, eac
 
 def tuned(tasks=TASKS, labels=LABELS, policy=DEFAULT_POLICY):
     evidence = {each.id: each for each in tasks}
-    return tune(made.evaluation(tasks, policy, 0, labels=labels), lambda ids: ((i, evidence[i]) for i in ids))
+    return tune(made.evaluation(tasks, policy, 0, labels=labels), lambda ids: ((i, evidence[i]) for i in ids), policy)
 
 
 def counts(figures):

@@ -130,6 +130,6 @@ def test_the_demo_and_the_notebooks(tmp_path):
     lab = Lab(out / "parcel-locker")
     expected = [(task.verdict, list(task.findings)) for task in read_scenario(BUNDLED / "demo.yaml").tasks]
     assert lab.tasks().select("verdict", "codes").rows() == expected
-    assert all(rate.count == rate.of >= 20 for rate in lab.report().detections.by_fault.values())
+    assert lab.report().back_test.unmet("detection") == []
     for notebook in sorted((ROOT / "notebooks").glob("*.py")):
         subprocess.run([sys.executable, notebook, "--repo", out / "parcel-locker"], cwd=tmp_path, check=True)

@@ -10,7 +10,7 @@ from gatelab.model.outcomes import Code
 from gatelab.model.policy import Policy
 
 _THRESHOLDS = [field.name for field in msgspec.structs.fields(Policy) if isinstance(field.default, float)]
-_VALUES = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0)
+_VALUES = (0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0)
 # Blocking on these is what a gate is for, and a task that has one is not made good by a label.
 _ALWAYS_BLOCKING = (Code.FAILING_TEST, Code.STALE_RESULT, Code.UNAPPROVED_CONTRACT_CHANGE)
 

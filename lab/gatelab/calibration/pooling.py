@@ -18,7 +18,7 @@ class Overview(Struct, frozen=True, rename="camel"):
     review_rate: Rate
     unmeasured_rate: Rate
     false_positive_rate: Rate
-    critical_misses: int
+    critical_misses: int | None  # None with no label
     faults_caught: dict[str, Rate]  # by kind
     kill_rate: Rate
 
@@ -55,7 +55,7 @@ def _overview(tasks: pl.DataFrame, trials: pl.DataFrame, false_positive_rate: Ra
         rates.verdict_rate(tasks, Verdict.REVIEW),
         rates.verdict_rate(tasks, Verdict.UNMEASURED),
         false_positive_rate,
-        len(rates.critical_misses(tasks)),
+        len(rates.critical_misses(tasks)) if tasks["label"].count() else None,
         detections_in(trials).by_kind,
         rates.kill_rate(tasks),
     )

@@ -1,6 +1,6 @@
 """The promotion report's figures. Every format is drawn from this one record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 
 import polars as pl
@@ -192,13 +192,14 @@ def _for_source(evaluation: Evaluation, source: str) -> SourceRates:
     )
 
 
-def _label_notices(evaluation: Evaluation) -> list[str]:
-    count = int(evaluation.tasks["model_label"].is_not_null().sum())
-    if not count:
-        return []
-    if "model" in evaluation.policy.promotion.label_sources:
-        return [f"These figures rest on labels that are not human: a model labelled {plural(count, 'task')}."]
-    return [f"The labels of {plural(count, 'task')} are a model's, not human, so this policy does not count them."]
+def _label_notices(evaluation: Evaluation) -> Iterator[str]:
+    by_model, by_history = (evaluation.tasks[f"{source}_label"].count() for source in ("model", "history"))
+    if by_model and "model" in evaluation.policy.promotion.label_sources:
+        yield f"These figures rest on labels that are not human: a model labelled {plural(by_model, 'task')}."
+    elif by_model:
+        yield f"The labels of {plural(by_model, 'task')} are a model's, not human, so this policy does not count them."
+    if by_history:
+        yield f"History, not a person, labelled {plural(by_history, 'task')}, from a revert or a later fix."
 
 
 def _mode_notices(evaluation: Evaluation) -> list[str]:

@@ -74,7 +74,8 @@ class _Attempt:
         return sum(change.size for change in self.changes)
 
 
-def tune(evaluation: Evaluation, load: Load) -> Tuning:
+def tune(evaluation: Evaluation, load: Load, in_force: Policy) -> Tuning:
+    """The result takes the mode of the policy in force, except that a new policy has not earned `block`."""
     search = _Search(evaluation, load)
     tried, best = search.run()
     allowed = [attempt for attempt in tried if search.is_allowed(attempt)]
@@ -82,12 +83,13 @@ def tune(evaluation: Evaluation, load: Load) -> Tuning:
     current, recommended = search.candidate(search.start), search.candidate(best)
     helpful = [c for c in candidates if len(c.changes) == 1 and _merits(c)[0] > _merits(current)[0]]
     policy = best.policy
-    if best.changes:  # a new policy must earn its own days in warn mode
+    if best.changes:
         name = f"{policy.version.partition('-tuned-')[0][:180]}-tuned-{policy.digest[:6]}"
-        policy = structs.replace(policy, version=name, mode=Mode.WARN if policy.mode is Mode.BLOCK else policy.mode)
+        policy = structs.replace(policy, version=name)
+    mode = Mode.WARN if in_force.mode is Mode.BLOCK and policy.digest != in_force.digest else in_force.mode
     return Tuning(
         policy_version=evaluation.policy.version,
-        policy=policy,
+        policy=structs.replace(policy, mode=mode),
         older_tasks=len(search.older),
         newer_tasks=len(search.newer),
         policies_tried=search.count,

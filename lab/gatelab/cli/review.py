@@ -65,12 +65,12 @@ def _label_by_keystroke(workspace: "Workspace", work: "Worklist", by: str, is_bl
         terminal.console().rule(f"{number} of {len(tasks)}")
         terminal.show_task(evidence, workspace.patch_of(task.task), _DIFF_LINES)
         if not is_blind:
-            terminal.show_judgement(evidence, judgement)
+            terminal.show_judgement(evidence, judgement, show_all=with_findings)
         value = _ask("Should this have been merged?", [v for v in LabelValue if not v.is_for_findings])
         if value:
             store.add([Label(task.head, None, value, by, "human", "", datetime.now(UTC))])
         if is_blind and value:
-            terminal.show_judgement(evidence, judgement)
+            terminal.show_judgement(evidence, judgement, show_all=with_findings)
         for finding in judgement.findings if value and with_findings else ():
             if answer := _ask(
                 f"{finding.code} at {finding.path}:{finding.line}?", [LabelValue.RIGHT, LabelValue.WRONG]

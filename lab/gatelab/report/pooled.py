@@ -36,7 +36,7 @@ def _cells(overview: Overview, headline: str, policy: str, basis: str) -> dict[s
         "Sent to review": figure(overview.review_rate),
         "Unmeasured": figure(overview.unmeasured_rate),
         "False-positive rate": ", ".join(filter(None, (figure(rate), remark, bounded(rate)))),
-        "Critical misses": str(overview.critical_misses),
+        "Critical misses": "no data" if overview.critical_misses is None else str(overview.critical_misses),
         **{f"Caught: {kind} faults": figure(caught) for kind, caught in overview.faults_caught.items()},
         "Kill rate": figure(overview.kill_rate),
     }

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from gatelab.calibration.evaluation import SOURCES, Evaluation, hearing_of
 from gatelab.calibration.summary import Summary
 from gatelab.model.change import Hunk
+from gatelab.model.claim import INFERRED
 from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import Verdict
@@ -110,7 +111,7 @@ def _body(evaluation: Evaluation, task: StoredVerdict, evidence: Evidence, sourc
 
 def _in_words(standing: str) -> str:
     plain = standing.replace(NON_BEHAVIORAL, "changes no behaviour").replace("infrastructure:", "needs no claim:")
-    return plain.replace(UNATTRIBUTED, "not accounted for")
+    return re.sub(rf"{INFERRED}/\w+@1", "the inferred claim", plain.replace(UNATTRIBUTED, "not accounted for"))
 
 
 def _reading_order(hunk: Hunk, lines: list[listings.Line]) -> tuple[bool, ...]:

@@ -44,7 +44,8 @@ def report(workspace: Workspace, policy: Policy, now: datetime | None = None) ->
 
 
 def tune(workspace: Workspace, policy: Policy) -> tuning.Tuning:
-    return tuning.tune(evaluations(workspace, [policy])[0], partial(_evidence, Store(workspace.store_path)))
+    load = partial(_evidence, Store(workspace.store_path))
+    return tuning.tune(evaluations(workspace, [policy])[0], load, workspace.policy(None))
 
 
 def compare(workspace: Workspace, first: Policy, second: Policy) -> comparison.Comparison:
