@@ -57,6 +57,7 @@ ALIKE = {
     "private_state": (BASKET, ("  self._items = {}", "  self._items, self._calls = {}, 0"), "b = Basket(); b.add('tea', 2); assert b.total() == 2"),
     "atomic": ("import os\ndef f(path):\n path.write_text('a')", ("path.write_text('a')", "path.with_suffix('.new').write_text('a')\n os.replace(path.with_suffix('.new'), path)"), "f(tmp_path / 'out')"),
     "ruled_out": (BOUNDED + "def f(n: Annotated[int, AtLeast(0)]):\n return abs(n)", ("abs(n)", "n"), "assert f(3) == 3"),
+    "exit": ("class A:\n def __enter__(self):\n  pass\n def __exit__(self, *_):\n  return False", ("False", "None"), "with A(): pass"),
     "narrower_error": ("class Bad(ValueError):\n pass\ndef f():\n raise ValueError('no')", ("raise ValueError", "raise Bad"), "pytest.raises(ValueError, f)"),
 }  # fmt: skip
 

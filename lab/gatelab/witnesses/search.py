@@ -8,12 +8,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
-from gatelab.languages.python.source import Site
 from gatelab.runners.pytest.messages import TestKey
-from gatelab.witnesses.clues import Clues
+from gatelab.witnesses.clues import Clues, clues_in
 from gatelab.witnesses.comparing import REPEATS_IF_RANDOM, Pairing, Recording
 from gatelab.witnesses.contrasts import Aspect, Contrast
 from gatelab.witnesses.observations import Attempt, Observation, Scene, Written
+from gatelab.witnesses.reach import Reach
 from gatelab.witnesses.spreading import in_turn
 from gatelab.witnesses.versions import Version
 from gatelab.witnesses.wording import Witness
@@ -136,27 +136,21 @@ class Search:
         return [each.script for each in in_turn(alike, lambda each: each.style)[:_MOST_OTHERS]]
 
 
-def stages_of(
-    recording: Recording, tests: Sequence[TestKey], sites: Collection[Site], files: Collection[str], most: int
-) -> list[Stage]:
-    """Each function in turn, and for each, every style of calling and every way through the sites before a repeat."""
-    plan = recording.head.engine.baseline.plan
+def search_around(reach: Reach, recording: Recording, tests: Sequence[TestKey], most: int) -> Search:
+    """From each function in turn, and for each, every style of calling and every way through the sites once."""
 
-    def is_near(scene: Scene) -> bool:
-        return any(site.path in files for site in plan.resolve(scene.marks))
+    def likeliest_first(stage: Stage) -> tuple[bool, bool, bool, int]:
+        scene = stage.scene
+        is_near = any(site.path in reach.paths for site in reach.baseline.plan.resolve(scene.marks))
+        return not is_near, not scene.stands_alone, scene.is_threaded, len(scene.script)
 
-    stages = [
-        Stage(test, scene)
-        for test, report in recording.of(tests).items()
-        for scene in report.scenes
-        if not sites or not plan.resolve(scene.marks).isdisjoint(sites)
-    ]
-    stages.sort(
-        key=lambda s: (not is_near(s.scene), not s.scene.stands_alone, s.scene.is_threaded, len(s.scene.script))
-    )
-    distinct = {(stage.scene.style, stage.scene.marks): stage for stage in reversed(stages)}
-    firsts = (stage for stage in stages if distinct[stage.scene.style, stage.scene.marks] is stage)
-    return in_turn(in_turn(firsts, lambda stage: stage.scene.style), lambda stage: stage.scene.name)[:most]
+    stages = (Stage(test, scene) for test, report in recording.of(tests).items() for scene in report.scenes)
+    distinct: dict[object, Stage] = {}
+    for stage in sorted(stages, key=likeliest_first):
+        if not reach.sites or reach.sites & reach.baseline.plan.resolve(stage.scene.marks):
+            distinct.setdefault((stage.scene.callee, stage.scene.style, stage.scene.marks), stage)
+    spread = in_turn(in_turn(distinct.values(), lambda each: each.scene.style), lambda each: each.scene.callee)
+    return Search(recording, spread[:most], clues_in(reach.code()), reach.paths)
 
 
 def _play(version: Version, purpose: str, plays: Mapping[Stage, Mapping[str, object]], seed: int = 0) -> Attempts:

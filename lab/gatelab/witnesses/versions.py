@@ -25,7 +25,7 @@ _SECONDS_FOR_A_PLAY = 60  # far more than its counts allow
 class Version:
     engine: Engine
     test_files: Sequence[str]
-    inner: Sequence[tuple[str, str]]  # path and name of functions to watch even where the project calls them
+    inner: Sequence[tuple[str, str]] = ()  # path and name of functions to watch even where the project calls them
     variant: Variant | None = None  # None is head
     may_swap: bool = True
     files: set[str] = field(default_factory=set)  # of tests. The engine can reuse a start-up while they stay the same.

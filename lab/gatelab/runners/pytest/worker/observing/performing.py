@@ -19,7 +19,7 @@ from .owners import LIBRARY, is_mock, owner_of_class
 from .scripts import CALL, GET, SET, SUBJECT, Script, Step
 from .steering import Steering
 from .terms import Held, build
-from .views import MOST_ITEMS, is_immutable, view_of
+from .views import MOST_ITEMS, as_python_takes, is_immutable, view_of
 
 _LINES_FOR_A_SCRIPT = 20_000
 _LINES_FOR_A_FORK, _LINES_FOR_A_TIMEOUT = 4_000, 100_000  # what they are charged
@@ -104,7 +104,7 @@ def _observed(step: Step, target: Any, values: list[Any], steering: Steering) ->
         keys = [(value,) for value in values if type(value) in (str, int)]
         failure["is_deliberate"] |= type(error) is KeyError and error.args in keys  # how Python refuses an unknown key
         return {**seen, "raised": failure, **heard.seen()}
-    view = view_of(result, may_run_code=True)
+    view = view_of(as_python_takes(step.name, result), may_run_code=True)
     if is_iterator and isinstance(view, list):
         view[0] = "iterator"
     return {**seen, "result": view, **heard.seen()}

@@ -37,6 +37,13 @@ def view_of(value: object, may_run_code: bool = False) -> View:
     return _Viewer(may_run_code).view(value, 0)
 
 
+def as_python_takes(name: str, result: object) -> object:
+    """Of some special methods' results it uses only the truth, or nothing."""
+    if name.endswith(("__exit__", "__aexit__", "__contains__")):
+        return bool(result)
+    return None if name.endswith(("__setitem__", "__delitem__", "__setattr__", "__delattr__", "=")) else result
+
+
 def without_accidents(text: str) -> str:
     """Addresses and the names of temporary folders differ between runs of the same code."""
     text = _ACCIDENTS.sub("...", text)

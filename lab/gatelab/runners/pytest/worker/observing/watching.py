@@ -17,7 +17,7 @@ from . import effects
 from .frames import LiveCall, operation_at, place_of_caller, read_call
 from .owners import LIBRARY, OWNERS, PROJECT, TESTS, is_private, owner_of_frame
 from .scripts import Script
-from .views import MOST_ITEMS, View, is_immutable, view_of
+from .views import MOST_ITEMS, View, as_python_takes, is_immutable, view_of
 
 _MOST_CALLS = 80  # in one test
 _STANDARD_LIBRARY = inspect.__file__.rpartition("/")[0]
@@ -79,7 +79,7 @@ class Watch:
             self.seen["raised"] = self._failure[0]
         elif has_returned and not flags & _YIELDING:
             self.result = value if self.call.instance is None else self.call.instance
-            self.seen["result"] = view_of(self.result)
+            self.seen["result"] = view_of(as_python_takes(self.call.step.name, self.result))
         if flags & _YIELDING:
             self.seen["result"] = ["iterator", len(self._yields), {f"[{n}]": v for n, v in enumerate(self._yields)}]
         if not is_paused or len(self._yields) < MOST_ITEMS:
