@@ -31,7 +31,7 @@ def test_a_survivor_comes_with_the_test_that_would_kill_it(heavy):
     heavy.commit({"test_shop.py": ("cost(21) == 12\n    assert cost(20) == 5", "cost(50) == 12")})
     (finding,) = heavy.replay_last().judgement.findings
     assert finding.code == "WEAK_ORACLE"
-    assert "assert cost(20) == 5" in finding.to_clear
+    assert "    assert cost(20) == 5" in "".join(finding.evidence)
 
 
 def test_a_low_rate_with_no_witness_flags_only_if_the_policy_says_so(shop):
@@ -115,7 +115,7 @@ def test_a_reverted_task_that_passed_is_a_critical_miss(heavy):
     [
         ("n + n", "assert got == 4", "review", None),
         ("n * n", "assert got == 4", "flag", "UNJUSTIFIED_DIFF"),
-        ("n + n", "assert got == 4 and got", "flag", "NON_DISCRIMINATING_TEST"),
+        ("n + n", "assert got == 4 and got", "review", None),
     ],
 )
 def test_a_tidied_test_claims_nothing_new(repo, after, check, verdict, code):

@@ -1,9 +1,7 @@
 """Decides which differences between two observations of a call a caller could really see."""
 
-import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 from enum import Enum, auto
 from itertools import groupby
@@ -13,9 +11,11 @@ from typing import NamedTuple
 from gatelab.witnesses.observations import Failure, Observation, OutgoingCall, View
 
 ABSENT = "absent"
+_UNSEEN = "<...>"  # too deep or too large for the worker to look at
 _CONTAINERS = ("list", "tuple", "dict", "set", "iterator")
 _WORDING = re.compile(r"(message|msg|detail|error|reason|description|hint|help|warning)s?\W*$", re.IGNORECASE)
 _NUMBER = re.compile(r"(?:Decimal\(')?(-?\d[\d.]*(?:[eE][-+]?\d+)?)(?:'\))?")
+_FLOAT = re.compile(r"-?\d+[.e]")
 
 
 class Other(Enum):
@@ -92,9 +92,10 @@ def _of_outcome(expected: Observation, actual: Observation, views: "_Views") -> 
     if not old and not new:
         yield from views.compare(Aspect.RESULT, (), expected.result, actual.result)
     elif not old or not new:
-        result = expected.result if new else actual.result
-        is_same_response = views.is_serialised and _status_of(result) == _status_of((old or new).fields) != None  # type: ignore[union-attr]  # noqa: E711
-        if result is not None and not is_same_response:
+        statuses = {_status_of(each.raised.fields if each.raised else each.result) for each in (expected, actual)}
+        is_same_response = views.is_serialised and len(statuses) == 1 and None not in statuses
+        has_ended = (expected.result if new else actual.result) is not None
+        if has_ended and not is_same_response:
             yield Contrast(Aspect.OUTCOME, (), expected.result, actual.result)
     elif not _is_caught_alike(old, new, views.other):
         yield Contrast(Aspect.OUTCOME, (), None, None)
@@ -148,7 +149,8 @@ class _Views(NamedTuple):
             return
         here = Contrast(aspect, path, old, new)
         if is_opaque(old) or is_opaque(new):
-            if {"None", ABSENT} & {str(old), str(new)} and not {None, "<...>"} & {old and str(old), new and str(new)}:
+            is_unknown = any(view in (None, _UNSEEN) for view in (old, new))
+            if not is_unknown and any(view in ("None", ABSENT) for view in (old, new)):
                 yield here
         elif isinstance(old, str) and isinstance(new, str):
             if not self._are_alike(path, old, new):
@@ -176,16 +178,10 @@ class _Views(NamedTuple):
         numbers = [_number(old), _number(new)]
         if numbers[0] is None or numbers[1] is None:
             return False
-        is_exact = not any(_is_float(text) for text in (old, new))
+        is_exact = not any(_FLOAT.match(text) for text in (old, new))
         return numbers[0] == numbers[1] if is_exact else isclose(numbers[0], numbers[1], rel_tol=1e-9, abs_tol=1e-9)
 
 
 def _number(text: str) -> Decimal | None:
     found = _NUMBER.fullmatch({"True": "1", "False": "0"}.get(text, text))
     return Decimal(found[1]) if found else None
-
-
-def _is_float(text: str) -> bool:
-    with suppress(ValueError, SyntaxError):
-        return isinstance(ast.literal_eval(text), float)
-    return False
