@@ -48,7 +48,7 @@ class _Log:
         now = time.monotonic()
         if what != self._what or not done:
             self._what, self._started = what, now
-        is_due = now - self._printed > _SECONDS_BETWEEN_LINES
+        is_due = now - self._printed > _SECONDS_BETWEEN_LINES and now - self._started > 1  # or nothing gives a rate
         if done and (is_due or (done == total and self._says_when_done)):
             self._printed = now
             left = f", about {(now - self._started) / done * (total - done):.0f} s left" if done < total else ""
