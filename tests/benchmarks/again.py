@@ -18,13 +18,15 @@ def speed(work, options):
 
     def theirs():
         command = fermut, "run", RELEASE.module, *where, "--jobs", 1, "--no-ty-filter", "--no-cache-audit"
-        return timed(*command, "--fail-under", 0, cwd=folder)[0]
+        # A tenth of its mutants, because its first run would take many minutes. That can only speed its second.
+        return timed(*command, "--sample", 0.1, "--fail-under", 0, cwd=folder)[0]
 
-    rows = []
-    for name, once in (("gatelab", ours), ("fermut", theirs)):
-        folder = checkout(work, RELEASE)
-        if once is theirs:
-            run(fermut, "coverage", "--source", "inflection", *where, cwd=folder)
-        rows.append((name, once(), statistics.median(once() for _ in range(REPEATS))))
-    rows = [(*row, row[2] / rows[1][2]) for row in rows]
-    print_table("`mutate` again", ["Tool", "First, s", "Again, s", "Again, times fermut's"], rows)
+    def again(once):
+        once()
+        return statistics.median(once() for _ in range(REPEATS))
+
+    folder = checkout(work, RELEASE)
+    own = again(ours)
+    run(fermut, "coverage", "--source", "inflection", *where, cwd=folder)
+    peer = again(theirs)
+    print_table("`mutate` again", ["gatelab, s", "fermut, s", "Times fermut's"], [(own, peer, own / peer)])
