@@ -17,11 +17,7 @@ from gatelab.workflows.workspace import open_workspace
 
 PROJECT = "parcel-locker"
 _MARK = ".git/gatelab-demo"
-# One variant of each fault and two controls keep it quick; `gatelab inject` tries them all.
-_TRIED = (
-    *("drop-link/no-citation", "old-tree/comment", "strip-assertion/key-assertion", "unclaimed-branch/branch"),
-    *("old-revision/receipt", "pass-on-wrong/swallowed-failure", "control/reformat", "control/rename-test"),
-)
+_INJECTED = 3  # the last tasks, which keeps it quick; `gatelab inject` goes on to the others
 
 
 def run_demo(out: Path, store: Path | None, jobs: int | None, progress: Progress) -> Replay:
@@ -36,7 +32,7 @@ def run_demo(out: Path, store: Path | None, jobs: int | None, progress: Progress
     with open_workspace(folder, store) as workspace:
         selection = Selection(range=f"{heads[0]}..HEAD")
         replayed = replay(workspace, selection, python=sys.executable, jobs=jobs, progress=progress)
-        inject(workspace, only=_TRIED, python=sys.executable, jobs=jobs, progress=progress)
+        inject(workspace, last=_INJECTED, python=sys.executable, jobs=jobs, progress=progress)
         Store(workspace.store_path).add(
             Label(head, None, task.label, "scripted by the demo", "model", "", datetime.now(UTC))
             for task, head in zip(scenario.tasks, heads[1:], strict=True)

@@ -19,8 +19,9 @@ def patch_of(edit: Edit) -> str:
         first = text.rfind("\n", 0, max(first - 1, 0)) + 1
         last = text.find("\n", last) + 1 or len(text)
     mark = "\ufeff" if edit.source.encoding == "utf-8-sig" and first == 0 else ""
-    above, below = _lines(mark * (start > 0) + text[first:start]), _lines(text[end:last])
-    old, new = (_lines(mark * (start == 0) + part) for part in (text[start:end], edit.within(start, end)))
+    mark_above, own_mark = (mark, "") if start else ("", mark)
+    above, below = _lines(mark_above + text[first:start]), _lines(text[end:last])
+    old, new = (_lines(own_mark + part) for part in (text[start:end], edit.within(start, end)))
     line, context = text.count("\n", 0, first) + 1, len(above) + len(below)
     rows = [sign + row for sign, rows in ((" ", above), ("-", old), ("+", new), (" ", below)) for row in rows]
     if not edit.source.encoding.startswith("utf-8") and not all(map(str.isascii, rows)):

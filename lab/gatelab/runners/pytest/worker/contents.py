@@ -159,7 +159,7 @@ class Contents:
 
 def _open(value: Any, place: _Place) -> None:
     if type(value) is not tuple:
-        with suppress(AttributeError, TypeError):
+        with suppress(Exception):
             _namespace(value)  # Python makes it on first use, which would look like a change
         place.holders.append(value)
     place.held += get_referents(value)
@@ -189,7 +189,8 @@ def _is_plain(kind: type) -> bool:
 
 
 def _is_watched(module_name: object) -> bool:
-    return str(module_name).partition(".")[0] not in _UNWATCHED
+    """A pool of connections may keep them in a queue."""
+    return module_name == "asyncio.queues" or str(module_name).partition(".")[0] not in _UNWATCHED
 
 
 def _is_ours(kind: type) -> bool:

@@ -12,11 +12,13 @@ from io import BytesIO, FileIO, StringIO
 from itertools import count, islice
 from os import getpid, walk
 from pathlib import PurePath
+from types import MethodDescriptorType
 from typing import Any
 
 from . import slot
 
 UNKNOWN = "unknown"  # the state is in another process
+_READABLE = (socket, BytesIO, StringIO, bytearray, array, count)
 _MOST_FILES = 200
 
 temporary = f"{slot.ROOT}/tmp/"  # where tests make their files
@@ -44,18 +46,12 @@ def unlike_any_other() -> int:
 
 @cache
 def _is_opaque(kind: type) -> bool:
-    is_connection = any("commit" in vars(base) and "cursor" in vars(base) for base in kind.__mro__)
-    is_array = (kind.__module__, kind.__name__) == ("numpy", "ndarray")
-    return (
-        is_connection
-        or is_array
-        or _is_decimal_context(kind)
-        or issubclass(kind, (socket, BytesIO, StringIO, bytearray, array, count))
-    )
-
-
-def _is_decimal_context(kind: type) -> bool:
-    return (kind.__module__, kind.__name__) == ("decimal", "Context")
+    """A connection that is written in Python is not: the socket or the native one inside it is."""
+    members = {name: member for base in kind.__mro__ for name, member in vars(base).items()}
+    is_connection = "cursor" in members and isinstance(members.get("commit"), MethodDescriptorType)
+    is_known = f"{kind.__module__}.{kind.__name__}" in ("numpy.ndarray", "decimal.Context") or kind.__name__ == "PGconn"
+    is_transport = {"is_closing", "get_extra_info"} <= members.keys()
+    return is_connection or is_known or is_transport or issubclass(kind, _READABLE)
 
 
 def _read(value: Any) -> object:
@@ -66,7 +62,7 @@ def _read(value: Any) -> object:
         return UNKNOWN if value.getpeername() else ""  # a pair has no name, and both its ends are here
     if issubclass(kind, (BytesIO, StringIO)):
         return value.getvalue()
-    if _is_decimal_context(kind):
+    if kind.__module__ == "decimal":
         return value.prec, value.rounding, repr(value.traps)
     if kind is count:
         return repr(value)
@@ -93,6 +89,6 @@ def _is_closed(value: Any) -> bool:
         return True
     try:
         getattr(value, "total_changes", None)  # how sqlite3 shows it
-        return getattr(value, "closed", False) not in (False, 0)
+        return bool(value.is_closing() if hasattr(value, "is_closing") else getattr(value, "closed", False))
     except Exception:
         return True
