@@ -15,6 +15,10 @@ _OVERHEAD_SECONDS, _TESTS_FOR_A_MUTANT = 0.01, 2
 _FEWEST = 24
 
 
+def is_slow(bench: Bench) -> bool:
+    return sum(case.seconds for case in bench.results.cases.values()) > _QUICK_SUITE_SECONDS
+
+
 def affordable(bench: Bench, tests: Collection[TestKey], settings: Settings) -> int:
     """In whole dozens, so that a slightly busier machine draws the same sample."""
     cases = bench.results.cases

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from msgspec import structs
 
-from gatelab.evidence.mutants import Survivors
 from gatelab.evidence.oracles import Oracles, Use
 from gatelab.evidence.reading import Reading
 from gatelab.languages.analysis import Alteration
@@ -20,6 +19,7 @@ from gatelab.runners.interface import Bench, Case, TestKey
 from gatelab.runners.pytest.engine.engine import Engine
 from gatelab.witnesses.witnessing import Witnessing
 
+Survivors = Sequence[tuple[int, Alteration]]  # each with its piece
 _WHY = {Use.DROPPED: "its value is dropped", Use.TRUTH: "its value is tested only for truth"}
 
 
@@ -37,7 +37,7 @@ class Inspection:
     def other_true_values(self, tests: set[TestKey], unchecked: Sequence[Unchecked]) -> list[Mutant]:
         return []
 
-    def explain(self, survivors: Survivors) -> dict[Alteration, Difference]:
+    def explain(self, survivors: Survivors, enough: int) -> dict[Alteration, Difference]:
         return {}
 
     def compare(self, pieces: Collection[int]) -> Comparison | None:
@@ -95,9 +95,9 @@ class _InProcess(Inspection):
                     found.append(structs.replace(mutant, difference="any true value passes in place of the result"))
         return found
 
-    def explain(self, survivors: Survivors) -> dict[Alteration, Difference]:
+    def explain(self, survivors: Survivors, enough: int) -> dict[Alteration, Difference]:
         pairs = [(self._pieces.all[piece], each.mutation) for piece, each in survivors if each.mutation]
-        found = self._witnessing.of_survivors(pairs) if self._witnessing else {}
+        found = self._witnessing.of_survivors(pairs, enough) if self._witnessing else {}
         return {each: found[each.mutation] for _, each in survivors if each.mutation in found}
 
     def compare(self, pieces: Collection[int]) -> Comparison | None:

@@ -15,6 +15,7 @@ from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.runners.interface import Bench, TestKey
+from gatelab.runners.stages import begin_stage
 
 _ENOUGH_FOR_A_TEST, _ENOUGH = 3, 9
 _MOST_WHOLE_RUNS = 8
@@ -39,10 +40,11 @@ def lost_kills(
             old = opened({**runs.old_files, **source}, _paths(heirs, runs.base))
         keys = _keys(old, heirs)
         candidates = _candidates(reading, old, keys, source)[: affordable(old, keys, runs.runner.project.settings)]
-        kills = zip(candidates, old.judge_all([(each.variant, keys) for each in candidates], 1), strict=True)
-        killed = [
-            (each, old.results.by_id.get(found.test)) for each, found in kills if found.outcome is MutantOutcome.KILLED
-        ]
+        one_more, killed = begin_stage("Mutants that the old tests kill", len(candidates)), []
+        for each in candidates:
+            if (kill := old.glance(each.variant, keys)) and kill.outcome is MutantOutcome.KILLED:
+                killed.append((each, old.results.by_id.get(kill.test)))
+            one_more()
         if not killed:
             return {}
         is_whole = not source and not all(heirs.values())

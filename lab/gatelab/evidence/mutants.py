@@ -1,20 +1,16 @@
 """Mutates the changed statements that claims' tests exercise."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from msgspec import structs
-
-from gatelab.evidence.budget import affordable, spread
+from gatelab.evidence.budget import affordable, is_slow, spread
 from gatelab.languages.analysis import Alteration, Analysis
 from gatelab.languages.python.mutants.generate import share_of
 from gatelab.model.evidence import Mutant
-from gatelab.model.outcomes import MutantOutcome
 from gatelab.model.settings import Settings
-from gatelab.model.witness import Difference
 from gatelab.runners.interface import Bench, TestKey
 
-Survivors = Sequence[tuple[int, Alteration]]  # each with its piece
+_MOST_AT_IMPORT = 4  # in a slow suite, where each that survives costs a whole run
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +20,11 @@ class Target:
     tests: set[TestKey]
     pieces: set[int]
     is_high_risk: bool
-    tells_apart: bool  # if not, that is the finding, and its survivors need no explaining
 
 
 @dataclass(frozen=True)
 class Sampled:
-    mutants: tuple[Mutant, ...] = ()
+    mutants: Mapping[Alteration, Mutant] = field(default_factory=dict)
     left_out: int = 0
     not_sampled: int = 0
     has_no_operators: bool = False
@@ -41,7 +36,6 @@ def run_mutants(
     targets: Sequence[Target],
     settings: Settings,
     jobs: int,
-    explain: Callable[[Survivors], Mapping[Alteration, Difference]],
 ) -> dict[Target, Sampled]:
     """A statement that several claims share faces all their tests, since each may own one outcome of it."""
     # Where each experiment costs a process, only what a high-risk claim must have is tried.
@@ -59,27 +53,13 @@ def run_mutants(
         {each for sample in samples.values() for each in sample}, key=lambda m: (m.path, m.position, m.after)
     )
     own = dict(zip(order, bench.judge_all([(m.variant, tests[piece_of[m]]) for m in order], jobs), strict=True))
-    missed = [m for m in order if not own[m].outcome.is_detected and not bench.most_experiments]
-    rest = {piece: bench.results.passing - tests[piece] for piece in {piece_of[m] for m in missed}}
-    older = dict(zip(missed, bench.judge_all([(m.variant, rest[piece_of[m]]) for m in missed], jobs), strict=True))
-    to_explain = {each for target, sample in samples.items() if target.tells_apart for each in sample}
-    alive = [m for m in missed if own[m].outcome is MutantOutcome.SURVIVED and m in to_explain]
-    # Those that the whole suite misses come first: most policies count no others.
-    alive = [m for m in alive if not older[m].outcome.is_detected] or alive
-    shown = explain([(piece_of[m], m) for m in alive]) if alive else {}
-
-    def record(alteration: Alteration) -> Mutant:
-        mutant, difference = (
-            alteration.as_mutant(own[alteration], older.get(alteration), piece_of[alteration]),
-            shown.get(alteration),
-        )
-        return structs.replace(mutant, witness=difference.test, difference=difference.text) if difference else mutant
 
     def sampled(target: Target) -> Sampled:
         chosen, noise = set(samples[target]), sum(each.is_noise for each in candidates[target])
         pool = [m for m in candidates[target] if not m.is_noise and (m.is_counterexample or not bench.most_experiments)]
         has_no_operators = any(made[piece] is None for piece in target.pieces)
-        return Sampled(tuple(record(m) for m in order if m in chosen), noise, len(pool) - len(chosen), has_no_operators)
+        mutants = {m: m.as_mutant(own[m], None, piece_of[m]) for m in order if m in chosen}
+        return Sampled(mutants, noise, len(pool) - len(chosen), has_no_operators)
 
     return {target: sampled(target) if target in samples else Sampled() for target in targets}
 
@@ -98,4 +78,8 @@ def _sample(
     if bench.most_experiments:
         return required[: bench.most_experiments]
     others = [each for each in counted if not (target.is_high_risk and each.is_counterexample)]
-    return required + spread(others, lambda each: (each.path, analysis.changes[piece_of[each]].symbol))[:limit]
+    others = spread(others, lambda each: (each.path, analysis.changes[piece_of[each]].symbol))
+    if (reach := bench.reach) and is_slow(bench):
+        costly = [each for each in others if not each.site or reach.runs_at_import(each.site)][_MOST_AT_IMPORT:]
+        others = [each for each in others if each not in costly]
+    return required + others[:limit]

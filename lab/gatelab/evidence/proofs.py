@@ -1,7 +1,7 @@
 """For each claim that a task answers for: what its tests run, tell apart and kill."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from msgspec import structs
@@ -15,11 +15,12 @@ from gatelab.evidence.lacks import blames_the_machine
 from gatelab.evidence.mutants import Sampled, Target, run_mutants
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
+from gatelab.evidence.survivors import Tried, follow_up
 from gatelab.evidence.undoing import Undoing
 from gatelab.model.change import Change, ChangeKind, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.doubt import Doubt, Reason
-from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means, Pinning
+from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means, Pinning, Unchecked
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.model.wording import plural
 from gatelab.runners.interface import Case
@@ -67,14 +68,21 @@ class Proofs:
                 proof.tests.usable,
                 self._reached(proof.attribution, self.changes) if proof.wrong else set(),
                 proof.tests.obligation.claim.risk is Risk.HIGH,
-                proof.tells_apart,
             )
             for proof in self._proofs
         ]
-        sampled = run_mutants(
-            self._bench, self._analysis, targets, self._settings, self._jobs, self._inspection.explain
-        )
-        return [self._evidence(proof, sampled[target]) for proof, target in zip(self._proofs, targets, strict=True)]
+        sampled = run_mutants(self._bench, self._analysis, targets, self._settings, self._jobs)
+        proofs = dict(zip(targets, self._proofs, strict=True))
+        unchecked = {target: self._unchecked_calls(proof, sampled[target]) for target, proof in proofs.items()}
+        tried = [
+            Tried(t, sampled[t].mutants, {i for call in unchecked[t] for i in call.changes}, proof.tells_apart)
+            for t, proof in proofs.items()
+        ]
+        found = follow_up(self._bench, self._inspection, self.changes, tried, self._settings, self._jobs)
+        return [
+            self._evidence(proof, replace(sampled[t], mutants={m: found[m] for m in sampled[t].mutants}), unchecked[t])
+            for t, proof in proofs.items()
+        ]
 
     def with_comparisons(self, claims: list[ClaimEvidence]) -> tuple[list[ClaimEvidence], list[Change]]:
         """Compares base and head wherever no claim's tests tell them apart."""
@@ -158,23 +166,27 @@ class Proofs:
     def _reached(self, attribution: Attribution, changes: Sequence[Change]) -> set[int]:
         return with_supporters(changes, {exercise.change for exercise in attribution.exercises})
 
-    def _evidence(self, proof: _Proof, sampled: Sampled) -> ClaimEvidence:
+    def _unchecked_calls(self, proof: _Proof, sampled: Sampled) -> list[Unchecked]:
+        if not proof.wrong:
+            return []
+        is_blind = not proof.wrong.outcome.is_detected
+        return self._inspection.unchecked_calls(proof.tests.usable, [*sampled.mutants.values()], is_blind)
+
+    def _evidence(self, proof: _Proof, sampled: Sampled, unchecked: list[Unchecked]) -> ClaimEvidence:
         tests, wrong, cases = proof.tests, proof.wrong, self._bench.results.cases
-        detections = [wrong, *(mutant.own for mutant in sampled.mutants)] if wrong else []
+        detections = [wrong, *(mutant.own for mutant in sampled.mutants.values())] if wrong else []
         seen_to_assert = {detection.test for detection in detections if detection.cause is Cause.ASSERTION}
         results = (
             structs.replace(test, asserts=test.id in seen_to_assert or self._inspection.asserts(cases[key]))
             for key, test in tests.results.items()
         )
-        is_blind = bool(wrong and not wrong.outcome.is_detected)
-        unchecked = self._inspection.unchecked_calls(tests.usable, sampled.mutants, is_blind) if wrong else []
         return ClaimEvidence(
             claim=tests.obligation.claim,
             owed=tests.obligation.why,
             tests=(*results, *tests.absent),
             exercises=proof.attribution.exercises,
             wrong_implementation=wrong,
-            mutants=(*sampled.mutants, *self._inspection.other_true_values(tests.usable, unchecked)),
+            mutants=(*sampled.mutants.values(), *self._inspection.other_true_values(tests.usable, unchecked)),
             mutants_left_out=sampled.left_out,
             mutants_not_sampled=sampled.not_sampled,
             unchecked=tuple(unchecked),

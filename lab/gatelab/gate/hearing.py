@@ -67,7 +67,8 @@ class Hearing:
         yield from evidence.open_questions
         for score in self.scores:
             yield from forward.claim_questions(score.evidence, policy)
-            yield from survivors.survivor_questions(score, policy) if score.evidence not in self._preserving else ()
+            if score.evidence not in self._preserving:
+                yield from survivors.survivor_questions(score, evidence.changes, policy)
         places = backward.by_weight(evidence.changes, self._ruled(Ruling.REVIEW))
         if places and self._preserving:
             yield self._not_provably_the_same(self._preserving[0], places[0][0])

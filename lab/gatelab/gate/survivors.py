@@ -49,12 +49,15 @@ def survivor_signals(scores: Sequence[Score], changes: Sequence[Change], policy:
         )
 
 
-def survivor_questions(score: Score, policy: Policy) -> Iterator[str]:
+def survivor_questions(score: Score, changes: Sequence[Change], policy: Policy) -> Iterator[str]:
     """Where the answer could change the verdict."""
     claim, errors, kills = score.evidence.claim, score.errors, score.with_wrong_implementation()
     is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(policy.min_kill_rate)
     if errors and (is_decisive or (claim.risk is Risk.HIGH and any(mutant.counterexample for mutant in errors))):
         yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
+    complaint, missed = _complaint(score, changes, policy)
+    if any(each.is_unexamined for each in missed) and not any(is_shown(each, policy) for each in missed):
+        yield f"{complaint} No witness was sought for the survivors; `follow_up_under` in gatelab.toml decides that."
     is_very_low = (
         kills.is_under(min(policy.very_low_kill_rate, policy.min_kill_rate)) and kills.of >= _FEWEST_FOR_A_RATE
     )

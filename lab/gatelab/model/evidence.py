@@ -111,6 +111,7 @@ class Mutant(Struct, frozen=True, omit_defaults=True, gc=False):
     counterexample: bool = False
     witness: str = ""  # a test that would kill it
     difference: str = ""  # what it was seen to do that the real code does not
+    is_unexamined: bool = False  # it survived, and no witness was sought
 
     @property
     def line(self) -> int:

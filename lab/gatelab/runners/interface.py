@@ -140,6 +140,9 @@ class Bench(Protocol):
 
     def judge_all(self, work: Sequence[tuple[Variant, Collection[TestKey]]], jobs: int) -> list[Detection]: ...
 
+    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
+        """A kill, if the likeliest of these tests give one at small cost. None shows nothing."""
+
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         """Every result in these test files, with `files` written over the tree."""
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from math import inf
 
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.pieces import Piece
@@ -38,7 +38,7 @@ class Reach:
     def paths(self) -> list[str]:
         return sorted({piece.file.path for piece in self.pieces if piece.file})
 
-    def tests(self, among: set[TestKey], most: int) -> list[TestKey]:
+    def tests(self, among: set[TestKey], most: int, seconds: float = inf) -> list[TestKey]:
         """Taking each site and each family of tests in turn. They are given in the suite's order."""
         baseline = self.baseline
         reaching = [(s, key) for s in sorted(self.sites) for key in baseline.tests_by_site.get(s, ()) if key in among]
@@ -46,7 +46,8 @@ class Reach:
             others = in_turn((key for key in baseline.runs if key in among), lambda key: key[0])
             reaching += [(_ANYWHERE, key) for key in others[: most // 5 if reaching else most]]
         spread = in_turn(in_turn(reaching, lambda pair: (pair[0], pair[1][0])), lambda pair: pair[0])
-        chosen = set(islice(dict.fromkeys(key for _, key in spread), most))
+        ranked = sorted(dict.fromkeys(key for _, key in spread), key=lambda key: baseline.runs[key].seconds > seconds)
+        chosen = set(baseline.within(seconds, ranked[:most]))
         return [key for key in baseline.runs if key in chosen]
 
     def code(self) -> list[ast.AST]:

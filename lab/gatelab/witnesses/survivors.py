@@ -19,7 +19,7 @@ from gatelab.witnesses.wording import Witness
 
 _TESTS_FOR_A_MUTANT, _SCENES_FOR_A_FUNCTION, _ATTEMPTS_FOR_A_FUNCTION = 8, 3, 240
 _MOST_WATCHED, _MOST_SEARCHED = (10, 48), (6, 18)  # survivors of one function, and in all
-_ENOUGH = 3  # witnesses for one function
+_SECONDS_OF_TESTS_FOR_A_MUTANT = 0.5
 
 
 class SurvivorSearch:
@@ -28,29 +28,32 @@ class SurvivorSearch:
     ) -> None:
         self._survivors, self._baseline = survivors, head.engine.baseline
         holding = sorted({piece for piece, _ in survivors}, key=pieces.index.__getitem__)
-        self._tests = {piece: Reach(self._baseline, [piece]).tests(among, _TESTS_FOR_A_MUTANT) for piece in holding}
+        self._tests = {
+            piece: Reach(self._baseline, [piece]).tests(among, _TESTS_FOR_A_MUTANT, _SECONDS_OF_TESTS_FOR_A_MUTANT)
+            for piece in holding
+        }
         self.tests = {key for keys in self._tests.values() for key in keys}
         homes = {(p.file.path, f.name) for p in holding if p.file and (f := function_of(p)) and f.name[0] != "_"}
         self._recording = Recording(replace(head, inner=sorted(homes)))
         self._explored: dict[Function | None, tuple[Search, Attempts]] = {}
 
-    def run(self) -> list[Difference | None]:
-        """For each survivor."""
+    def run(self, enough: int) -> list[Difference | None]:
+        """For each survivor. One is shown for each function, until there are `enough`."""
         ordered = in_turn(in_turn(self._survivors, lambda each: each[0]), lambda each: function_of(each[0]))
         shown: dict[Mutation, Difference] = {}
-        enough: Counter[Function | None] = Counter()
+        settled: set[Function | None] = set()
         for look, (most_each, most) in ((self._watched, _MOST_WATCHED), (self._searched, _MOST_SEARCHED)):
             tried: Counter[Function | None] = Counter()
             for piece, mutation in ordered:
                 function = function_of(piece)
                 has_room = tried[function] < most_each and (tried.total() < most or not tried[function])
-                if mutation in shown or enough[function] >= _ENOUGH or not has_room:
+                if function in settled or len(shown) >= enough or not has_room:
                     continue
                 tried[function] += 1
                 mutant = replace(self._recording.head, variant=mutation.edit)
                 if found := look(piece, Pairing(self._recording, mutant, Other.MUTANT, getattr(function, "name", ""))):
                     shown[mutation] = found.as_difference("as written", "with the mutant")
-                    enough[function] += 1
+                    settled.add(function)
         return [shown.get(mutation) for _, mutation in self._survivors]
 
     def _watched(self, piece: Piece, pairing: Pairing) -> Witness | None:

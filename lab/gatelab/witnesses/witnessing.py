@@ -46,12 +46,12 @@ class Witnessing:
         base = self._pieces.undo_hunks({piece.part for piece in pieces})
         return self._against_base(base, pieces, self._passing, _TURNS_FOR_A_CHANGE)
 
-    def of_survivors(self, survivors: Sequence[tuple[Piece, Mutation]]) -> dict[Mutation, Difference]:
-        """Those that are shown to differ: up to three of each function, taking the functions in turn."""
+    def of_survivors(self, survivors: Sequence[tuple[Piece, Mutation]], enough: int) -> dict[Mutation, Difference]:
+        """Those that are shown to differ: one of each function, taking the functions in turn."""
         search = SurvivorSearch(self._head, survivors, self._pieces, self._passing)
         edits = [(each.edit.source.path, each.edit.start, each.edit.end, each.edit.text) for _, each in survivors]
-        question = edits, self._head.test_files, [piece.text for piece, _ in survivors]
-        found = self._engine.remembered(question, search.tests, list[Difference | None], search.run)
+        question = edits, self._head.test_files, [piece.text for piece, _ in survivors], enough
+        found = self._engine.remembered(question, search.tests, list[Difference | None], lambda: search.run(enough))
         return {mutation: each for (_, mutation), each in zip(survivors, found, strict=True) if each}
 
     def of_leftovers(self, attributed: set[int], claims_tests: set[TestKey]) -> list[Leftover]:

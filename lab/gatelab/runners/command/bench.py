@@ -78,6 +78,10 @@ class CommandBench:
     def judge_all(self, work: Sequence[tuple[Variant, Collection[TestKey]]], jobs: int) -> list[Detection]:
         return [self.judge(*each) for each in work]
 
+    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
+        found = self.judge(variant, tests)
+        return found if found.outcome.is_detected else None
+
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         cases = {key: case for key, case in self.results.cases.items() if paths is None or case.path in paths}
         try:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from msgspec import structs
 
@@ -48,6 +49,11 @@ class Baseline:
 
     def with_result(self, *results: Result) -> list[TestKey]:
         return [key for key, run in self.runs.items() if run.result in results]
+
+    def within(self, seconds: float, tests: Sequence[TestKey]) -> list[TestKey]:
+        """The first of the tests, and as many more as fit in that time."""
+        totals = accumulate(self.runs[key].seconds for key in tests)
+        return [key for key, total in zip(tests, totals, strict=True) if total <= seconds or key == tests[0]]
 
     def may_run(self, site: Site) -> set[TestKey]:
         return {*self.tests_by_site.get(site, ()), *self.tests_by_site.get(unmarked(site.path), ())}

@@ -81,6 +81,9 @@ class PytestBench:
         edits = [(variant, tests) for variant, tests in work if isinstance(variant, Edit)]
         return judge_all(self.inspector, edits, jobs) if len(edits) == len(work) else [self.judge(*w) for w in work]
 
+    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
+        return self.inspector.glance(variant, tests)
+
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         scope = Scope.of_files(paths)
         cases = {key: case for key, case in self.results.cases.items() if paths is None or case.path in paths}

@@ -48,7 +48,8 @@ class Collected(Struct, frozen=True):
     deselected: int
     marks_by_file: dict[str, list[int]]  # of the test file whose import set them; "" for any other import
     marked_modules: list[str]
-    libraries: list[str]
+    libraries: list[str]  # the modules that were imported from outside the tree
+    variables: list[str]  # of the environment, that were set or unset meanwhile
     contacts: list[str]  # as a TestRun's, with the files of the libraries that were imported
     state: dict[str, int]  # a digest of each place that can hold state, if the session has markers
     can_fork: bool

@@ -18,9 +18,11 @@ from gatelab.runners.pytest.messages import Collected, Ready, TestKey
 from gatelab.runners.pytest.probe_plan import NO_PROBES, ProbePlan
 from gatelab.runners.pytest.session import EVERYTHING, Limit, Scope, Session
 from gatelab.runners.pytest.slot import Slot
+from gatelab.runners.pytest.warm_start import WarmStart
 from gatelab.runners.pytest.worker_process import WorkerEnded, WorkerProcess
 
 _MOST_PAUSED = 6
+_SLOW_IMPORT_SECONDS = 0.3
 
 
 class CouldNotCollect(Unmeasurable):
@@ -38,7 +40,8 @@ class Suite:
         self._ready: Ready | None = None
         self._started_for: object = None
         self.may_pause = True
-        self._paused: dict[tuple[str, Scope], WorkerProcess | None] = {}
+        self._paused: dict[tuple[str, Scope, bool], WorkerProcess | None] = {}
+        self._warm: WarmStart | None = None
         self.loaded: tuple[str, Environment] | None = None
 
     @cached_property
@@ -80,32 +83,44 @@ class Suite:
         """A brief session on altered files. If there is only one, it forks from a session yet to read it."""
         with self._collecting():
             can_pause = len(altered) == 1 and self.may_pause
-            paused = self._paused_before(next(iter(altered)), Scope(scope.files), limit) if can_pause else None
+            warm = self._warm_start_for(altered)
+            paused = self._paused_before(next(iter(altered)), Scope(scope.files), limit, warm) if can_pause else None
             with self.slot.altered(altered):
-                process = paused.fork() if paused else self._begin(NO_PROBES, scope, limit, is_brief=True)
+                process = paused.fork() if paused else self._begin(NO_PROBES, scope, limit, is_brief=True, warm=warm)
                 if paused:
                     process.send("resume", functions=scope.functions, cases=scope.cases, cpu_limit=limit.cpu)
                 with process:
                     yield Session(process, process.receive(Collected, limit.clock))
 
     def forget_paused(self) -> None:
+        self._end_paused()
+        if self._warm:
+            self._warm.close()
+        self._warm = None
+
+    def _warm_start_for(self, altered: Files) -> WorkerProcess | None:
+        if self._warm and self._started and self.may_pause and self._may_fork_start() and self._warm.suits(altered):
+            return self._warm.from_start(self._started)
+        return None
+
+    def _end_paused(self) -> None:
         for process in filter(None, self._paused.values()):
             process.close()
         self._paused.clear()
 
-    def _paused_before(self, path: str, scope: Scope, limit: Limit) -> WorkerProcess | None:
+    def _paused_before(self, path: str, scope: Scope, limit: Limit, warm: WorkerProcess | None) -> WorkerProcess | None:
         if not path.endswith(".py") or not self._may_fork_start() or not (self.slot.tree / path).is_file():
             return None
-        if (path, scope) not in self._paused:
+        if (key := (path, scope, bool(warm))) not in self._paused:
             if len(self._paused) >= _MOST_PAUSED:
-                self.forget_paused()
+                self._end_paused()
             self.slot.forget_bytecode(path)
-            process = self._begin(NO_PROBES, scope, limit, is_brief=True, pause_before=path)
+            process = self._begin(NO_PROBES, scope, limit, is_brief=True, pause_before=path, warm=warm)
             if not process.receive(Ready, limit.clock).can_fork:
                 process.close()
-            self._paused[path, scope] = process if process.is_alive else None
+            self._paused[key] = process if process.is_alive else None
         self.slot.set_probes(NO_PROBES)
-        return self._paused[path, scope]
+        return self._paused[key]
 
     def _begin(
         self,
@@ -114,10 +129,11 @@ class Suite:
         limit: Limit,
         is_brief: bool = False,
         pause_before: str = "",
+        warm: WorkerProcess | None = None,
     ) -> WorkerProcess:
         self.slot.set_probes(plan)
         self.slot.clear_marks()
-        process = self._fresh_process()
+        process = warm.fork() if warm else self._fresh_process()
         process.send(
             "collect",
             files=scope.files,
@@ -142,8 +158,11 @@ class Suite:
     def can_fork(self, session: Session) -> bool:
         return self.project.settings.isolation == "fork" and session.collected.can_fork
 
-    def preload(self, modules: list[str]) -> None:
-        """Let later sessions inherit the standard modules that this project imports."""
+    def preload(self, collected: Collected, seconds_to_collect: float) -> None:
+        """Let later sessions inherit the standard modules that this project imports, and brief ones its libraries."""
+        modules = collected.libraries
+        if seconds_to_collect > _SLOW_IMPORT_SECONDS and not self._warm:
+            self._warm = WarmStart(self.slot, collected)
         if self._started and self._started.is_alive:
             shadowed = {path.stem for root in self.slot.roots for path in self.slot.tree.joinpath(root).glob("*")}
             safe = sys.stdlib_module_names - shadowed - {"antigravity", "this", "tkinter", "readline", "ssl"}

@@ -59,6 +59,22 @@ class Engine:
             memory.add_survival(known, tests)
         return _UNCOVERED if found is SURVIVED and reach and tests.isdisjoint(reach) else found
 
+    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
+        """Only a kill. In a slow suite it tries a few tests by themselves, and no edit that needs a fresh import."""
+        bench = self._bench
+        if bench.steps.is_quick or not bench.can_fork or not isinstance(variant, Edit):
+            found = self.judge(variant, tests)
+            return found if found.outcome.is_detected else None
+        source = variant.source
+        site, functions = source.site(variant.anchor), source.functions_around(variant.anchor)
+        if not functions or self.baseline.runs_at_import(site) or _alters_compilation(variant):
+            return None
+        swap, places = swap_request(variant, functions[-1], self.suite.slot.tree), [site, functions[-1], source.path]
+        covering = [key for key in self._reach(site) if key in tests]
+        return self._batch.judge(swap, source.path, covering, places) or self._fork.glance(
+            variant, swap, covering, places
+        )
+
     def may_build_on(self, site: Site, tests: Collection[TestKey]) -> bool:
         """Whether one of these tests, without running the site, may rely on what it did in an earlier test."""
         reach = self._reach(site)

@@ -10,6 +10,8 @@ from gatelab.runners.pytest.engine.workbench import FORK_SECONDS, SURVIVED, Plac
 from gatelab.runners.pytest.messages import TestKey
 from gatelab.runners.pytest.session import Runs, StateLeft
 
+_SECONDS_FOR_A_GLANCE = 0.25
+
 
 class InFork:
     def __init__(self, bench: Workbench) -> None:
@@ -60,6 +62,15 @@ class InFork:
         attempt.watches = False
         following = steps.following(reach, tests, known)
         return attempt.decide({*covering, *following}, reach) if following else SURVIVED
+
+    def glance(self, edit: Edit, swap: Swap, covering: list[TestKey], places: Places) -> Detection | None:
+        bench = self._bench
+        ranked = bench.likeliest_first([*filter(bench.steps.stands_alone, covering)], places)
+        few = bench.baseline.within(_SECONDS_FOR_A_GLANCE, ranked)
+        try:
+            return bench.try_first(few, _Attempt(bench, edit, swap, places).run, "fork", places) if few else None
+        except NotInMemory:
+            return None
 
     def _places_disturbed(self, attempt: "_Attempt") -> set[str]:
         bench, sequence = self._bench, attempt.sequence

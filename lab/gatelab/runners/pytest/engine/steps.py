@@ -35,7 +35,7 @@ class Steps:
         self._leavers = [(keys, baseline.may_see(set(places))) for places, keys in leavers.items()]
         self._needs: dict[str, Needs] = {}
         self._tried: set[TestKey] = set()
-        self._is_quick = self._seconds(self._runnable) < _QUICK_SUITE_SECONDS
+        self.is_quick = self._seconds(self._runnable) < _QUICK_SUITE_SECONDS
 
     def needed_by(self, tests: Collection[TestKey]) -> list[TestKey]:
         """These tests, and the earlier ones that they are known to fail or skip without."""
@@ -68,7 +68,7 @@ class Steps:
         near = {cases[key].path for key in reach}
         found = later & self._baseline.may_see(places)
         for path in sorted({cases[key].path for key in later - found}):
-            if not self._needs.get(path) and (path in near or self._is_quick):
+            if not self._needs.get(path) and (path in near or self.is_quick):
                 self._try_apart(path, later - found)
             if self._needs.get(path, Needs.NONE) >= (Needs.THE_FILE if path in near else Needs.THE_SUITE):
                 found |= later.intersection(self._in_file[path])

@@ -45,7 +45,7 @@ class Workbench:
         self.may_keep_sessions = self.set_ups.is_on = self.can_fork and not suite.project.settings.services
         suite.slot.tidy(self._kept_files)
         suite.slot.set_strict(True)
-        suite.preload(baseline.collected.libraries)
+        suite.preload(baseline.collected, baseline.seconds_to_collect)
         if parent:
             parent.preload()
 

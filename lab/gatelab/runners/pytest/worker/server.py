@@ -21,7 +21,7 @@ sys.dont_write_bytecode = False  # the guard keeps bytecode out of the user's en
 import pytest  # noqa: E402
 from _pytest.reports import CollectReport  # noqa: E402
 
-from . import contacts, limits, neutral, patterns, probes, slot, startup, swap  # noqa: E402
+from . import contacts, libraries, limits, neutral, patterns, probes, slot, startup, swap  # noqa: E402
 from .channel import Channel  # noqa: E402
 from .describe import describe_error, describe_tests, file_of, relative  # noqa: E402
 from .runner import Runner  # noqa: E402
@@ -42,6 +42,7 @@ class Server:
         self._collecting = ""
         self._deselected = 0
         self._preloaded: set[str] = set()
+        self._variables: dict[str, str] = {}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Iterator[None]:
@@ -50,7 +51,7 @@ class Server:
         has_project_code = any(str(file).startswith(slot.TREE) for file in files)
         self._channel.send({"can_fork": can_fork() and not has_project_code})
         self._preloaded = set(sys.modules)
-        request = self._channel.serve({"preload": _preload}, until="collect")
+        request = self._channel.serve({"preload": _preload, "import_ahead": self._import_ahead}, until="collect")
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
         self._functions, self._cases = request["functions"], request["cases"]
         if request["pause_before"]:
@@ -60,6 +61,7 @@ class Server:
         # Only now, so that none of the project's modules can stand in for one that pytest needs.
         sys.path[:0] = request["roots"]
         os.environ["PYTHONPATH"] = os.pathsep.join(request["roots"])
+        self._variables = dict(os.environ)
         importlib.invalidate_caches()
         startup.reload()
         if not self._is_brief:
@@ -67,6 +69,10 @@ class Server:
         gc.freeze()
         gc.enable()
         yield
+
+    def _import_ahead(self, **arguments: list[str]) -> None:
+        self._channel.send(libraries.import_ahead(**arguments))
+        gc.freeze()
 
     def _pause(self, may_fork: bool) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -144,7 +150,8 @@ class Server:
             "deselected": self._deselected,
             "marks_by_file": self._marks_by_file,
             "marked_modules": [relative(path) for path in probes.modules],
-            "libraries": [name for name in sys.modules if self._will_swap and name not in self._preloaded],
+            "libraries": [] if self._is_brief else libraries.imported_since(self._preloaded),
+            "variables": sorted({name for name, _ in self._variables.items() ^ os.environ.items()}),
             "contacts": [] if self._is_brief else [*contacts.take(), *contacts.of_libraries()],
             "state": runner.state.digests() if runner.state else {},
             "can_fork": can_fork(),

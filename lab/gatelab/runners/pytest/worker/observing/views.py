@@ -130,7 +130,8 @@ def _scalar(value: Any) -> str:
     if issubclass(kind, str):
         return repr(without_accidents(str.__str__(value)))
     if issubclass(kind, (bytes, bytearray)):
-        return without_accidents(repr(bytes(value)))
+        rest = f"... ({crc32(value):x})" if len(value) > _LONGEST else ""
+        return without_accidents(repr(bytes(value[:_LONGEST]))) + rest
     if issubclass(kind, (int, float)):
         return repr(int(value) if issubclass(kind, int) else float(value))
     is_time = issubclass(kind, (datetime.date, datetime.time, datetime.timedelta))
