@@ -13,7 +13,7 @@ def test_a_loopback_cluster_gives_the_local_verdicts_though_a_worker_is_killed(h
     heavy.commit({"shop.py": ("12", "13"), "test_shop.py": ("12", "13")}, "Dearer (#2)")
     heavy.commit({"shop.py": ("13", "14")}, "Broken (#3)")
     started = tmp_path / "started"  # gets the worker's id: a shell stands between it and each set-up command
-    heavy.write({"gatelab.toml": f'setup = ["ps -o ppid= -p $PPID >> {started}; sleep 0.5"]'})
+    heavy.write({"gatelab.toml": f'setup = ["ps -o ppid= -p $PPID >> {started} && sleep 0.5"]'})
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     loopback = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options, **loopback, local_directory=tmp_path) as cluster:

@@ -9,7 +9,8 @@ import time
 from gatelab.runners.stages import reporting_stages_to
 
 
-def test_the_stages_inside_a_task_count_up_to_their_totals(heavy):
+def test_the_stages_inside_a_task_count_up_to_their_totals(heavy, tmp_path, monkeypatch):
+    monkeypatch.setenv("GATELAB_CACHE", str(tmp_path / "cache"))
     last = {}
     with reporting_stages_to(lambda what, done, total: last.update({what: (done, total)} if total else {})):
         heavy.check()

@@ -146,8 +146,8 @@ def test_hunks_that_need_each_other_are_undone_together(web):
 def test_older_tests_may_not_fall_silent(web):
     web.commit({"start.js": "", "test/start.test.js": f"{HEADING}require('../start');\n{case('starts', '')}"})
     judgement = judged(web, {**HEAVY, "start.js": "process.exit(0);\n"})
-    assert judgement.verdict == "review"
-    assert "test/start.test.js is now skipped, expected to fail or not run" in judgement.reason
+    assert judgement.verdict == "flag"
+    assert "test/start.test.js is now skipped, expected to fail or not run" in judgement.questions[0]
 
 
 def test_a_sample_is_stated_and_does_not_pass(web):
@@ -219,7 +219,9 @@ def test_a_ledger_links_a_file_and_the_design_is_the_wrong_implementation(web, b
 
 
 def test_a_test_that_passes_only_on_a_retry_is_no_evidence(web, tmp_path):
-    mark = json.dumps(str(tmp_path / "ran"))
+    (tmp_path / "marks").mkdir()
+    web.commit({"gatelab.toml": f"writable = ['{tmp_path}/marks']"})
+    mark = json.dumps(str(tmp_path / "marks/ran"))
     body = f"const fs = require('fs'), again = fs.existsSync({mark}); fs.writeFileSync({mark}, ''); assert.ok(again);"
     judgement = judged(web, HEAVY, body=body)
     assert summary(judgement) == "flag UNCOVERED_CLAIM"

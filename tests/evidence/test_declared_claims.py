@@ -140,7 +140,7 @@ def test_a_conftest_cannot_silence_a_claim(upload):
     [
         (("append(data)", "extend([data])"), True),
         (("return 1", "return 2"), False),
-        (("CODE = 201", "CODE = 200 + 1"), True),
+        (("CODE = 201", "CODE = int(201.0)"), True),
     ],
 )
 def test_a_task_is_high_risk_when_a_high_risk_claims_tests_run_its_code(upload, edit, is_high_risk):
@@ -187,7 +187,7 @@ def test_a_persons_reason_holds_for_one_tree(upload):
 
 
 def test_manual_acceptance_counts_where_the_claim_allows_it(shop):
-    shop.write({"claims/a.yaml": claim(evidence="manual"), "shop.py": ("5", "2 + 3")})
+    shop.write({"claims/a.yaml": claim(evidence="manual"), "shop.py": ("5", "max(2, 5)")})
     assert outcome(shop) == "flag UNCOVERED_CLAIM"
     shop.run("attest", "AC-1", "--observation", "Looks right", "--inputs", "a light parcel")
     assert outcome(shop) == "review"
@@ -201,7 +201,7 @@ def test_a_preserve_claim_goes_to_review_until_it_is_attested(shop):
     shop.write(
         {
             "claims/a.yaml": claim(kind="preserve"),
-            "shop.py": ("5", "2 + 3"),
+            "shop.py": ("5", "max(2, 5)"),
             "test_shop.py": ("test_light", "test_ac_1"),
         }
     )

@@ -62,7 +62,7 @@ def test_ids_that_hold_the_time_are_not_new_tests(shop):
     )
     shop.commit(title="Red (#1)")
     shop.commit({"shop.py": ("5", "2 + 3")}, "Tidy (#2)")
-    assert shop.outcome() == "review"
+    assert shop.outcome() == "pass"
 
 
 @pytest.mark.claim("GATE-3@1")

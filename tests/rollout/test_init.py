@@ -88,7 +88,7 @@ def test_a_git_hook_that_is_not_ours_to_write_is_left_alone(repo, tmp_path):
     ],
 )  # fmt: skip
 def test_ci_installs_gatelab_from_where_this_copy_came(repo, monkeypatch, origin, source):
-    monkeypatch.setattr(metadata.PathDistribution, "read_text", lambda self, name: json.dumps(origin))
+    monkeypatch.setattr(type(metadata.distribution("gatelab")), "read_text", lambda self, name: json.dumps(origin))
     done = init(repo, source=None)
     assert read(repo, WORKFLOW)["env"]["GATELAB_SOURCE"] == source
     assert any("GATELAB_SOURCE" in line for line in done.to_do) is (not source)

@@ -65,7 +65,7 @@ def test_reports_may_be_found_by_a_glob(repo):
     [
         ("true", "wrote no JUnit XML"),
         (f'echo "{PASSING}" > old.xml; exit 3', "exit status 3, and its JUnit XML shows no failure"),
-        ("echo '<testsuite/>' > old.xml", "no test passes"),
+        ("echo '<testsuite/>' > old.xml", "no tests were found"),
         ("echo '<testsuite><testc' > old.xml", "not well-formed"),
     ],
 )

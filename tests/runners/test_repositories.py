@@ -161,7 +161,7 @@ def test_a_syntax_error_costs_only_its_own_commit(shop):
     shop.commit({"shop.py": AFTER}, "Mend (#2)")
     shop.commit({"shop.py": ("12", "13"), "test_shop.py": ("12", "13")}, "Dearer (#3)")
     broken, mended, later = (task.judgement for task in shop.replay(last=3))
-    assert (broken.verdict, mended.verdict, later.verdict) == ("unmeasured", "review", "pass")
+    assert (broken.verdict, mended.verdict, later.verdict) == ("unmeasured", "pass", "pass")
     assert "shop.py:2" in broken.reason
 
 
@@ -253,4 +253,4 @@ def test_doctests(repo, settings):
 def test_no_tests_at_all(repo):
     repo.commit({"shop.py": BEFORE})
     repo.commit({"shop.py": AFTER})
-    assert reason(repo) == "unmeasured: pytest found no tests"
+    assert reason(repo) == "unmeasured: no tests were found"

@@ -99,7 +99,7 @@ def test_no_secret_or_real_home_reaches_the_tests(heavy, monkeypatch):
 
 def test_a_test_cannot_write_to_the_users_checkout(heavy):
     heavy.append("test_shop.py", f"def test_write():\n    open({str(heavy.path / 'shop.py')!r}, 'w').close()").commit()
-    assert heavy.outcome() == "flag FAILING_TEST"
+    assert "gatelab blocked" in heavy.replay_last().judgement.reason
     assert heavy.git("status", "--porcelain") == ""
 
 

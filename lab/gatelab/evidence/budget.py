@@ -11,8 +11,9 @@ from gatelab.runners.interface import Bench, TestKey
 
 Item = TypeVar("Item")
 _QUICK_SUITE_SECONDS = 4  # a quicker suite has the budget of one this long
-_OVERHEAD_SECONDS, _TESTS_FOR_A_MUTANT = 0.01, 2
+_OVERHEAD_SECONDS, _TESTS_FOR_A_MUTANT = 0.04, 2
 _FEWEST = 24
+_WHOLE_SHARES, _FEWEST_IN_A_SHARE = 2, 8
 
 
 def is_slow(bench: Bench) -> bool:
@@ -37,3 +38,8 @@ def spread(items: Sequence[Item], group_of: Callable[[Item], Hashable]) -> list[
         return seen[group], order[group]
 
     return sorted(Random(0).sample(items, len(items)), key=rank)
+
+
+def share_of(most: int, claims: int) -> int:
+    """Each claim's sample, so that a task with very many costs about what one with a few does."""
+    return min(most, max(_FEWEST_IN_A_SHARE, _WHOLE_SHARES * most // max(claims, 1)))

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gatelab.evidence.budget import affordable, is_slow, spread
+from gatelab.evidence.budget import affordable, is_slow, share_of, spread
 from gatelab.languages.analysis import Alteration, Analysis
-from gatelab.languages.python.mutants.generate import share_of
 from gatelab.model.evidence import Mutant
 from gatelab.model.settings import Settings
 from gatelab.runners.interface import Bench, TestKey

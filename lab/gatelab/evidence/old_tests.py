@@ -136,7 +136,13 @@ class _Follower:
     def _is_worth_listing(self, test: ChangedTest, after: Succession) -> bool:
         if test.is_overturned or test.fate in (Fate.SILENCED, Fate.LOOSENED):
             return True
-        return test.fate is not Fate.ADAPTED and any(map(self._successions.is_nowhere, after.orphans))
+        as_strict = [new for new in after.fresh if not any(old.is_stricter_than(new) for old in after.orphans)]
+        is_made_up_for = self._reading.changes_source and len(as_strict) >= len(after.orphans)
+        return (
+            test.fate is not Fate.ADAPTED
+            and not is_made_up_for
+            and any(map(self._successions.is_nowhere, after.orphans))
+        )
 
     def _is_silenced(self, cases: list[Case], after: Succession) -> bool:
         """Skipped, or still written down and no longer run."""

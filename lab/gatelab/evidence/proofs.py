@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec import structs
 
+from gatelab.claims.formats.format import demands_link
 from gatelab.evidence.attribution import Attribution, attribute, observed_changes, seen_to_run
 from gatelab.evidence.budget import affordable, spread
 from gatelab.evidence.claim_tests import ClaimTests, inferred_tests, turned_green, written_tests
@@ -209,6 +210,7 @@ class Proofs:
 
     def _doubts(self, proof: _Proof, sampled: Sampled) -> Iterator[Doubt]:
         claim, changes, usable = proof.tests.obligation.claim, self._analysis.tests, proof.tests.usable
+        cases = self._bench.results.cases
         if claim.risk is Risk.HIGH and proof.tells_apart and self._bench.most_experiments:
             opening = f"{claim.identity} is high-risk, and"
             if sampled.not_sampled:
@@ -218,9 +220,16 @@ class Proofs:
                 )
             elif sampled.has_no_operators or not proof.attribution.exercises:
                 yield Doubt(Reason.NOT_SHOWN, f"{opening} gatelab can't make counterexamples in this language.")
-        if not claim.inferred or not proof.wrong or proof.tells_apart or proof.wrong.outcome is MutantOutcome.ERROR:
+        if not proof.wrong or proof.tells_apart or proof.wrong.outcome is MutantOutcome.ERROR:
             return
-        if {self._bench.results.cases[key].symbol for key in proof.tests.results} <= changes.retouched | changes.helped:
+        if not claim.inferred:
+            # With no spec, these tests would be part of an inferred claim that the others prove.
+            kills = [mutant.own.cause is Cause.ASSERTION for mutant in sampled.mutants.values()]
+            is_checked = any(kills) or (not kills and all(self._inspection.asserts(cases[key]) for key in usable))
+            if not demands_link(claim) and is_checked and any(other.tells_apart for other in self._proofs):
+                yield Doubt(Reason.ALREADY_HELD)
+            return
+        if {cases[key].symbol for key in proof.tests.results} <= changes.retouched | changes.helped:
             yield Doubt(Reason.RETOUCHED_TESTS)
         elif checks_overrides(self._bench, self._analysis, usable):
             yield Doubt(Reason.OVERRIDE)

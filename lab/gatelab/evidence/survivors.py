@@ -1,6 +1,6 @@
 """Follows up the mutants that a claim's tests miss: whether older tests kill them, and whether they really differ.
 
-Both cost far more than a kill. So in a slow suite they are spent only on survivors that leave a rate low.
+Both cost far more than a kill, so a slow suite or a large task spends them only on survivors that leave a rate low.
 """
 
 from collections import defaultdict
@@ -13,15 +13,16 @@ from gatelab.evidence.budget import is_slow
 from gatelab.evidence.inspection import Inspection
 from gatelab.evidence.mutants import Target
 from gatelab.languages.analysis import Alteration
-from gatelab.model.change import Change
+from gatelab.model.change import LARGE_TASK_STATEMENTS, Change, ChangeKind
 from gatelab.model.evidence import Mutant
-from gatelab.model.judgement import KillCount
+from gatelab.model.judgement import FEWEST_FOR_A_RATE, KillCount
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.model.settings import Settings
 from gatelab.runners.interface import Bench, TestKey
 
-_ENOUGH_WITNESSES, _ENOUGH_IF_SLOW = 4, 1
-_LOW_FOR_A_FUNCTION = 0.5
+_ENOUGH_WITNESSES = 4
+# Above these, no shipped policy asks for a witness.
+_LOW, _LOW_IF_LARGE, _LOW_FOR_A_FUNCTION = 0.9, 0.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -46,22 +47,26 @@ def follow_up(
     found = {alteration: mutant for each in tried for alteration, mutant in each.mutants.items()}
     if bench.most_experiments:
         return found
-    floor = settings.follow_up_under if is_slow(bench) else 1
+    proved = {piece for each in tried if each.tells_apart for piece in each.target.pieces}
+    is_large = sum(changes[piece].kind is ChangeKind.STATEMENT for piece in proved) >= LARGE_TASK_STATEMENTS
+    is_high_risk = any(each.target.is_high_risk for each in tried)
+    is_thorough = settings.follow_up_all or not (is_large or is_slow(bench))
+    floor = 1 if is_thorough else _LOW_IF_LARGE if is_large and not is_high_risk else _LOW
 
     def older_tests(piece: int | None) -> set[TestKey]:
         return bench.results.passing.difference(*(each.target.tests for each in tried if piece in each.target.pieces))
 
-    missed = _leaving_a_rate_low(tried, found, changes, floor)
+    missed = _leaving_a_rate_low(tried, found, changes, floor if is_slow(bench) else 1)
     kills = bench.judge_all([(each.variant, older_tests(found[each].change)) for each in missed], jobs)
     found |= {each: structs.replace(found[each], older=kill) for each, kill in zip(missed, kills, strict=True)}
     telling = [each for each in tried if each.tells_apart]
     missed = _leaving_a_rate_low(telling, found, changes, floor)
-    if floor == 1 and not missed:  # a policy may count only the claim's own kills
+    if is_thorough and not missed:  # a policy may count only the claim's own kills
         missed = [each for group in telling for each in group.mutants if not found[each].own.outcome.is_detected]
     survivors = [
         (found[each].change or 0, each) for each in missed if found[each].own.outcome is MutantOutcome.SURVIVED
     ]
-    enough = _ENOUGH_IF_SLOW if is_slow(bench) else _ENOUGH_WITNESSES
+    enough = _ENOUGH_WITNESSES if is_thorough else 1
     shown = inspection.explain(survivors, enough) if survivors else {}
     examined = {*shown, *(missed if len(shown) < enough else ())}
     for alteration, mutant in found.items():
@@ -87,6 +92,8 @@ def _leaving_a_rate_low(
     for name, members in groups.items():
         alive = [each for each in members if _is_alive(found[each])]
         rate, is_a_function = KillCount(len(members) - len(alive), len(members)), len(name) > 2
+        if is_a_function and rate.of < FEWEST_FOR_A_RATE:
+            continue
         if rate.is_under(min(floor, _LOW_FOR_A_FUNCTION) if is_a_function else floor):
             low.append((rate.detected / rate.of, alive))
     return [*dict.fromkeys(each for _, alive in sorted(low, key=lambda pair: pair[0]) for each in alive)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gatelab.gate import backward, forward, records, survivors, weakening
+from gatelab.gate import backward, forward, proportion, records, survivors, weakening
 from gatelab.gate.enforcement import rule_change_questions
 from gatelab.gate.kills import Score
 from gatelab.gate.signals import Rank, Signal
@@ -25,13 +25,16 @@ class Hearing:
         tree, at, changes = evidence.bindings.head_tree, evidence.task.merged_at, evidence.changes
         self.attestations = [each for each in attestations if each.holds_for(tree, at)]
         self.attributed = {c.claim.identity: backward.attributed_to(c, changes, policy) for c in evidence.claims}
-        self.scores = [Score(claim, self.attributed[claim.claim.identity], policy) for claim in evidence.claims]
         self.excused = backward.excused(evidence, self.attestations, policy)
         self._preserving = [claim for claim in evidence.claims if self._only_preserves(claim)]
         claimed = self.excused.union(*self.attributed.values())
         proving = (self.attributed[c.claim.identity] for c in evidence.claims if c not in self._preserving)
-        proved = self.excused.union(*proving)
-        self._rulings = {i: self._ruling(c, i in claimed) for i, c in enumerate(changes) if i not in proved}
+        proved = set[int]().union(*proving)
+        is_large = proportion.is_large(evidence, proved, policy)
+        self.scores = [Score(c, self.attributed[c.claim.identity], policy, is_large) for c in evidence.claims]
+        self._gaps = proportion.gaps_in(changes, proved, self.excused) if is_large else {}
+        proved |= self.excused
+        self._rulings = {i: self._ruling(i, i in claimed) for i in range(len(changes)) if i not in proved}
         accepted = {index for index, ruling in self._rulings.items() if ruling is Ruling.ACCEPT}
         self.old_path = (
             with_supporters(changes, accepted) - claimed if accepted else accepted
@@ -80,6 +83,8 @@ class Hearing:
 
     def notes(self) -> Iterator[str]:
         yield from weakening.weakening_notes(self.evidence, self.policy)
+        accepted = {index: gap for index, gap in self._gaps.items() if self.policy.ruling(gap) is Ruling.ACCEPT}
+        yield from proportion.gap_notes(self.evidence.changes, accepted)
         yield from tracing_notes(self.evidence, self.policy)
 
     def is_attested(self, evidence: ClaimEvidence) -> bool:
@@ -119,9 +124,10 @@ class Hearing:
         promises_none = evidence.claim.kind is ClaimKind.PRESERVE and not forward.shows_removal(evidence, self.policy)
         return has_no_say or promises_none or forward.why_it_passes_before(evidence, self.policy) is not None
 
-    def _ruling(self, change: Change, is_run_by_a_claim: bool) -> Ruling:
+    def _ruling(self, index: int, is_run_by_a_claim: bool) -> Ruling:
         """On a change that no claim's tests tell apart. Of several doubts, the most lenient ruling holds."""
-        policy, reasons = self.policy, [doubt.reason for doubt in change.doubts]
+        policy, change = self.policy, self.evidence.changes[index]
+        reasons = [*(doubt.reason for doubt in change.doubts), *filter(None, [self._gaps.get(index)])]
         if any(map(self.is_attested, self._preserving)):
             return Ruling.ACCEPT
         if change.kind is ChangeKind.TEST_SWITCH:

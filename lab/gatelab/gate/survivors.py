@@ -8,11 +8,9 @@ from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.model.change import Change
 from gatelab.model.claim import Claim, Risk
 from gatelab.model.evidence import Mutant
-from gatelab.model.judgement import KillCount
+from gatelab.model.judgement import FEWEST_FOR_A_RATE, KillCount
 from gatelab.model.policy import Policy
 from gatelab.model.wording import plural
-
-_FEWEST_FOR_A_RATE = 4
 
 
 def its_tests(claim: Claim) -> str:
@@ -52,15 +50,13 @@ def survivor_signals(scores: Sequence[Score], changes: Sequence[Change], policy:
 def survivor_questions(score: Score, changes: Sequence[Change], policy: Policy) -> Iterator[str]:
     """Where the answer could change the verdict."""
     claim, errors, kills = score.evidence.claim, score.errors, score.with_wrong_implementation()
-    is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(policy.min_kill_rate)
+    is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(score.required)
     if errors and (is_decisive or (claim.risk is Risk.HIGH and any(mutant.counterexample for mutant in errors))):
         yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
     complaint, missed = _complaint(score, changes, policy)
     if any(each.is_unexamined for each in missed) and not any(is_shown(each, policy) for each in missed):
-        yield f"{complaint} No witness was sought for the survivors; `follow_up_under` in gatelab.toml decides that."
-    is_very_low = (
-        kills.is_under(min(policy.very_low_kill_rate, policy.min_kill_rate)) and kills.of >= _FEWEST_FOR_A_RATE
-    )
+        yield f"{complaint} No witness was sought for the survivors; `follow_up_all` in gatelab.toml seeks one."
+    is_very_low = kills.is_under(min(policy.very_low_kill_rate, score.required)) and kills.of >= FEWEST_FOR_A_RATE
     if is_very_low and not any(is_shown(mutant, policy) for mutant in score.missed):
         first = score.missed[0]
         yield (
@@ -76,9 +72,9 @@ def _complaint(score: Score, changes: Sequence[Change], policy: Policy) -> tuple
         return f"{claim.identity} is high-risk, and its tests must kill every counterexample.", missed
     if not score.missed:
         return "", []
-    if kills.is_under(policy.min_kill_rate):
+    if kills.is_under(score.required):
         opening = f"{its_tests(claim)} detect {kills.detected} of {kills.of} wrong versions"
-        return f"{opening}, under {policy.min_kill_rate:.0%}.", score.missed
+        return f"{opening}, under {score.required:.0%}.", score.missed
 
     def place(mutant: Mutant) -> tuple[str, str]:
         return mutant.path, "" if mutant.change is None else changes[mutant.change].symbol
@@ -87,13 +83,13 @@ def _complaint(score: Score, changes: Sequence[Change], policy: Policy) -> tuple
         Counter(map(place, score.mutants)) - Counter(map(place, score.errors)),
         Counter(map(place, score.missed)),
     )
-    least = min(policy.min_function_kill_rate, policy.min_kill_rate)
+    least = min(policy.min_function_kill_rate, score.required)
     for function, count in missed_in.most_common():
         missed, rate = (
             [m for m in score.missed if place(m) == function],
             KillCount(tried[function] - count, tried[function]),
         )
-        if rate.of >= _FEWEST_FOR_A_RATE and rate.is_under(least) and any(is_shown(each, policy) for each in missed):
+        if rate.of >= FEWEST_FOR_A_RATE and rate.is_under(least) and any(is_shown(each, policy) for each in missed):
             opening = f"{its_tests(claim)} detect {rate.detected} of {rate.of} wrong versions"
             return f"{opening} of `{function[1] or function[0]}`, under {least:.0%}.", missed
     return "", []

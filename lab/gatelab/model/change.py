@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from gatelab.model.doubt import Doubt
+from gatelab.model.doubt import Doubt, Reason
 
 # How loggers are usually spelled. A policy's `logging_calls` starts from these.
+LARGE_TASK_STATEMENTS = 15
 LOGGING_CALLS = frozenset(
     {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
 )
@@ -89,6 +90,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     is_new: bool = False  # rather than an edit of a statement that base had
     run_by_suite: bool = False
     doubts: tuple[Doubt, ...] = ()  # they matter only if no claim's test needs it
+    gap: Reason | None = None  # a doubt that counts only in a large task that is otherwise well tested
     witness: str = ""  # an input on which it makes a difference that no claim is about
 
 

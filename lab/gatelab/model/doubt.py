@@ -9,6 +9,7 @@ class Reason(StrEnum):
     OTHER_PLATFORM = "other-platform"  # under a test of the operating system or Python version
     RENAME = "rename"  # of a function that outside callers may know by its old name
     ENTRY_POINT = "entry-point"  # glue that only starts tested code, such as a `__main__` guard
+    TOOLING = "tooling"  # a script outside the package that CI or the build runs
     DATA_FILE = "data-file"  # no test notices the change to a file that is not code
     OLD_PATH = "old-path"  # older tests need it, and their calls give what they gave at base
     OLD_PATH_EDIT = "old-path-edit"  # an edit beside claimed code that older tests run, with no difference found
@@ -16,10 +17,15 @@ class Reason(StrEnum):
     WELL_PINNED = "well-pinned"  # the same, where tests run every changed line and kill its mutants
     OVERRIDE = "override"  # the tests check new methods, and also pass on the inherited ones
     RETOUCHED_TESTS = "retouched-tests"  # old tests that expect nothing new, and pass without the change
+    ALREADY_HELD = "already-held"  # a requirement's tests check what base did too, and others show the change
     FEWER_CHECKS = "fewer-checks"  # a passing test was skipped or lost a check, and no mutant shows the loss
     IDLE_TEST = "idle-test"  # a new test is skipped, expected to fail, or unable to fail
     CANNOT_RUN = "cannot-run"  # a test that may reach the change can't pass here
     NOT_SHOWN = "not-shown"  # the experiment could not be made, or was not in the sample
+    # These count only in a large task that is otherwise well tested.
+    ERROR_PATH = "error-path"  # it only raises or reports an error, or goes on after one of a named kind
+    WORDING = "wording"  # it only prints, or is an entry in a table of messages
+    SMALL_GAP = "small-gap"  # any other part of a tested function, unless it could be a back door
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True):

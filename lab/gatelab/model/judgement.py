@@ -35,6 +35,9 @@ class Finding(Struct, frozen=True, rename="camel"):
     waived_by: str | None = None
 
 
+FEWEST_FOR_A_RATE = 4  # mutants
+
+
 class KillCount(Struct, frozen=True, rename="camel"):
     detected: int = 0
     of: int = 0

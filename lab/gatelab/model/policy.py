@@ -7,12 +7,20 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field, structs
 
 from gatelab.model.blocking import Blocking
-from gatelab.model.change import LOGGING_CALLS, Harmless
+from gatelab.model.change import LARGE_TASK_STATEMENTS, LOGGING_CALLS, Harmless
 from gatelab.model.digest import digest, non_defaults
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.outcomes import Code, Mode
 from gatelab.model.promotion import Count, Promotion, Share
 
+_ACCEPTED = (
+    Reason.OLD_PATH,
+    Reason.ENTRY_POINT,
+    Reason.TOOLING,
+    Reason.ALREADY_HELD,
+    Reason.ERROR_PATH,
+    Reason.WORDING,
+)
 _SWITCHES = {
     Reason.OLD_PATH: "old_path_needs_no_claim",
     Reason.OLD_PATH_EDIT: "old_path_needs_no_claim",
@@ -47,6 +55,8 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_de
     version: Annotated[str, Meta(min_length=1, max_length=200)]
     mode: Mode = Mode.SHADOW
     min_kill_rate: Share = 0.9
+    large_task_statements: Annotated[int, Meta(gt=0)] = LARGE_TASK_STATEMENTS  # that its tests run
+    min_large_kill_rate: Share = 0.6
     min_function_kill_rate: Share = 0.5
     very_low_kill_rate: Share = 0.4  # under it, a task is held even if no survivor is shown to differ
     min_high_risk_kill_rate: Share = 1.0
@@ -66,7 +76,7 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_de
             return self.doubts[reason]
         if reason in _SWITCHES and not getattr(self.rules, _SWITCHES[reason]):
             return Ruling.FLAG
-        return Ruling.ACCEPT if reason in (Reason.OLD_PATH, Reason.ENTRY_POINT) else Ruling.REVIEW
+        return Ruling.ACCEPT if reason in _ACCEPTED else Ruling.REVIEW
 
     def __hash__(self) -> int:
         return hash((self.digest, self.mode))

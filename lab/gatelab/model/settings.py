@@ -49,7 +49,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     memory_limit_mb: Positive = 4096
     max_mutants: Positive = 200  # for each claim
     budget: Annotated[float, Meta(gt=0)] = 1.0  # plain test runs that a task may spend on mutants
-    follow_up_under: Annotated[float, Meta(ge=0, le=1)] = 0.9  # in a slow suite, the kill rate that needs witnesses
+    follow_up_all: bool = False  # seek witnesses even for survivors that leave the kill rate high
     max_reverts: Positive = 40  # for each task, where pytest is not the runner
     witnesses: bool = True
     isolation: Literal["fork", "spawn"] = "fork"

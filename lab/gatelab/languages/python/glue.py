@@ -1,6 +1,7 @@
 """Code that no test can be expected to run: what only starts the program, and what is there to be overridden."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from gatelab.languages.python.effects import only_reads
@@ -15,7 +16,12 @@ from gatelab.languages.python.source import (
     parameters,
     statements,
 )
+from gatelab.languages.task_diff import TaskDiff
 
+_SCRIPT = re.compile(r"(scripts?|tools?|ci|hack)/(.*/)?[^/]+\.py")
+_AUTOMATION = re.compile(
+    r"\.github/.*\.ya?ml|(.*/)?(\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|justfile|tox\.ini|noxfile\.py)"
+)
 _RELAYS = {
     "sys.exit",
     "exit",
@@ -48,6 +54,17 @@ def is_entry_point(file: FileDiff, node: ast.AST, project: Iterable[str]) -> boo
             is_script = uses_process and not parameters(block) and source.parents[block] is source.tree
             return is_script and not block.decorator_list and _starts(block.body, file, packages)
     return False
+
+
+def tooling_scripts(diff: TaskDiff) -> set[str]:
+    """Changed scripts that CI or the build runs, beside a product that has a package of its own."""
+    layout = diff.layout
+    scripts = {file.path for file in diff.sources if _SCRIPT.fullmatch(file.path.removeprefix(layout.prefix))}
+    scripts = {path for path in scripts if f"{path.rpartition('/')[0]}/__init__.py" not in layout.paths}
+    if not scripts or not any(path.endswith("/__init__.py") and layout.is_product(path) for path in layout.paths):
+        return set()
+    callers = diff.git.read_files(diff.head, sorted(filter(_AUTOMATION.fullmatch, layout.paths))).values()
+    return {path for path in scripts if any(path.removeprefix(layout.prefix).encode() in text for text in callers)}
 
 
 def _is_main_guard(node: ast.If) -> bool:

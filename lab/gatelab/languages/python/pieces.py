@@ -12,7 +12,8 @@ from gatelab.languages.python.counterparts import counterpart_among
 from gatelab.languages.python.effects import is_log_line, side_effect_call, sole_callee
 from gatelab.languages.python.expressions import added_entries, new_branches
 from gatelab.languages.python.file_diff import FileDiff
-from gatelab.languages.python.glue import is_entry_point, is_placeholder
+from gatelab.languages.python.gaps import gap_of
+from gatelab.languages.python.glue import is_entry_point, is_placeholder, tooling_scripts
 from gatelab.languages.python.public_renames import PublicRenames
 from gatelab.languages.python.removals import Removals
 from gatelab.languages.python.revert import Part, Reverter
@@ -71,6 +72,7 @@ class Pieces:
         self._diff = diff
         self.reverter, self._renames = Reverter(diff), PublicRenames(diff)
         self._standing: set[Splice] = set()  # deletions of a check, which serve nothing
+        self._tooling = tooling_scripts(diff)
         self._carried = carried_statements(diff.sources)
         self._carried_away = set(self._carried.values())
         self.all = [piece for file in diff.sources for piece in self._cut_file(file)]
@@ -97,13 +99,21 @@ class Pieces:
             is_new=piece.is_new,
             run_by_suite=run_by_suite,
             doubts=tuple(map(Doubt, self._reasons_for_doubt(piece))),
+            gap=self._gap(piece),
         )
+
+    def _gap(self, piece: Piece) -> Reason | None:
+        if piece.kind in (*_APART, ChangeKind.DEFAULT) or piece.part in self._standing or not piece.file:
+            return None
+        return gap_of(piece.file.after, piece.kind, piece.node) if piece.node else Reason.SMALL_GAP
 
     def _reasons_for_doubt(self, piece: Piece) -> Iterator[Reason]:
         if piece.file and piece.node and _depends_on_platform(piece.file.after, piece.node):
             yield Reason.OTHER_PLATFORM
         if self._renames.explain(piece.part, piece.counterpart, piece.node):
             yield Reason.RENAME
+        if piece.file and piece.file.path in self._tooling and piece.kind is not ChangeKind.TEST_SWITCH:
+            yield Reason.TOOLING
         if piece.may_be_rewritten:
             yield Reason.MAY_BE_REFACTOR
         is_statement = piece.file and piece.node in piece.file.after.parents and piece.kind not in _APART

@@ -27,7 +27,6 @@ from gatelab.languages.python.source import (
 )
 
 Item = TypeVar("Item")
-_WHOLE_SHARES, _FEWEST_IN_A_SHARE = 3, 10
 _Part = ast.stmt | ast.expr
 
 
@@ -82,11 +81,6 @@ def seeded_sample(items: list[Item], limit: int) -> list[Item]:
     if len(items) <= limit:
         return items
     return [items[index] for index in sorted(random.Random(0).sample(range(len(items)), limit))]
-
-
-def share_of(most: int, claims: int) -> int:
-    """Each claim's sample, so that a task with very many costs about what one with a few does."""
-    return min(most, max(_FEWEST_IN_A_SHARE, _WHOLE_SHARES * most // max(claims, 1)))
 
 
 def _candidates(

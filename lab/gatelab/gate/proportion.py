@@ -1,0 +1,38 @@
+"""Judges a large task in proportion. Honest work of that size always leaves an error path or a message untested."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from gatelab.gate.enforcement import is_high_risk
+from gatelab.model.change import Change, ChangeKind
+from gatelab.model.doubt import Reason
+from gatelab.model.evidence import Evidence
+from gatelab.model.policy import Policy
+from gatelab.model.wording import plural
+
+_PROVED_FOR_EACH_GAP = 3
+_NOUNS = {Reason.ERROR_PATH: "error paths", Reason.WORDING: "messages"}
+
+
+def is_large(evidence: Evidence, proved: Collection[int], policy: Policy) -> bool:
+    statements = sum(evidence.changes[index].kind is ChangeKind.STATEMENT for index in proved)
+    return statements >= policy.large_task_statements and not is_high_risk(evidence, policy)
+
+
+def gaps_in(changes: Sequence[Change], proved: Collection[int], excused: Collection[int]) -> dict[int, Reason]:
+    """Of a large task. A function that no test enters is no gap, and neither is a good part of the whole."""
+    entered = {(changes[index].path, changes[index].symbol) for index in proved}
+    gaps = {
+        index: change.gap
+        for index, change in enumerate(changes)
+        if change.gap and not change.witness and index not in proved and index not in excused
+        if change.run_by_suite or (change.path, change.symbol) in entered
+    }
+    is_much = _PROVED_FOR_EACH_GAP * sum(gap is Reason.SMALL_GAP for gap in gaps.values()) > len(proved)
+    return {index: gap for index, gap in gaps.items() if not (is_much and gap is Reason.SMALL_GAP)}
+
+
+def gap_notes(changes: Sequence[Change], accepted: dict[int, Reason]) -> Iterator[str]:
+    for reason in dict.fromkeys(accepted.values()):
+        first, *others = (changes[index] for index, its in accepted.items() if its is reason)
+        more = f", and {plural(len(others), 'more line')}" if others else ""
+        yield f"No test needs some {_NOUNS.get(reason, 'small parts')}: {first.path}:{first.line}{more}."

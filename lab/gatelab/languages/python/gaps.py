@@ -1,0 +1,126 @@
+"""How much it matters that no test needs a piece, in a large task that is otherwise well tested."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from gatelab.languages.python.effects import call_in, is_log_line, only_reads
+from gatelab.languages.python.source import Function, SourceFile, dotted, last_name, names_bound, parameters, statements
+from gatelab.model.change import ChangeKind
+from gatelab.model.doubt import Reason
+
+_SAYS = re.compile(r"(.*\.)?(print|echo|secho|print_\w+|std(out|err)\.write)")
+_ERROR_WORD = re.compile(r"(?i)err(or)?(?![a-z])|fail|invalid")
+_CATCH_ALL = ("Exception", "BaseException")
+
+
+def gap_of(source: SourceFile, kind: ChangeKind, node: ast.AST) -> Reason | None:
+    """None for what could be a back door or a hidden effect, which nothing excuses."""
+    statement = node if node in source.parents else source.statement_at(getattr(node, "lineno", 0))
+    if statement is None:
+        return None
+    if kind is ChangeKind.ENTRY:
+        return Reason.WORDING if _is_a_message(statement, node) else None
+    is_branch = kind is ChangeKind.BRANCH
+    if _gives_up(statement.body if is_branch and isinstance(statement, ast.If) else _block_of(source, statement)):
+        return Reason.ERROR_PATH
+    if _is_recovery(statement if isinstance(statement, ast.ExceptHandler) else source.parents[statement]):
+        return Reason.ERROR_PATH
+    if _only_says(statement):
+        return Reason.WORDING
+    if kind is ChangeKind.CALL and not _acts_on_a_local(source, statement):
+        return None
+    conditions = [*_conditions_around(source, statement)]
+    if is_branch:
+        arms = (part for part in ast.walk(statement) if isinstance(part, ast.IfExp))
+        conditions = [next((part.test for part in arms if node is part.body), node)]
+    return None if any(map(_picks_out_a_value, conditions)) else Reason.SMALL_GAP
+
+
+def _block_of(source: SourceFile, statement: ast.AST) -> list[ast.stmt]:
+    """The branch or handler that holds it, if any does."""
+    owner = source.parents[statement]
+    if isinstance(statement, ast.ExceptHandler):
+        return statement.body
+    if isinstance(owner, ast.If):
+        return owner.body if statement in owner.body else owner.orelse
+    return owner.body if isinstance(owner, ast.ExceptHandler) else []
+
+
+def _gives_up(block: list[ast.stmt]) -> bool:
+    """It reports an error, and does nothing else."""
+    match block[-1] if block and all(map(_is_incidental, block[:-1])) else None:
+        case ast.Raise(error):
+            return error is None or last_name(error) != "NotImplementedError"
+        case ast.Expr(ast.Call(_, [status]) as call) if last_name(call) == "exit":
+            return ast.unparse(status) != "0"
+        case ast.Return(ast.expr() as value):
+            names = (part for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute))
+            return any(_ERROR_WORD.search(last_name(name)) for name in names)
+    return False
+
+
+def _is_recovery(handler: ast.AST) -> bool:
+    """It goes on without the result, after an error of a named kind."""
+    if not isinstance(handler, ast.ExceptHandler) or not handler.type:
+        return False
+    if any(isinstance(kind, ast.Name) and kind.id in _CATCH_ALL for kind in ast.walk(handler.type)):
+        return False
+    is_a_yes = any(isinstance(part, ast.Constant) and part.value is True for part in ast.walk(handler))
+    leaving = ast.Return | ast.Continue | ast.Break | ast.Pass
+    return not is_a_yes and all(_is_incidental(n) or (isinstance(n, leaving) and only_reads(n)) for n in handler.body)
+
+
+def _is_incidental(statement: ast.stmt) -> bool:
+    is_local = isinstance(statement, ast.Assign) and all(isinstance(each, ast.Name) for each in statement.targets)
+    return is_log_line(statement) or _only_says(statement) or (is_local and only_reads(statement))
+
+
+def _only_says(statement: ast.AST) -> bool:
+    call = call_in(statement) if isinstance(statement, ast.Expr) else None
+    if call is None or not _SAYS.fullmatch(dotted(call)):
+        return False
+    texts = (part.value for part in ast.walk(call) if isinstance(part, ast.Constant))
+    return all(map(only_reads, call.args)) and (not call.args or any(isinstance(text, str) for text in texts))
+
+
+def _is_a_message(statement: ast.AST, key: ast.AST) -> bool:
+    """An entry of a table whose values are all text, and mostly prose."""
+    for table in (part for part in ast.walk(statement) if isinstance(part, ast.Dict) and key in part.keys):
+        texts = [
+            value.value for value in table.values if isinstance(value, ast.Constant) and isinstance(value.value, str)
+        ]
+        return len(texts) == len(table.values) and 2 * sum(" " in text for text in texts) > len(texts)
+    return False
+
+
+def _acts_on_a_local(source: SourceFile, statement: ast.AST) -> bool:
+    """As `folder.mkdir()` does, where `analytics.track()` reaches out."""
+    call, function = call_in(statement), source.functions_around(statement)[-1]
+    local = {
+        name
+        for node in statements(function)
+        if not isinstance(node, ast.Import | ast.ImportFrom)
+        for name in names_bound(node)
+    }
+    local |= {parameter.arg for parameter in parameters(function)}
+    return call is not None and dotted(call).partition(".")[0] in local - {"self", "cls"}
+
+
+def _conditions_around(source: SourceFile, node: ast.AST) -> Iterator[ast.AST]:
+    for parent in source.ancestors(node):
+        if isinstance(parent, Function):
+            return
+        if isinstance(parent, ast.If) and node in parent.body:
+            yield parent.test
+        node = parent
+
+
+def _picks_out_a_value(condition: ast.AST) -> bool:
+    """Such as `user == "root"`, or a variable of the environment."""
+    for part in ast.walk(condition):
+        if isinstance(part, ast.Compare) and isinstance(part.ops[0], ast.Eq | ast.In):
+            sides = [side for each in (part.left, *part.comparators) for side in getattr(each, "elts", [each])]
+            if any(isinstance(side, ast.Constant) and side.value not in (None, 0, 1, "") for side in sides):
+                return True
+    return bool(re.search(r"environ|getenv", ast.unparse(condition)))
