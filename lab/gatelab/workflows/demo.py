@@ -17,7 +17,7 @@ from gatelab.workflows.workspace import open_workspace
 
 PROJECT = "parcel-locker"
 _MARK = ".git/gatelab-demo"
-_INJECTED = 3  # the last tasks, which keeps it quick; `gatelab inject` goes on to the others
+_INJECTED = 2  # the last tasks, which keeps it quick; `gatelab inject` goes on to the others
 
 
 def run_demo(out: Path, store: Path | None, jobs: int | None, progress: Progress) -> Replay:
@@ -31,7 +31,9 @@ def run_demo(out: Path, store: Path | None, jobs: int | None, progress: Progress
     (folder / _MARK).touch()
     with open_workspace(folder, store) as workspace:
         selection = Selection(range=f"{heads[0]}..HEAD")
-        replayed = replay(workspace, selection, python=sys.executable, jobs=jobs, progress=progress)
+        replayed = replay(
+            workspace, selection, python=sys.executable, jobs=jobs, search_history=False, progress=progress
+        )
         inject(workspace, last=_INJECTED, python=sys.executable, jobs=jobs, progress=progress)
         Store(workspace.store_path).add(
             Label(head, None, task.label, "scripted by the demo", "model", "", datetime.now(UTC))
