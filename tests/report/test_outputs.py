@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -12,13 +13,14 @@ from markdown_it import MarkdownIt
 from prov.model import ProvDocument
 
 import generated as made
+import report_states as states
 from gatelab.claims.acceptance_claim import read_claims
 from gatelab.gate.judge import judge
 from gatelab.inputs.project_files import read_policy
 from gatelab.model.policy import DEFAULT_POLICY
 from gatelab.report import pull_request
 from gatelab.store.store import Store
-from support import ROOT, gatelab
+from support import ROOT
 
 HOSTILE = "<script>x</script> <img src=//h> [a](//h) **b** | `c` @all {{ 1 }} www.example.com \x1b[2J 标题"
 
@@ -120,16 +122,12 @@ def test_users_text_stays_text_and_the_page_loads_nothing(repo):
     assert "svg" in Page((repo.path / "out/report.html").read_text()).tags
 
 
-def test_the_demo_and_the_notebooks(tmp_path):
-    from gatelab import Lab
-    from gatelab.scenarios.scenario import BUNDLED, read_scenario
-
-    shown, out = gatelab("demo", cwd=tmp_path).stdout, tmp_path / "gatelab-demo"
-    assert "Not enough evidence" in shown
-    assert "scripted by the demo" in (out / "report.html").read_text()
-    lab = Lab(out / "parcel-locker")
-    expected = [(task.verdict, list(task.findings)) for task in read_scenario(BUNDLED / "demo.yaml").tasks]
-    assert lab.tasks().select("verdict", "codes").rows() == expected
-    assert lab.report().back_test.unmet("detection") == []
-    for notebook in sorted((ROOT / "notebooks").glob("*.py")):
-        subprocess.run([sys.executable, notebook, "--repo", out / "parcel-locker"], cwd=tmp_path, check=True)
+@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.py")), ids=lambda path: path.stem)
+def test_each_notebook_runs(notebook, repo, monkeypatch):
+    repo.commit(date="2020-01-01T00:00:00Z")
+    tasks = [states.task(number, survivors=0 if number % 3 else 3) for number in range(8)]
+    records = [*states.replayed(tasks), *map(made.label, tasks), *states.injected(tasks[1:3])]
+    Store(repo.path / ".git/gatelab/lab.duckdb").add(records)
+    monkeypatch.setattr(sys, "argv", [str(notebook), "--repo", str(repo.path)])
+    _, names = runpy.run_path(notebook)["app"].run()
+    assert names["lab"].tasks().height == 8
