@@ -1,6 +1,6 @@
 """The states in which the report's page is tested. They are made of records, with no test run behind them."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec import structs
 
@@ -74,7 +74,9 @@ def thin():
 def waivers():
     days = timedelta(days=5)
     waiver = Waiver("Tester", f"Being replaced. {HOSTILE}", made.START, made.START + days, Code.WEAK_ORACLE)
-    return [*replayed([task(0), task(1, survivors=3)]), waiver]
+    now = datetime.now(UTC)
+    current = Waiver("Tester", "Until the rewrite", now, now + days, path="legacy/")
+    return [*replayed([task(0), task(1, survivors=3)]), waiver, current]
 
 
 def unmeasured():

@@ -86,7 +86,7 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     detections = lab.report().detections
     assert [fault for fault in Fault if not detections.by_fault[fault].of] == []
     assert sum(bool(rate.of) for rate in detections.by_variant.values()) > len(Fault)
-    assert "scripted by the demo" in (demo / "report.html").read_text()
+    assert "by the demo script" in (demo / "report.html").read_text()
 
 
 def test_no_command_of_the_readme_goes_untested():

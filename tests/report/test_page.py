@@ -11,6 +11,7 @@ import generated as made
 import report_states as states
 from arc_support import project_files
 from gatelab.cli.report import report
+from gatelab.report.listings import marked_change
 from gatelab.store.store import Store
 from support import Repo
 
@@ -82,7 +83,7 @@ def follow(page, link):
         ("unmeasured", "Not ready to block", "#unmeasured + h3 + ul", "And 2 more."),
         ("missed_faults", "Not enough evidence to block", "#mistakes + details", "reported nothing"),
         ("tree", "Not enough evidence to block", ".node", "About ROOT"),
-        ("thousand", "Not enough evidence to block", "#shown", "Showing 1000 of 1000 tasks"),
+        ("thousand", "Not enough evidence to block", "#shown", "1,000 of 1,000"),
     ],
 )
 def test_each_state_says_where_it_stands_and_fits_a_phone(visit, name, headline, section, text):
@@ -134,8 +135,21 @@ def test_a_task_shows_the_real_diff_the_test_at_fault_and_what_each_mutant_chang
     ]
     task = visit("not_ready", f"#{made.commit_id(0)}").locator(f"[id='{made.commit_id(0)}']")
     assert [task.locator(tag).first.inner_text() for tag in ("del", "ins")] == ["1", "2"]
-    for text in ("A suggested test", "Seen to differ: total(1, 1) gave 3", "And 1 more survivor"):
+    for text in (
+        "A mutant that the tests did not notice",
+        "A suggested test",
+        "Seen to differ: total(1, 1) gave 3",
+        "And 1 more survivor",
+    ):
         assert text in task.inner_text()
+
+
+def test_a_change_of_several_lines_is_marked_line_by_line():
+    assert marked_change("a\nb", "@x <\n@y\na\nb") == (["a", "b"], ["<ins>@x &lt;</ins>", "<ins>@y</ins>", "a", "b"])
+
+
+def test_the_first_screen_owns_up_to_missed_faults(visit):
+    assert "wrong on 2 of 26 trials" in visit("missed_faults").inner_text(".first")
 
 
 def test_older_evidence_is_not_passed_off_as_the_real_diff_and_specs_show_their_traced_share(visit):

@@ -26,6 +26,10 @@ CODES = {
     Code.WEAKENED_TEST: "A test was silenced, or now notices less than it did.",
     Code.UNAPPROVED_CONTRACT_CHANGE: "An agreed claim was changed, added or removed with no approval.",
 }
+CHANGES = {  # what a before and an after show, in a finding of this code
+    Code.WEAK_ORACLE: "A mutant that the tests did not notice:",
+    Code.WEAKENED_TEST: "Before and after:",
+}
 CRITERIA = {  # by topic, or by the verdict that it counts
     "window": "The unbroken stretch of history on which the rates are measured.",
     "false-positives": "The share of tasks labelled good that the gate would have stopped.",

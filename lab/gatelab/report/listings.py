@@ -50,15 +50,20 @@ def of_file(text: str, at_fault: int) -> list[Line]:
     return around_fault([_line(None, n, " ", line, [at_fault]) for n, line in enumerate(text.split("\n"), 1)])
 
 
-def marked_change(before: str, after: str) -> tuple[Markup, Markup]:
-    """Both texts, with the words that differ marked."""
+def marked_change(before: str, after: str) -> tuple[list[Markup], list[Markup]]:
+    """The lines of both texts, with the words that differ marked."""
     old, new = (re.findall(r"\w+|[^\w\s]+|\s+", _cut(printable(text), _LONGEST_MARKED)) for text in (before, after))
     removed, added = Markup(), Markup()
     for action, i, j, k, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         gone, come = "".join(old[i:j]), "".join(new[k:end])
-        removed += Markup("<del>{}</del>").format(gone) if gone and action != "equal" else gone
-        added += Markup("<ins>{}</ins>").format(come) if come and action != "equal" else come
-    return removed, added
+        removed += gone if action == "equal" else _marked(gone, "del")
+        added += come if action == "equal" else _marked(come, "ins")
+    return removed.split("\n"), added.split("\n")
+
+
+def _marked(text: str, tag: str) -> Markup:
+    """No mark spans two lines."""
+    return Markup("\n").join(line and Markup("<{0}>{1}</{0}>").format(tag, line) for line in text.split("\n"))
 
 
 def _parse(patch: str, at_fault: Collection[int]) -> Iterator[Line]:

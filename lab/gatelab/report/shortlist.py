@@ -22,6 +22,10 @@ class Passage(NamedTuple):
     kind: Literal["prose", "diff", "code"]
     lines: list[str]
 
+    @property
+    def is_suggested_test(self) -> bool:
+        return self.lines[0].endswith("_witness():") or self.lines[0].startswith("# in place of the call")
+
 
 def shortlist(items: Sequence[Item], noun: str, most: int | None = MOST_SHOWN) -> Shortlist[Item]:
     shown = items[:most]

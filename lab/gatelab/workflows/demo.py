@@ -36,7 +36,7 @@ def run_demo(out: Path, store: Path | None, jobs: int | None, progress: Progress
         )
         inject(workspace, last=_INJECTED, python=sys.executable, jobs=jobs, progress=progress)
         Store(workspace.store_path).add(
-            Label(head, None, task.label, "scripted by the demo", "model", "", datetime.now(UTC))
+            Label(head, None, task.label, "the demo script", "model", "", datetime.now(UTC))
             for task, head in zip(scenario.tasks, heads[1:], strict=True)
             if task.label
         )

@@ -21,7 +21,7 @@ function applyFilters() {
       || terms.some((term) => !searchable.get(task).includes(term));
   }
   const count = tasks.filter((task) => !task.hidden).length;
-  document.getElementById("shown").textContent = `Showing ${count} of ${tasks.length} tasks, newest first.`;
+  document.getElementById("shown").textContent = `Tasks shown: ${count.toLocaleString("en")} of ${tasks.length.toLocaleString("en")}, newest first.`;
 }
 
 function setFilters(parameters) {
