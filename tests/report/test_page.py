@@ -149,7 +149,7 @@ def test_a_change_of_several_lines_is_marked_line_by_line():
 
 
 def test_the_first_screen_owns_up_to_missed_faults(visit):
-    assert "wrong on 2 of 26 trials" in visit("missed_faults").inner_text(".first")
+    assert "wrong on 2 edits" in visit("missed_faults").inner_text(".first")
 
 
 def test_older_evidence_is_not_passed_off_as_the_real_diff_and_specs_show_their_traced_share(visit):

@@ -42,7 +42,6 @@ def report_files(subject: Subject, evaluation: Evaluation, summary: Summary, sou
         "most_nodes": _MOST_NODES_SHOWN,
         "fault_kinds": rates.FAULT_KINDS,
         "mistakes": [trial for trial in evaluation.scored_trials if trial.is_a_mistake],
-        "trials_made": sum(trial.evidence_id is not None for trial in evaluation.scored_trials),
     }
     script = files("gatelab.report").joinpath("templates/report.js").read_text("utf-8")
     page = render(
