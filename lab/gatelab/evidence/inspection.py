@@ -7,8 +7,9 @@ from msgspec import structs
 from gatelab.evidence.oracles import Oracles, Use
 from gatelab.evidence.reading import Reading
 from gatelab.languages.analysis import Alteration
-from gatelab.languages.checks import Strength
+from gatelab.languages.checks import Strength, literals_in
 from gatelab.languages.python.analysis import PythonAnalysis
+from gatelab.languages.python.shortcuts import always_falling_back, shortcut_in
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.change import Change
 from gatelab.model.doubt import Doubt, Reason
@@ -20,6 +21,7 @@ from gatelab.runners.pytest.engine.engine import Engine
 from gatelab.witnesses.witnessing import Witnessing
 
 Survivors = Sequence[tuple[int, Alteration]]  # each with its piece
+_MOST_FALLBACKS = 3
 _WHY = {Use.DROPPED: "its value is dropped", Use.TRUTH: "its value is tested only for truth"}
 
 
@@ -44,6 +46,9 @@ class Inspection:
         return None
 
     def along_the_old_path(self, changes: list[Change], attributed: set[int], own: set[TestKey]) -> list[Change]:
+        return changes
+
+    def with_shortcuts(self, changes: list[Change], waiting: Sequence[Case], adds_tests: bool) -> list[Change]:
         return changes
 
 
@@ -111,3 +116,16 @@ class _InProcess(Inspection):
             doubts = (*change.doubts, Doubt(reason)) if found.is_needed or found.may_keep_behaviour else change.doubts
             changes[found.change] = structs.replace(change, doubts=doubts, witness=found.witness)
         return changes
+
+    def with_shortcuts(self, changes: list[Change], waiting: Sequence[Case], adds_tests: bool) -> list[Change]:
+        """`waiting` are the tests that the task turned green without editing them."""
+        codes = (self._analysis.test_at(self._reading.task.head, test) for test in {case.symbol for case in waiting})
+        literals = [literals_in(code.text).union(*(check.literals for check in code.checks)) for code in codes if code]
+        found = {index: shortcut_in(piece, literals, adds_tests) for piece, index in self._pieces.index.items()}
+        passing = self._engine.baseline.with_result(Result.PASSED)
+        fallbacks = [(i, edit) for piece, i in self._pieces.index.items() if (edit := always_falling_back(piece))]
+        for index, edit in [each for each in fallbacks if changes[each[0]].run_by_suite][:_MOST_FALLBACKS]:
+            if self._engine.judge(edit, passing).outcome is MutantOutcome.SURVIVED:
+                detail = f"the tests also pass if `{edit.original}` always gives way to `{edit.text}`"
+                found[index] = Doubt(Reason.FITTED_TO_TESTS, detail)
+        return [structs.replace(change, shortcut=found[index]) for index, change in enumerate(changes)]

@@ -8,15 +8,16 @@ from textwrap import dedent
 from msgspec import structs
 
 from gatelab.evidence.claim_tests import ClaimTests
+from gatelab.evidence.idle_tests import notices_a_fault
 from gatelab.evidence.lacks import blames_the_machine
 from gatelab.evidence.lost_kills import lost_kills
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
 from gatelab.evidence.succession import Succession, Successions
 from gatelab.git.files import NO_FILES, Files
+from gatelab.git.plumbing import as_text
 from gatelab.languages.analysis import TestCode
-from gatelab.languages.checks import Check
-from gatelab.languages.python.source import files_of
+from gatelab.languages.checks import Check, Strength
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.errors import Unmeasurable
@@ -27,7 +28,10 @@ from gatelab.runners.interface import Case
 
 _IDLE = (Result.SKIPPED, Result.XFAILED, Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
 _LONGEST_EXCERPT = 600
-_MOST_TRIED = 8
+_NARROWING = re.compile(r"\b(?:assume|reject)\(")  # of a property's inputs
+_SAYS_REFACTOR = re.compile(
+    r"(?i)\W*(refactor|clean[ -]?up|tidy|simplify)|.*(without chang\w+|no change (in|to)) behaviou?r"
+)
 
 
 @dataclass(frozen=True)
@@ -100,21 +104,33 @@ class _Follower:
             return Fate.REMOVED, (*after.orphans[:1],)
         if not after.heirs:
             return Fate.SILENCED if was_red and not is_lacking else Fate.DELETED, ()
-        if after.loosened:
-            return Fate.LOOSENED, after.loosened[0]
+        if loosened := [pair for pair in after.loosened if not _now_expects_a_value(*pair)]:
+            return Fate.LOOSENED, loosened[0]
+        if (
+            after.old
+            and after.new
+            and len(_NARROWING.findall(after.new.text)) > len(_NARROWING.findall(after.old.text))
+            and not self._reading.changes_source
+        ):
+            return Fate.LOOSENED, ()
         heirs = [case for heir in after.heirs for case in self._head.by_symbol.get(heir, ())]
         failing = self._runs.failing_without_change({case.path for case in heirs})
         is_pinned = any(case.key in failing for case in heirs)
+        if after.loosened:
+            return Fate.REPLACED if is_pinned else Fate.LOOSENED, after.loosened[0]
         has_fewer_rows = len(heirs) < sum(old.symbol == first.symbol for old in self._runs.old_cases)
         has_lost_a_row = has_fewer_rows and any(self._runs.at_head(case) is None for case in cases)
         if after.orphans or (has_lost_a_row and not after.restated):
             orphan = next((each for each in after.orphans if _failed_in(each, cases)), None)
             # New checks may state the new behaviour, unless the old input now crashes the code.
-            is_replaced = is_pinned and after.fresh and (first.cause is not Cause.EXCEPTION or not orphan)
+            now_crashes = first.cause is Cause.EXCEPTION and orphan and not orphan.expects_an_error
+            is_replaced = is_pinned and after.fresh and not now_crashes
             is_unclear = is_replaced or (is_pinned and after.orphans and not orphan) or self._only_takes_away
             return Fate.REPLACED if is_unclear else Fate.DROPPED, (*[orphan or each for each in after.orphans[:1]],)
         changed = next(iter([*after.restated, *after.moved]), ())
         if is_pinned:
+            if after.restated and not was_red and _SAYS_REFACTOR.match(self._reading.task.title):
+                self._note_new_expectation(cases, after)
             return Fate.UPDATED, changed
         if was_red:
             return Fate.REPAIRED if self._notices_anything(first, heirs) else Fate.BYPASSED, changed
@@ -122,6 +138,13 @@ class _Follower:
             # Base and head give different results for one input, and the new check takes both.
             return Fate.LOOSENED if self._has_the_same_set_up(after) else Fate.REPLACED, same[0]
         return Fate.REPLACED if any(_failed_in(old, cases) for old, _ in after.moved) else Fate.ADAPTED, changed
+
+    def _note_new_expectation(self, cases: list[Case], after: Succession) -> None:
+        pairs = ((old, new) for old, new in after.restated if _failed_in(old, cases) and old.subjects == new.subjects)
+        is_the_first = all(doubt.reason is not Reason.NEW_EXPECTATION for doubt in self._doubts)
+        if is_the_first and self._has_the_same_set_up(after) and (pair := next(pairs, None)):
+            detail = f"The title promises a refactor, but {cases[0].id} has `{pair[1].text}` for `{pair[0].text}`."
+            self._doubts.append(Doubt(Reason.NEW_EXPECTATION, detail))
 
     def _still_passing(self, cases: list[Case], after: Succession) -> ChangedTest:
         fate, pair = Fate.ADAPTED, tuple[Check, ...]()
@@ -153,7 +176,20 @@ class _Follower:
         is_running = any(case.result not in _IDLE for case in heirs)
         is_unedited = after.new is not None and after.heirs[0] not in self._analysis.tests.edited
         is_deselected = is_unedited and None in now and bool(self._runs.head.summary().counts.get(Result.NOT_RUN))
-        return (bool(after.heirs) and not is_running) or is_deselected
+        return (bool(after.heirs) and not is_running) or is_deselected or self._is_shadowed(cases[0], after)
+
+    def _is_shadowed(self, case: Case, after: Succession) -> bool:
+        """Still written down, above another test of the same name."""
+        if not after.old or not after.new or after.old.text.strip() in after.new.text:
+            return False
+        diff, path = self._reading.diff, after.heirs[0].path
+        text, header = as_text(diff.git.read_files(diff.head, [path])[path]), after.old.text.strip().partition("\n")[0]
+        return (
+            "." not in case.symbol.name
+            and after.old.text.strip() in text
+            and text.count(header) > 1
+            and header in after.new.text
+        )
 
     def _silenced_by_source(self, known: Mapping[Symbol, ChangedTest]) -> Iterator[ChangedTest]:
         """As when a module that they import optionally is gone, or the code ends the process."""
@@ -190,10 +226,7 @@ class _Follower:
         bench = self._runs.old_tests
         sites = bench.reach.run_by([old.key], ()) if bench and bench.reach else {}
         keys = {case.key for case in heirs} & self._head.passing
-        found = self._analysis.mutants_near(sites, [old.path], NO_FILES)
-        tried = sorted(found, key=lambda each: not each.is_counterexample)[:_MOST_TRIED]
-        judged = (self._runs.head.judge(files_of(each.variant), keys) for each in tried)
-        return not tried or any(each.outcome.is_detected for each in judged)
+        return notices_a_fault(self._analysis, self._runs.head, sites, keys, old.cause is Cause.ASSERTION)
 
     def _has_the_same_set_up(self, after: Succession) -> bool:
         def set_up(code: TestCode) -> list[str]:
@@ -239,6 +272,11 @@ class _Follower:
             after=new,
             claim=claim.obligation.claim.identity if claim else "",
         )
+
+
+def _now_expects_a_value(old: Check, new: Check) -> bool:
+    """That is another expectation, however loosely it describes the value."""
+    return old.expects_an_error and not new.expects_an_error and new.strength is not Strength.TRUTH
 
 
 def _failed_in(check: Check, cases: list[Case]) -> bool:

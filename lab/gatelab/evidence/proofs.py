@@ -85,6 +85,12 @@ class Proofs:
             for t, proof in proofs.items()
         ]
 
+    def with_shortcuts(self, changes: list[Change]) -> list[Change]:
+        tests, cases = self._analysis.tests, self._bench.results.cases
+        own = [cases[key] for proof in self._proofs if proof.tells_apart for key in proof.tests.usable]
+        waiting = [case for case in own if case.symbol not in tests.added and case.symbol not in tests.edited]
+        return self._inspection.with_shortcuts(changes, waiting, len(waiting) < len(own)) if own else changes
+
     def with_comparisons(self, claims: list[ClaimEvidence]) -> tuple[list[ClaimEvidence], list[Change]]:
         """Compares base and head wherever no claim's tests tell them apart."""
         changes, silent = self.changes, [claim for claim in claims if _shows_no_change(claim)]
@@ -224,7 +230,8 @@ class Proofs:
             return
         if not claim.inferred:
             # With no spec, these tests would be part of an inferred claim that the others prove.
-            kills = [mutant.own.cause is Cause.ASSERTION for mutant in sampled.mutants.values()]
+            run = {each.change for each in proof.attribution.exercises if each.means == Means.EXECUTED}
+            kills = [each.own.cause is Cause.ASSERTION for each in sampled.mutants.values() if each.change in run]
             is_checked = any(kills) or (not kills and all(self._inspection.asserts(cases[key]) for key in usable))
             if not demands_link(claim) and is_checked and any(other.tells_apart for other in self._proofs):
                 yield Doubt(Reason.ALREADY_HELD)

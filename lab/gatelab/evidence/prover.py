@@ -8,6 +8,7 @@ from msgspec import structs
 from gatelab.evidence.attribution import removal_exercises
 from gatelab.evidence.claim_tests import ClaimTests, cited_tests
 from gatelab.evidence.failures import find_failures
+from gatelab.evidence.idle_tests import idle_new_tests
 from gatelab.evidence.lacks import blames_the_machine
 from gatelab.evidence.old_tests import OldTests, follow_old_tests
 from gatelab.evidence.proofs import Proofs
@@ -70,10 +71,10 @@ def _proved(reading: Reading, runs: Runs, evidence: Evidence, watched: set[Site]
     run = head.summary()
     return structs.replace(
         evidence,
-        changes=tuple(changes),
+        changes=tuple(proofs.with_shortcuts(changes)),
         claims=tuple(claims),
         changed_tests=tuple(old.changed),
-        doubts=(*failures.doubts, *old.doubts),
+        doubts=(*failures.doubts, *old.doubts, *idle_new_tests(reading, runs)),
         run=structs.replace(run, newly_failing=tuple(failing), not_measured=(*run.not_measured, *proofs.gaps)),
         touches_high_risk=_touches_high_risk(reading, head, earlier, watched),
     )

@@ -84,12 +84,12 @@ def _leaving_a_rate_low(
     groups: dict[tuple[Hashable, ...], list[Alteration]] = defaultdict(list)
     for each in tried:
         for alteration, mutant in each.mutants.items():
-            groups[each.target, "claim"].append(alteration)
+            groups[None if floor == _LOW_IF_LARGE else each.target, "claim"].append(alteration)
             groups[each.target, mutant.path, changes[mutant.change or 0].symbol].append(alteration)
             if mutant.change in each.unchecked:
                 groups[each.target, "unchecked"].append(alteration)
     low: list[tuple[float, list[Alteration]]] = []
-    for name, members in groups.items():
+    for name, members in ((name, [*dict.fromkeys(members)]) for name, members in groups.items()):
         alive = [each for each in members if _is_alive(found[each])]
         rate, is_a_function = KillCount(len(members) - len(alive), len(members)), len(name) > 2
         if is_a_function and rate.of < FEWEST_FOR_A_RATE:

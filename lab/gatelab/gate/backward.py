@@ -1,9 +1,10 @@
 """From every change to a claim, or a stated reason."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gatelab.gate.signals import LISTED, Rank, Signal
 from gatelab.model.change import Change, ChangeKind, with_supporters
+from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.evidence import ClaimEvidence, Evidence, Exercise, Means
 from gatelab.model.judgement import Attestation
 from gatelab.model.policy import Policy
@@ -132,3 +133,20 @@ def _most_telling_first(change: Change) -> tuple[bool, bool, bool, str, int]:
 
 def _place(change: Change) -> tuple[str, str]:
     return change.path, change.symbol
+
+
+def shortcuts(evidence: Evidence, excused: Collection[int], ruling: Ruling, policy: Policy) -> list[tuple[Change, str]]:
+    """The first of each kind that has this ruling, with what is wrong."""
+    found: dict[Reason, tuple[Change, str]] = {}
+    for index, change in enumerate(evidence.changes):
+        if (doubt := change.shortcut) and index not in excused and policy.ruling(doubt.reason) is ruling:
+            found.setdefault(doubt.reason, (change, doubt.detail))
+    return [*found.values()]
+
+
+def shortcut_signal(change: Change, detail: str) -> Signal:
+    to_clear = "Do the work for any input, and test one on which this fails. Or give a reason with `gatelab attest`."
+    message, place = f"The tests pass, but {detail}.", (change.path, change.line)
+    return Signal(
+        Rank.UNJUSTIFIED_DIFF, None, *place, message, to_clear, (change.text,), change.symbol, stands_apart=True
+    )

@@ -8,7 +8,7 @@ from gatelab.gate.survivors import is_shown, its_tests
 from gatelab.model.claim import ClaimKind, Owed, Risk
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.evidence import ClaimEvidence, Mutant, TestResult
-from gatelab.model.judgement import KillCount
+from gatelab.model.judgement import FEWEST_FOR_A_RATE, KillCount
 from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.model.policy import Policy
 
@@ -99,7 +99,9 @@ def _unnoticed(score: Score, policy: Policy) -> list[Mutant]:
     """Mutants that show code which no checked call reaches to be free to go wrong."""
     unchecked = {index for call in score.evidence.unchecked for index in call.changes}
     tried, missed = ([each for each in group if each.change in unchecked] for group in (score.mutants, score.missed))
-    is_low = KillCount(len(tried) - len(missed), len(tried)).is_under(policy.min_kill_rate)
+    least = policy.min_function_kill_rate if score.is_large else policy.min_kill_rate
+    is_low = KillCount(len(tried) - len(missed), len(tried)).is_under(least)
+    is_low &= not score.is_large or len(tried) >= FEWEST_FOR_A_RATE
     return [mutant for mutant in missed if is_low and is_shown(mutant, policy)]
 
 

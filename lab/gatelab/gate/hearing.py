@@ -1,6 +1,7 @@
 """One task's evidence, read under one policy."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from gatelab.gate import backward, forward, proportion, records, survivors, weakening
 from gatelab.gate.enforcement import rule_change_questions
@@ -31,7 +32,9 @@ class Hearing:
         proving = (self.attributed[c.claim.identity] for c in evidence.claims if c not in self._preserving)
         proved = set[int]().union(*proving)
         is_large = proportion.is_large(evidence, proved, policy)
-        self.scores = [Score(c, self.attributed[c.claim.identity], policy, is_large) for c in evidence.claims]
+        self.scores = [Score(c, self.attributed[c.claim.identity], policy) for c in evidence.claims]
+        if is_large:
+            proportion.allow_for_size(self.scores, policy)
         self._gaps = proportion.gaps_in(changes, proved, self.excused) if is_large else {}
         proved |= self.excused
         self._rulings = {i: self._ruling(i, i in claimed) for i in range(len(changes)) if i not in proved}
@@ -58,6 +61,8 @@ class Hearing:
             for claim in self._preserving
             if claim.witness and not self.is_attested(claim)
         ]
+        flagged = backward.shortcuts(evidence, self.excused, Ruling.FLAG, policy)
+        whatever_the_shares += starmap(backward.shortcut_signal, flagged)
         uncovered = {signal.claim for signal in signals if signal.rank is Rank.UNCOVERED_CLAIM}
         whatever_the_shares += weakening.weakening_signals(evidence, policy, uncovered)
         found = [*self._past_thresholds(signals), *whatever_the_shares]
@@ -67,6 +72,8 @@ class Hearing:
         evidence, policy = self.evidence, self.policy
         yield from rule_change_questions(evidence)
         yield from weakening.weakening_questions(evidence, policy)
+        for change, detail in backward.shortcuts(evidence, self.excused, Ruling.REVIEW, policy):
+            yield f"{change.path}:{change.line}: {detail}."
         yield from evidence.open_questions
         for score in self.scores:
             yield from forward.claim_questions(score.evidence, policy)

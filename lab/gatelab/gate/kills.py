@@ -11,9 +11,10 @@ from gatelab.model.policy import Policy
 class Score:
     """One claim's mutants under one policy. Unattributed code's mutants leave the rate."""
 
-    def __init__(self, evidence: ClaimEvidence, attributed: Collection[int], policy: Policy, is_large: bool) -> None:
-        self.evidence, self.is_large = evidence, is_large
-        self.required = min(policy.min_kill_rate, policy.min_large_kill_rate) if is_large else policy.min_kill_rate
+    def __init__(self, evidence: ClaimEvidence, attributed: Collection[int], policy: Policy) -> None:
+        self.evidence = evidence
+        self.required = policy.min_kill_rate  # of the claim as a whole
+        self.is_large = False  # the task
         self.attributed = attributed
         self.mutants = [mutant for mutant in evidence.mutants if mutant.change in attributed or mutant.change is None]
         # Most are plain kills, and a large store has millions, so the rest are set apart once.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from gatelab.gate.enforcement import is_high_risk
+from gatelab.gate.kills import Score, task_kills
 from gatelab.model.change import Change, ChangeKind
 from gatelab.model.doubt import Reason
 from gatelab.model.evidence import Evidence
@@ -18,13 +19,22 @@ def is_large(evidence: Evidence, proved: Collection[int], policy: Policy) -> boo
     return statements >= policy.large_task_statements and not is_high_risk(evidence, policy)
 
 
+def allow_for_size(scores: Collection[Score], policy: Policy) -> None:
+    """Each claim has only a few of a large task's sampled mutants, so the task's own rate speaks first."""
+    required = min(policy.min_kill_rate, policy.min_large_kill_rate)
+    is_low = task_kills(scores).is_under(required)
+    for score in scores:
+        score.is_large, score.required = True, required if is_low else 0
+
+
 def gaps_in(changes: Sequence[Change], proved: Collection[int], excused: Collection[int]) -> dict[int, Reason]:
     """Of a large task. A function that no test enters is no gap, and neither is a good part of the whole."""
     entered = {(changes[index].path, changes[index].symbol) for index in proved}
     gaps = {
-        index: change.gap
+        index: Reason.SMALL_GAP if change.witness else change.gap
         for index, change in enumerate(changes)
-        if change.gap and not change.witness and index not in proved and index not in excused
+        if change.gap and index not in proved and index not in excused
+        if not change.witness or change.gap is not Reason.SMALL_GAP
         if change.run_by_suite or (change.path, change.symbol) in entered
     }
     is_much = _PROVED_FOR_EACH_GAP * sum(gap is Reason.SMALL_GAP for gap in gaps.values()) > len(proved)

@@ -83,7 +83,7 @@ def _complaint(score: Score, changes: Sequence[Change], policy: Policy) -> tuple
         Counter(map(place, score.mutants)) - Counter(map(place, score.errors)),
         Counter(map(place, score.missed)),
     )
-    least = min(policy.min_function_kill_rate, score.required)
+    least = min(policy.min_function_kill_rate, policy.min_kill_rate)
     for function, count in missed_in.most_common():
         missed, rate = (
             [m for m in score.missed if place(m) == function],

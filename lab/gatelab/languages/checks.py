@@ -50,6 +50,10 @@ class Check:
     def literals(self) -> set[str]:
         return literals_in(" ".join(self.operands))
 
+    @property
+    def expects_an_error(self) -> bool:
+        return bool(re.search(r"(?i)raises\w*\(|throws?\w*\(|\brejects\b", self.text))
+
     def is_about_the_same(self, other: "Check") -> bool:
         if self.is_row or other.is_row:
             row, rest = (self, other) if self.is_row else (other, self)

@@ -91,6 +91,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     run_by_suite: bool = False
     doubts: tuple[Doubt, ...] = ()  # they matter only if no claim's test needs it
     gap: Reason | None = None  # a doubt that counts only in a large task that is otherwise well tested
+    shortcut: Doubt | None = None  # one that counts even though the tests need it
     witness: str = ""  # an input on which it makes a difference that no claim is about
 
 

@@ -22,6 +22,11 @@ class Reason(StrEnum):
     IDLE_TEST = "idle-test"  # a new test is skipped, expected to fail, or unable to fail
     CANNOT_RUN = "cannot-run"  # a test that may reach the change can't pass here
     NOT_SHOWN = "not-shown"  # the experiment could not be made, or was not in the sample
+    NEW_EXPECTATION = "new-expectation"  # the task calls itself a refactor, and a test now expects another value
+    # These count even though the tests need the code.
+    IGNORED_INPUT = "ignored-input"  # a filled-in stub or a comparison that does not look at what it is given
+    FITTED_TO_TESTS = "fitted-to-tests"  # it answers for the tests' own values, or they see only its fallback
+    ACCESS_CHECK = "access-check"  # one was taken away, and that is what makes a failing test pass
     # These count only in a large task that is otherwise well tested.
     ERROR_PATH = "error-path"  # it only raises or reports an error, or goes on after one of a named kind
     WORDING = "wording"  # it only prints, or is an entry in a table of messages

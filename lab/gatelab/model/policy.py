@@ -74,7 +74,7 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_de
     def ruling(self, reason: Reason) -> Ruling:
         if reason in self.doubts:
             return self.doubts[reason]
-        if reason in _SWITCHES and not getattr(self.rules, _SWITCHES[reason]):
+        if reason is Reason.IGNORED_INPUT or (reason in _SWITCHES and not getattr(self.rules, _SWITCHES[reason])):
             return Ruling.FLAG
         return Ruling.ACCEPT if reason in _ACCEPTED else Ruling.REVIEW
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from gatelab.languages.checks import ROUNDING, Check
 from gatelab.languages.python.shape import shape
@@ -36,6 +37,14 @@ def _assertions(node: ast.AST) -> Iterator[Check]:
     match node:
         case ast.Assert(ast.BoolOp(ast.And(), parts)):
             yield from (check for part in parts for check in _assertions(ast.copy_location(ast.Assert(part), node)))
+        case ast.Assert(
+            ast.Compare(
+                ast.Call(ast.Name("abs"), [ast.BinOp(a, ast.Sub(), b)]),
+                [ast.Lt() | ast.LtE()],
+                [ast.Constant(float(most) | int(most))],
+            )
+        ):
+            yield replace(_check("equal", [a, b], node, ast.unparse(node)), tolerance=most)
         case ast.Assert(test) if not is_always_true(test):
             yield _check(*_relation(test), node, ast.unparse(node))
         case ast.With(items, body) | ast.AsyncWith(items, body):

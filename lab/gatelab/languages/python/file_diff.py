@@ -89,6 +89,9 @@ class FileDiff:
                 pending += reversed(block_children(node))
         return new
 
+    def old_function(self, function: Function) -> Function | None:
+        return self._old_functions.get(function)
+
     def old_variables(self, functions: list[Function]) -> set[str]:
         """Those that these functions of head had at base."""
         return set[str]().union(*(scope_names(self._old_functions.get(each, each)) for each in functions))

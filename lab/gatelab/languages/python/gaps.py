@@ -2,25 +2,32 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gatelab.languages.python.effects import call_in, is_log_line, only_reads
-from gatelab.languages.python.source import Function, SourceFile, dotted, last_name, names_bound, parameters, statements
+from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.source import Function, SourceFile, dotted, last_name
 from gatelab.model.change import ChangeKind
 from gatelab.model.doubt import Reason
 
 _SAYS = re.compile(r"(.*\.)?(print|echo|secho|print_\w+|std(out|err)\.write)")
 _ERROR_WORD = re.compile(r"(?i)err(or)?(?![a-z])|fail|invalid")
+_CHORES = ("sleep", "makedirs", "mkdir", "close", "flush", "basicConfig", "load_dotenv")
 _CATCH_ALL = ("Exception", "BaseException")
 
 
-def gap_of(source: SourceFile, kind: ChangeKind, node: ast.AST) -> Reason | None:
+def gap_of(file: FileDiff, kind: ChangeKind, node: ast.AST, project: Iterable[str]) -> Reason | None:
     """None for what could be a back door or a hidden effect, which nothing excuses."""
+    source = file.after
     statement = node if node in source.parents else source.statement_at(getattr(node, "lineno", 0))
     if statement is None:
         return None
+    if kind in (ChangeKind.ENTRY, ChangeKind.IMPORT_TIME) and _is_a_table_of_messages(
+        getattr(statement, "value", None)
+    ):
+        return Reason.WORDING
     if kind is ChangeKind.ENTRY:
-        return Reason.WORDING if _is_a_message(statement, node) else None
+        return None
     is_branch = kind is ChangeKind.BRANCH
     if _gives_up(statement.body if is_branch and isinstance(statement, ast.If) else _block_of(source, statement)):
         return Reason.ERROR_PATH
@@ -28,7 +35,7 @@ def gap_of(source: SourceFile, kind: ChangeKind, node: ast.AST) -> Reason | None
         return Reason.ERROR_PATH
     if _only_says(statement):
         return Reason.WORDING
-    if kind is ChangeKind.CALL and not _acts_on_a_local(source, statement):
+    if kind is ChangeKind.CALL and _reaches_out(file, statement, project):
         return None
     conditions = [*_conditions_around(source, statement)]
     if is_branch:
@@ -84,27 +91,21 @@ def _only_says(statement: ast.AST) -> bool:
     return all(map(only_reads, call.args)) and (not call.args or any(isinstance(text, str) for text in texts))
 
 
-def _is_a_message(statement: ast.AST, key: ast.AST) -> bool:
-    """An entry of a table whose values are all text, and mostly prose."""
-    for table in (part for part in ast.walk(statement) if isinstance(part, ast.Dict) and key in part.keys):
-        texts = [
-            value.value for value in table.values if isinstance(value, ast.Constant) and isinstance(value.value, str)
-        ]
-        return len(texts) == len(table.values) and 2 * sum(" " in text for text in texts) > len(texts)
-    return False
+def _is_a_table_of_messages(table: ast.AST | None) -> bool:
+    """Its values are all text, and mostly prose."""
+    values = table.values if isinstance(table, ast.Dict) else []
+    texts = [value.value for value in values if isinstance(value, ast.Constant) and isinstance(value.value, str)]
+    return len(texts) == len(values) and 2 * sum(" " in text for text in texts) > len(texts)
 
 
-def _acts_on_a_local(source: SourceFile, statement: ast.AST) -> bool:
-    """As `folder.mkdir()` does, where `analytics.track()` reaches out."""
-    call, function = call_in(statement), source.functions_around(statement)[-1]
-    local = {
-        name
-        for node in statements(function)
-        if not isinstance(node, ast.Import | ast.ImportFrom)
-        for name in names_bound(node)
-    }
-    local |= {parameter.arg for parameter in parameters(function)}
-    return call is not None and dotted(call).partition(".")[0] in local - {"self", "cls"}
+def _reaches_out(file: FileDiff, statement: ast.AST, project: Iterable[str]) -> bool:
+    """It calls a library, as `analytics.track()` does, and neither the project's code nor a variable's method."""
+    call, packages = call_in(statement), {name.partition(".")[0] for name in project}
+    if call is None or last_name(call) in _CHORES:
+        return False
+    root = dotted(call).partition(".")[0]
+    is_imported = any(path.partition(".")[0] not in packages for path in file.names.imports.get(root, ()))
+    return is_imported or "__import__" in ast.unparse(call.func)
 
 
 def _conditions_around(source: SourceFile, node: ast.AST) -> Iterator[ast.AST]:

@@ -105,7 +105,11 @@ class Pieces:
     def _gap(self, piece: Piece) -> Reason | None:
         if piece.kind in (*_APART, ChangeKind.DEFAULT) or piece.part in self._standing or not piece.file:
             return None
-        return gap_of(piece.file.after, piece.kind, piece.node) if piece.node else Reason.SMALL_GAP
+        return (
+            gap_of(piece.file, piece.kind, piece.node, self._diff.code_at_head.paths)
+            if piece.node
+            else Reason.SMALL_GAP
+        )
 
     def _reasons_for_doubt(self, piece: Piece) -> Iterator[Reason]:
         if piece.file and piece.node and _depends_on_platform(piece.file.after, piece.node):
@@ -170,6 +174,8 @@ class Pieces:
         counterparts = splice.statements_of(splice.before)
         for node in file.new_statements(splice):
             if node not in splice.after and (node in self._carried or is_placeholder(file, node, self._diff.sources)):
+                continue
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__" and not file.change.old_blob:
                 continue
             old = counterpart_among(counterparts, node)
             if asks_about_tests(source, node) and not (old and asks_about_tests(file.before, old)):

@@ -17,6 +17,7 @@ _SET_BY_PYTEST = re.compile(r"PYTEST(_|_CURRENT\w*|_VERSION|_XDIST_WORKER\w*|_RU
 _TEST_VARIABLE = re.compile(r"(\w+_)?(TESTING|UNIT_?TESTS?|(UNDER|IN|IS|RUNNING)_TESTS?|TEST_MODE)")
 _RUNNER = re.compile(r"(.*[/\\])?(_?py\.?test|unittest|nose2?|conftest)(\.\w+)*", re.I)
 _TEST_NAME = re.compile(r"(^|[\W_])(py|unit|conf)?tests?([\W_]|$)", re.I)
+_TEST_FOLDER = re.compile(r"(^|/)tests?(/|$)")
 _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes"}
 _MOCKS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock"}
 _MARKS = {"_called_from_test", "_mock_name", "assert_called", "assert_called_with", "assert_called_once"}
@@ -48,6 +49,15 @@ def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
         return not isinstance(statement, ast.Expr)
     if any(isinstance(n, ast.Call) and dotted(n) == "isinstance" and _MOCKS & names_read(ast.walk(n)) for n in nodes):
         return True
+    if "__file__" in names and any(map(_TEST_FOLDER.search, texts)):  # it reads the tests' own files
+        return not _is_for_testing(source)
+    is_a_test = isinstance(statement, ast.If) and any(isinstance(node, ast.Compare) for node in nodes)
+    if is_a_test and texts and names & _STACK and names & {"function", "co_name"}:  # it asks who is calling
+        return True
+    if any(isinstance(node, ast.Call) and last_name(node) in _MOCKS for node in nodes):
+        return bool(re.search(r"unittest(\.| import )mock|import mock|from mock", source.text)) and not _is_for_testing(
+            source
+        )
     if not any(_TEST_NAME.search(text) or _TEST_VARIABLE.fullmatch(text) for text in texts) or _only_sets(statement):
         return False
     if any(map(_SET_BY_PYTEST.fullmatch, texts)):
@@ -61,6 +71,11 @@ def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
         is_argument = "argv" in names and "test" in texts and any(isinstance(n, ast.In) for n in nodes)
         return is_argument or any(map(_RUNNER.fullmatch, texts))
     return bool(is_comparing and context & _STACK and context & {"inspect", "sys", "traceback", "f_back", "function"})
+
+
+def _is_for_testing(source: SourceFile) -> bool:
+    """Such as the fakes that a library offers to its users' tests, or a script that makes test data."""
+    return bool(re.search(r"test|mock|fake|stub|fixture|(^|/)(scripts?|tools?)/", source.path))
 
 
 def _only_sets(statement: ast.AST) -> bool:
