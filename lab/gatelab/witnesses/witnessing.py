@@ -31,7 +31,7 @@ from gatelab.witnesses.versions import Version
 # Every budget is a count, so that evidence does not vary with the machine's load.
 _MOST_TESTS, _MOST_SCENES = 300, 10
 _TURNS_FOR_A_CHANGE, _TURNS_FOR_A_STATEMENT = (150, 450, 600), (100, 100)  # attempts in each
-_MOST_LEFTOVERS = 12
+_MOST_LEFTOVERS, _MOST_APART = 12, 4
 
 
 class Witnessing:
@@ -55,16 +55,20 @@ class Witnessing:
         return {mutation: each for (_, mutation), each in zip(survivors, found, strict=True) if each}
 
     def of_leftovers(self, attributed: set[int], claims_tests: set[TestKey]) -> list[Leftover]:
-        """Changes beside claimed code that only older tests run: the old path through a reworked function."""
+        """Changes that only older tests run: the old path through a reworked function, and edits of other ones."""
         pieces, older = self._pieces, self._passing - claims_tests
         reworked = {function_of(pieces.all[index]) for index in attributed} - {None}
         candidates = [
             piece
             for index, piece in enumerate(pieces.all)
             if index not in attributed and piece.kind in (ChangeKind.STATEMENT, ChangeKind.BRANCH, ChangeKind.CALL)
-            if function_of(piece) in reworked and piece.site and older & self._engine.baseline.may_run(piece.site)
+            if piece.site and older & self._engine.baseline.may_run(piece.site)
         ]
-        return [self._leftover(piece, older) for piece in candidates] if len(candidates) <= _MOST_LEFTOVERS else []
+        beside = [piece for piece in candidates if function_of(piece) in reworked]
+        found = [self._leftover(piece, older) for piece in beside] if len(beside) <= _MOST_LEFTOVERS else []
+        # Away from the claims' code, finding no difference excuses nothing.
+        apart = [piece for piece in candidates if piece not in beside and piece.counterpart][:_MOST_APART]
+        return found + [each for piece in apart if (each := self._leftover(piece, older)).witness or each.is_needed]
 
     def _leftover(self, piece: Piece, older: set[TestKey]) -> Leftover:
         index, undone = self._pieces.index[piece], _without(piece)
