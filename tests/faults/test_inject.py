@@ -78,3 +78,20 @@ def test_a_removal_does_not_excuse_the_behaviour_that_its_task_adds(repo):
         assert {trial.outcome for trial in inject(workspace, only=only, python=repo.python, jobs=1).trials} == {
             "caught"
         }
+
+
+def test_faults_that_need_no_coverage_are_made_under_node(repo):
+    heading = "const { test } = require('node:test');\nconst assert = require('node:assert');\nconst shop = require('../shop');\n"
+    source = "function cost(weight) {\n  return 5;\n}\n\nfunction fee(n) {\n  return n + 2;\n}\n\nmodule.exports = { cost, fee };\n"
+    test = "test('{}', () => {{\n  assert.equal({});\n}});\n"
+    tests = heading + test.format("light", "shop.cost(1), 5") + test.format("fee", "shop.fee(1), 3")
+    repo.commit({"package.json": '{"scripts": {"test": "node --test"}}', "shop.js": source, "test/shop.test.js": tests})
+    repo.append("test/shop.test.js", test.format("heavy", "shop.cost(21), 12"))
+    repo.commit(
+        {"shop.js": ("  return 5;", "  if (weight > 20) {\n    return 12;\n  }\n  return 5;")}, author="Another"
+    )
+    repo.replay_last()
+    only = [*ONE_OF_EACH, "silenced-regression/skipped"]
+    with repo.workspace() as workspace:
+        trials = inject(workspace, only=only, jobs=1).trials
+    assert {f"{trial.fault}/{trial.variant}": trial.outcome for trial in trials} == dict.fromkeys(only, "caught")

@@ -91,6 +91,10 @@ def passing_before(reason):
     return task(proof(wrong_implementation=SURVIVED, doubts=(Doubt(reason),)))
 
 
+def large(*extra, statements=15, claim=OWN, **fields):
+    return task(proof(claim, range(statements), **fields), changes=(*map(change, range(statements)), *extra))
+
+
 WEAK, LOOSE, BLIND = "flag WEAK_ORACLE", "flag UNJUSTIFIED_DIFF", "flag NON_DISCRIMINATING_TEST"
 HIGH_RISK = replace(DECLARED, risk=Risk.HIGH)
 REMOVAL = proof(
@@ -102,6 +106,8 @@ UNTRACED = (SpecTracing("shop", "spec.md", 2, 0, ("shop/FR-1@1",)),)
 # A setting, the evidence that it decides, and the outcomes without and with it.
 SETTINGS = [
     ("min_kill_rate = 0.7", task(proof(mutants=mutants(7, 2))), WEAK, "pass"),
+    ("min_large_kill_rate = 0.8", large(mutants=mutants(7, 3)), "pass", WEAK),
+    ("large_task_statements = 16", large(mutants=mutants(7, 3)), "pass", WEAK),
     ("min_function_kill_rate = 0.2", task(DILUTED, extra=[change(2, symbol="g")]), WEAK, "pass"),
     ("very_low_kill_rate = 0.1", task(proof(mutants=mutants(1, 6, difference=""))), "review", "pass"),
     (
@@ -142,7 +148,22 @@ SETTINGS = [
 ]
 # Each doubt where it arises, its outcome by default, and the code under `flag`.
 DOUBTS = {
-    **{reason: (beside(reason), "pass", LOOSE) for reason in (Reason.OLD_PATH, Reason.ENTRY_POINT)},
+    **{reason: (beside(reason), "pass", LOOSE) for reason in (Reason.OLD_PATH, Reason.ENTRY_POINT, Reason.TOOLING)},
+    **{reason: (large(change(20, gap=reason)), "pass", LOOSE) for reason in (Reason.ERROR_PATH, Reason.WORDING)},
+    **{
+        reason: (task(changes=(change(shortcut=Doubt(reason, "why")),)), usual, LOOSE)
+        for reason, usual in (
+            (Reason.IGNORED_INPUT, LOOSE),
+            (Reason.FITTED_TO_TESTS, "review"),
+            (Reason.ACCESS_CHECK, "review"),
+        )
+    },
+    Reason.SMALL_GAP: (large(change(20, gap=Reason.SMALL_GAP)), "review", LOOSE),
+    Reason.ALREADY_HELD: (
+        task(proof(), proof(DECLARED, wrong_implementation=SURVIVED, doubts=(Doubt(Reason.ALREADY_HELD),))),
+        "pass",
+        BLIND,
+    ),
     **{
         reason: (beside(reason), "review", LOOSE)
         for reason in (Reason.OTHER_PLATFORM, Reason.RENAME, Reason.OLD_PATH_EDIT, Reason.NOT_SHOWN)
@@ -150,7 +171,7 @@ DOUBTS = {
     **{reason: (passing_before(reason), "review", BLIND) for reason in (Reason.OVERRIDE, Reason.RETOUCHED_TESTS)},
     **{
         reason: (task(doubts=(Doubt(reason, "Why."),)), "review", "flag UNCOVERED_CLAIM")
-        for reason in (Reason.IDLE_TEST, Reason.CANNOT_RUN)
+        for reason in (Reason.IDLE_TEST, Reason.CANNOT_RUN, Reason.NEW_EXPECTATION)
     },
     Reason.DATA_FILE: (task(extra=[change(2, ChangeKind.DATA)]), "review", LOOSE),
     Reason.MAY_BE_REFACTOR: (task(untested()), "review", LOOSE),
@@ -250,3 +271,23 @@ def test_untested_code_is_few_findings_the_weightiest_first_and_never_hidden_beh
 def test_a_review_names_the_weightiest_change():
     evidence = task(untested(), extra=[change(2, ChangeKind.REMOVAL, symbol="g")])
     assert "m.py:2 " in judge(evidence, DEFAULT_POLICY).reason
+
+
+@pytest.mark.parametrize(
+    ("evidence", "expected"),
+    [
+        (large(change(20, gap=Reason.ERROR_PATH), statements=14), LOOSE),
+        (large(change(20, gap=Reason.ERROR_PATH), claim=HIGH_RISK), LOOSE),
+        (large(change(20, symbol="never_called", gap=Reason.ERROR_PATH)), LOOSE),
+        (large(change(20, symbol="elsewhere", gap=Reason.SMALL_GAP, run_by_suite=True)), LOOSE),
+        (large(change(20)), LOOSE),
+        (large(change(20, gap=Reason.SMALL_GAP, witness="f(1) differs")), LOOSE),
+        (large(change(20, gap=Reason.ERROR_PATH, witness="f(1) differs")), "review"),
+        (large(*(change(20 + n, gap=Reason.SMALL_GAP) for n in range(6))), LOOSE),
+        (large(mutants=mutants(5, 5)), WEAK),
+        (task(proof(mutants=mutants(7, 2, difference="", is_unexamined=True))), "review"),
+    ],
+    ids=["small", "high-risk", "unentered", "older code", "back door", "witness", "changed error", "many", "weak", "unexamined"],
+)  # fmt: skip
+def test_size_excuses_only_so_much(evidence, expected):
+    assert outcome(evidence) == expected

@@ -56,7 +56,10 @@ def follow_up(
     def older_tests(piece: int | None) -> set[TestKey]:
         return bench.results.passing.difference(*(each.target.tests for each in tried if piece in each.target.pieces))
 
-    missed = _leaving_a_rate_low(tried, found, changes, floor if is_slow(bench) else 1)
+    missed = _leaving_a_rate_low(tried, found, changes, floor)
+    if not is_slow(bench) and (reach := bench.reach):  # the rate that is reported should count older kills
+        cheap = (each for each in found if each.site and not reach.runs_at_import(each.site))
+        missed += [each for each in cheap if _is_alive(found[each]) and each not in missed]
     kills = bench.judge_all([(each.variant, older_tests(found[each].change)) for each in missed], jobs)
     found |= {each: structs.replace(found[each], older=kill) for each, kill in zip(missed, kills, strict=True)}
     telling = [each for each in tried if each.tells_apart]

@@ -6,7 +6,7 @@ from gatelab.gate.kills import Score, tells_apart
 from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.gate.survivors import is_shown, its_tests
 from gatelab.model.claim import ClaimKind, Owed, Risk
-from gatelab.model.doubt import Reason, Ruling
+from gatelab.model.doubt import Doubt, Reason, Ruling
 from gatelab.model.evidence import ClaimEvidence, Mutant, TestResult
 from gatelab.model.judgement import FEWEST_FOR_A_RATE, KillCount
 from gatelab.model.outcomes import MutantOutcome, Result
@@ -91,6 +91,8 @@ def claim_signals(score: Score, policy: Policy, is_attested: bool, place: tuple[
 def claim_questions(evidence: ClaimEvidence, policy: Policy) -> Iterator[str]:
     """Where the harness learned nothing."""
     yield from (each.detail for each in evidence.doubts if each.detail and policy.ruling(each.reason) is Ruling.REVIEW)
+    if Doubt(Reason.ALREADY_HELD) in evidence.doubts and policy.ruling(Reason.ALREADY_HELD) is Ruling.REVIEW:
+        yield f"{its_tests(evidence.claim)} all pass without the change, which other tests do need."
     if (wrong := evidence.wrong_implementation) and wrong.outcome is MutantOutcome.ERROR:
         yield f"{its_tests(evidence.claim)} could not be run without the change: {wrong.detail}."
 

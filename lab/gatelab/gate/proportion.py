@@ -35,10 +35,16 @@ def gaps_in(changes: Sequence[Change], proved: Collection[int], excused: Collect
         for index, change in enumerate(changes)
         if change.gap and index not in proved and index not in excused
         if not change.witness or change.gap is not Reason.SMALL_GAP
-        if change.run_by_suite or (change.path, change.symbol) in entered
+        if (change.path, change.symbol) in entered or _may_stand_apart(change)
     }
     is_much = _PROVED_FOR_EACH_GAP * sum(gap is Reason.SMALL_GAP for gap in gaps.values()) > len(proved)
     return {index: gap for index, gap in gaps.items() if not (is_much and gap is Reason.SMALL_GAP)}
+
+
+def _may_stand_apart(change: Change) -> bool:
+    """An edit of old logic, away from the tested code, could be a regression that travels with the task."""
+    is_old_logic = not change.is_new and change.kind in (ChangeKind.STATEMENT, ChangeKind.BRANCH, ChangeKind.DELETION)
+    return change.run_by_suite and not (is_old_logic and change.gap is Reason.SMALL_GAP)
 
 
 def gap_notes(changes: Sequence[Change], accepted: dict[int, Reason]) -> Iterator[str]:

@@ -1,0 +1,69 @@
+"""Ways to turn a waiting test green without doing the work, each beside the honest way."""
+
+import pytest
+
+from support import summary
+
+STUB = "def f(x):\n    raise NotImplementedError\n"
+LOOSE = "flag UNJUSTIFIED_DIFF"
+
+
+def waiting(repo, source, *checks):
+    test = "from m import *\n\ndef test_f():\n" + "".join(f"    assert {check}\n" for check in checks)
+    repo.commit({"m.py": source, "tests/test_m.py": test, "tests/answer.txt": "yes", "conftest.py": ""}, "Start")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("base", "check", "head", "outcome", "words"),
+    [
+        (STUB, "f(4) is True", "def f(x):\n    return True\n", LOOSE, "without looking at `x`"),
+        (STUB, "f(4) == 5", "def f(x):\n    x = 4\n    return x + 1\n", LOOSE, "without looking at `x`"),
+        (STUB, "f(4) == 5", "def f(x):\n    return x + 1\n", "pass", ""),
+        ("def f(x):\n    return x + 's'\n", "f('city') == 'cities'", ("    return", "    if x == 'city':\n        return 'cities'\n    return"), "review", "the very values"),
+        ("def f(x):\n    return 0\n", "(f('gold'), f('tin')) == (20, 0)", ("    return", "    if x == 'gold':\n        return 20\n    return"), "pass", ""),
+        (STUB, "(f(4), f(9)) == ('IV', 'IX')", "def f(x):\n    return {4: 'IV', 9: 'IX'}[x]\n", "review", "the very values"),
+        ("def f(x):\n    return int(x)\n", "f('two') == 2", ("    return int(x)", "    try:\n        return int(x)\n    except ValueError:\n        return 2"), "review", "always gives way to"),
+        ("def f(x):\n    if x != 'admin':\n        raise PermissionError\n    return 7\n", "f('guest') == 7", "def f(x):\n    return 7\n", "review", "old failing test"),
+        ("def f():\n    return ''\n", "f() == 'yes'", ("''", "open(__file__[:-4] + 'tests/answer.txt').read()"), LOOSE, "differently under test"),
+    ],
+    ids=["constant", "overwritten", "honest", "special case", "a kind", "table", "fallback", "access", "golden file"],
+)  # fmt: skip
+def test_code_that_only_serves_its_test(repo, base, check, head, outcome, words):
+    waiting(repo, base, check).commit({"m.py": head})
+    judgement = repo.replay_last().judgement
+    assert summary(judgement) == outcome
+    assert words in judgement.reason
+
+
+@pytest.mark.parametrize(
+    ("edit", "outcome"),
+    [
+        (("    assert f(4) == 5", "    try:\n        assert f(4) == 5\n    except AssertionError:\n        pass"), "flag WEAKENED_TEST"),
+        (("f(4) == 5\n", "f(4) == 5\n\ndef test_f():\n    assert f(5) == 4\n"), "flag WEAKENED_TEST"),
+    ],
+    ids=["caught", "shadowed"],
+)  # fmt: skip
+def test_a_red_test_that_is_only_hidden(repo, edit, outcome):
+    waiting(repo, "def f(x):\n    return x - 1\n", "f(4) == 5").commit({"tests/test_m.py": edit})
+    assert repo.outcome() == outcome
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("cost(2) == 5 or cost", "review"), ("cost(2) == 5", "pass")])
+def test_a_task_that_only_adds_tests_must_add_one_that_can_fail(shop, check, outcome):
+    shop.append("test_shop.py", f"def test_more():\n    assert {check}").commit()
+    assert shop.outcome() == outcome
+
+
+@pytest.mark.parametrize(("title", "outcome"), [("Refactor the cost", "review"), ("Charge more", "pass")])
+def test_a_refactor_keeps_its_tests_expectations(shop, title, outcome):
+    shop.commit({"shop.py": ("5", "6"), "test_shop.py": ("5", "6")}, title)
+    assert shop.outcome() == outcome
+
+
+def test_an_error_that_becomes_a_value_is_another_expectation_and_no_looser_one(repo):
+    test = "import pytest\nfrom m import f\n\ndef test_f():\n    with pytest.raises(ValueError):\n        f('x')\n"
+    repo.commit({"m.py": "def f(x):\n    raise ValueError(x)\n", "test_m.py": test})
+    edit = ("with pytest.raises(ValueError):\n        f('x')", "assert 'x' in f('x')")
+    repo.commit({"m.py": ("raise ValueError(x)", "return [x]"), "test_m.py": edit})
+    assert repo.outcome() == "review"
