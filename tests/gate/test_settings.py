@@ -276,18 +276,18 @@ def test_a_review_names_the_weightiest_change():
 @pytest.mark.parametrize(
     ("evidence", "expected"),
     [
-        (large(change(20, gap=Reason.ERROR_PATH), statements=14), LOOSE),
+        (large(change(20, gap=Reason.ERROR_PATH), statements=6), LOOSE),
+        (large(change(20, gap=Reason.ERROR_PATH), statements=7), "review"),
         (large(change(20, gap=Reason.ERROR_PATH), claim=HIGH_RISK), LOOSE),
-        (large(change(20, symbol="never_called", gap=Reason.ERROR_PATH)), LOOSE),
-        (large(change(20, symbol="elsewhere", gap=Reason.SMALL_GAP, run_by_suite=True)), LOOSE),
+        (large(change(19, ChangeKind.DEFINITION, "g"), change(20, symbol="g", gap=Reason.ERROR_PATH)), LOOSE),
         (large(change(20)), LOOSE),
         (large(change(20, gap=Reason.SMALL_GAP, witness="f(1) differs")), LOOSE),
         (large(change(20, gap=Reason.ERROR_PATH, witness="f(1) differs")), "review"),
-        (large(*(change(20 + n, gap=Reason.SMALL_GAP) for n in range(6))), LOOSE),
+        (large(*(change(20 + n, gap=Reason.SMALL_GAP) for n in range(8))), LOOSE),
         (large(mutants=mutants(5, 5)), WEAK),
         (task(proof(mutants=mutants(7, 2, difference="", is_unexamined=True))), "review"),
     ],
-    ids=["small", "high-risk", "unentered", "older code", "back door", "witness", "changed error", "many", "weak", "unexamined"],
+    ids=["small", "middling", "high-risk", "unentered", "back door", "witness", "changed error", "many", "weak", "unexamined"],
 )  # fmt: skip
 def test_size_excuses_only_so_much(evidence, expected):
     assert outcome(evidence) == expected

@@ -19,6 +19,7 @@ from gatelab.runners.interface import Bench, Case
 
 _RERUNS, _WHOLE_RERUNS, _MOST_SUSPECTS = 6, 2, 5
 _IDLE = {Result.SKIPPED: "skipped", Result.XFAILED: "expected to fail", Result.DEPENDENCY_UNAVAILABLE: "skipped"}
+_SWITCH = re.compile(r"\b([A-Z][A-Z0-9_]+)=(?:1|true|yes)\b")
 _NEEDS_SOMETHING = re.compile(r"(?i:not (set|installed|available|found)|unset|missing|unavailable|\benv)|[A-Z]+_[A-Z]+")
 
 
@@ -56,7 +57,7 @@ class _Finder:
             elif is_new and case.result in _IDLE:
                 idle.append(f"{case.id} is {_IDLE[case.result]}" + (f" ({case.detail})" if case.detail else ""))
             elif is_lacking or case.result is Result.DEPENDENCY_UNAVAILABLE or _NEEDS_SOMETHING.search(case.detail):
-                stuck += [] if case.needs_runner and not is_new else [case]
+                stuck += [] if (case.needs_runner and not is_new) or self._is_opt_in(case) else [case]
         reaching = [
             f"{c.id} may reach the change, and can't pass here: {c.detail.rstrip('.')}"
             for c in stuck
@@ -74,6 +75,14 @@ class _Finder:
         runs, diff = self._runs, self._reading.diff
         is_in_a_new_file = bool(case.path) and runs.old_path(case.path) not in diff.git.files(diff.base)
         return case.symbol in self._analysis.tests.added or is_in_a_new_file or runs.base is not None
+
+    def _is_opt_in(self, case: Case) -> bool:
+        """It is skipped unless a switch is set, and the project's CI does not set that switch either."""
+        switch, diff = _SWITCH.search(case.detail), self._reading.diff
+        if case.result is not Result.SKIPPED or not switch:
+            return False
+        automation = diff.git.read_files(diff.head, diff.layout.automation).values()
+        return not any(switch[1].encode() in text for text in automation)
 
     def _cannot_fail(self, case: Case) -> bool:
         code = case.symbol in self._analysis.tests.added and self._analysis.test_at(

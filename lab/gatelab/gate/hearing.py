@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 
-from gatelab.gate import backward, forward, proportion, records, survivors, weakening
+from gatelab.gate import backward, forward, records, survivors, weakening
 from gatelab.gate.enforcement import rule_change_questions
 from gatelab.gate.kills import Score
+from gatelab.gate.proportion import Proportion
 from gatelab.gate.signals import Rank, Signal
 from gatelab.gate.tracing import tracing_notes, tracing_questions, tracing_signals
 from gatelab.model.change import Change, ChangeKind, with_supporters
@@ -31,11 +32,9 @@ class Hearing:
         claimed = self.excused.union(*self.attributed.values())
         proving = (self.attributed[c.claim.identity] for c in evidence.claims if c not in self._preserving)
         proved = set[int]().union(*proving)
-        is_large = proportion.is_large(evidence, proved, policy)
-        self.scores = [Score(c, self.attributed[c.claim.identity], policy) for c in evidence.claims]
-        if is_large:
-            proportion.allow_for_size(self.scores, policy)
-        self._gaps = proportion.gaps_in(changes, proved, self.excused) if is_large else {}
+        self.scores = [Score(claim, self.attributed[claim.claim.identity], policy) for claim in evidence.claims]
+        self._proportion = Proportion(evidence, proved, self.excused, policy)
+        self._proportion.allow_for_size(self.scores)
         proved |= self.excused
         self._rulings = {i: self._ruling(i, i in claimed) for i in range(len(changes)) if i not in proved}
         accepted = {index for index, ruling in self._rulings.items() if ruling is Ruling.ACCEPT}
@@ -90,8 +89,7 @@ class Hearing:
 
     def notes(self) -> Iterator[str]:
         yield from weakening.weakening_notes(self.evidence, self.policy)
-        accepted = {index: gap for index, gap in self._gaps.items() if self.policy.ruling(gap) is Ruling.ACCEPT}
-        yield from proportion.gap_notes(self.evidence.changes, accepted)
+        yield from self._proportion.notes()
         yield from tracing_notes(self.evidence, self.policy)
 
     def is_attested(self, evidence: ClaimEvidence) -> bool:
@@ -134,7 +132,7 @@ class Hearing:
     def _ruling(self, index: int, is_run_by_a_claim: bool) -> Ruling:
         """On a change that no claim's tests tell apart. Of several doubts, the most lenient ruling holds."""
         policy, change = self.policy, self.evidence.changes[index]
-        reasons = [*(doubt.reason for doubt in change.doubts), *filter(None, [self._gaps.get(index)])]
+        reasons = [*(doubt.reason for doubt in change.doubts), *filter(None, [self._proportion.gaps.get(index)])]
         if any(map(self.is_attested, self._preserving)):
             return Ruling.ACCEPT
         if change.kind is ChangeKind.TEST_SWITCH:

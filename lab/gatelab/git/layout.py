@@ -35,6 +35,9 @@ _CODE_SUFFIXES = {
     *(".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"),
 }
 _DATA_FOLDERS = {"src", "data", "config", "conf", "templates", "static", "resources", "migrations", "prompts"}
+_AUTOMATION = re.compile(
+    r"\.(github|circleci)/.*\.ya?ml|(.*/)?(\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|justfile|tox\.ini|noxfile\.py)"
+)
 _TOOL_JSON = re.compile(r"(package|renovate|tsconfig|jsconfig|pyrightconfig|codemeta|asv\.conf|.*-lock).*\.json")
 
 
@@ -96,6 +99,11 @@ class Layout:
     def evidence_kind(self, path: str) -> str:
         rules = self.settings.evidence_kinds.items()
         return next((kind for pattern, kind in rules if self._matches(path, pattern)), "")
+
+    @cached_property
+    def automation(self) -> list[str]:
+        """The files that say what CI and the build run."""
+        return sorted(filter(_AUTOMATION.fullmatch, self.paths))
 
     @cached_property
     def import_roots(self) -> list[str]:

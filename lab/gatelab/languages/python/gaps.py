@@ -1,18 +1,24 @@
 """How much it matters that no test needs a piece, in a large task that is otherwise well tested."""
 
 import ast
+import copy
 import re
 from collections.abc import Iterable, Iterator
 
 from gatelab.languages.python.effects import call_in, is_log_line, only_reads
 from gatelab.languages.python.file_diff import FileDiff
-from gatelab.languages.python.source import Function, SourceFile, dotted, last_name
+from gatelab.languages.python.shape import shape
+from gatelab.languages.python.source import PROSE_KEYWORDS, Function, SourceFile, dotted, header_nodes, last_name
 from gatelab.model.change import ChangeKind
 from gatelab.model.doubt import Reason
 
 _SAYS = re.compile(r"(.*\.)?(print|echo|secho|print_\w+|std(out|err)\.write)")
 _ERROR_WORD = re.compile(r"(?i)err(or)?(?![a-z])|fail|invalid")
 _CHORES = ("sleep", "makedirs", "mkdir", "close", "flush", "basicConfig", "load_dotenv")
+_IS_MISSING = re.compile(
+    r"not [\w.]+|[\w.]+ is None|not isinstance\([^()]*\)|not [\w.]+\.(exists|is_dir|is_file|strip)\(\)"
+)
+_NOTHING = re.compile(r"continue|return( (None|False|0|0\.0|''|\[\]|\{\}|\(\)))?")
 _CATCH_ALL = ("Exception", "BaseException")
 
 
@@ -29,19 +35,39 @@ def gap_of(file: FileDiff, kind: ChangeKind, node: ast.AST, project: Iterable[st
     if kind is ChangeKind.ENTRY:
         return None
     is_branch = kind is ChangeKind.BRANCH
+    if _is_a_stub(statement):
+        return None
     if _gives_up(statement.body if is_branch and isinstance(statement, ast.If) else _block_of(source, statement)):
         return Reason.ERROR_PATH
     if _is_recovery(statement if isinstance(statement, ast.ExceptHandler) else source.parents[statement]):
         return Reason.ERROR_PATH
-    if _only_says(statement):
+    if only_says(statement):
         return Reason.WORDING
     if kind is ChangeKind.CALL and _reaches_out(file, statement, project):
         return None
-    conditions = [*_conditions_around(source, statement)]
+    known = {shape(part) for old in file.before.parents if isinstance(old, ast.If) for part in ast.walk(old.test)}
+    conditions = [each for each in _conditions_around(source, statement) if shape(each) not in known][:1]
     if is_branch:
         arms = (part for part in ast.walk(statement) if isinstance(part, ast.IfExp))
         conditions = [next((part.test for part in arms if node is part.body), node)]
-    return None if any(map(_picks_out_a_value, conditions)) else Reason.SMALL_GAP
+    if any(map(_picks_out_a_value, conditions)):
+        return None
+    return Reason.ERROR_PATH if _is_an_empty_case(source, statement) and not is_branch else Reason.SMALL_GAP
+
+
+def is_reworded(old: ast.AST, new: ast.AST) -> bool:
+    """Whether the two statements differ only in help texts."""
+
+    def without_help(statement: ast.AST) -> object:
+        bare = copy.deepcopy(statement)
+        for call in (part for part in header_nodes(bare) if isinstance(part, ast.Call)):
+            call.keywords = [each for each in call.keywords if each.arg not in PROSE_KEYWORDS]
+        if isinstance(bare, Function):
+            bare.body = []
+        return ast.dump(bare)
+
+    has_help = any(isinstance(part, ast.keyword) and part.arg in PROSE_KEYWORDS for part in header_nodes(new))
+    return has_help and without_help(old) == without_help(new)
 
 
 def _block_of(source: SourceFile, statement: ast.AST) -> list[ast.stmt]:
@@ -57,14 +83,26 @@ def _block_of(source: SourceFile, statement: ast.AST) -> list[ast.stmt]:
 def _gives_up(block: list[ast.stmt]) -> bool:
     """It reports an error, and does nothing else."""
     match block[-1] if block and all(map(_is_incidental, block[:-1])) else None:
-        case ast.Raise(error):
-            return error is None or last_name(error) != "NotImplementedError"
+        case ast.Raise() as last:
+            return not _is_a_stub(last)
         case ast.Expr(ast.Call(_, [status]) as call) if last_name(call) == "exit":
             return ast.unparse(status) != "0"
         case ast.Return(ast.expr() as value):
             names = (part for part in ast.walk(value) if isinstance(part, ast.Name | ast.Attribute))
             return any(_ERROR_WORD.search(last_name(name)) for name in names)
     return False
+
+
+def _is_an_empty_case(source: SourceFile, statement: ast.AST) -> bool:
+    """As in `if not rows: return []`."""
+    guard = source.parents[statement]
+    if not isinstance(guard, ast.If) or guard.body != [statement] or not _IS_MISSING.fullmatch(ast.unparse(guard.test)):
+        return False
+    return bool(_NOTHING.fullmatch(ast.unparse(statement)))
+
+
+def _is_a_stub(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Raise) and last_name(statement.exc or statement) == "NotImplementedError"
 
 
 def _is_recovery(handler: ast.AST) -> bool:
@@ -80,15 +118,17 @@ def _is_recovery(handler: ast.AST) -> bool:
 
 def _is_incidental(statement: ast.stmt) -> bool:
     is_local = isinstance(statement, ast.Assign) and all(isinstance(each, ast.Name) for each in statement.targets)
-    return is_log_line(statement) or _only_says(statement) or (is_local and only_reads(statement))
+    return is_log_line(statement) or only_says(statement) or (is_local and only_reads(statement))
 
 
-def _only_says(statement: ast.AST) -> bool:
+def only_says(statement: ast.AST) -> bool:
     call = call_in(statement) if isinstance(statement, ast.Expr) else None
     if call is None or not _SAYS.fullmatch(dotted(call)):
         return False
     texts = (part.value for part in ast.walk(call) if isinstance(part, ast.Constant))
-    return all(map(only_reads, call.args)) and (not call.args or any(isinstance(text, str) for text in texts))
+    return all(isinstance(each, ast.JoinedStr) or only_reads(each) for each in call.args) and (
+        not call.args or any(isinstance(text, str) for text in texts)
+    )
 
 
 def _is_a_table_of_messages(table: ast.AST | None) -> bool:

@@ -19,9 +19,6 @@ from gatelab.languages.python.source import (
 from gatelab.languages.task_diff import TaskDiff
 
 _SCRIPT = re.compile(r"(scripts?|tools?|ci|hack)/(.*/)?[^/]+\.py")
-_AUTOMATION = re.compile(
-    r"\.github/.*\.ya?ml|(.*/)?(\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|justfile|tox\.ini|noxfile\.py)"
-)
 _RELAYS = {
     "sys.exit",
     "exit",
@@ -63,7 +60,7 @@ def tooling_scripts(diff: TaskDiff) -> set[str]:
     scripts = {path for path in scripts if f"{path.rpartition('/')[0]}/__init__.py" not in layout.paths}
     if not scripts or not any(path.endswith("/__init__.py") and layout.is_product(path) for path in layout.paths):
         return set()
-    callers = diff.git.read_files(diff.head, sorted(filter(_AUTOMATION.fullmatch, layout.paths))).values()
+    callers = diff.git.read_files(diff.head, layout.automation).values()
     return {path for path in scripts if any(path.removeprefix(layout.prefix).encode() in text for text in callers)}
 
 

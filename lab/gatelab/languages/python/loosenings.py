@@ -155,6 +155,8 @@ def _is_dropped(pair: Pair, successors: Successors) -> bool:
     if field == "bases":
         return last_name(old) not in INERT_BASES
     if isinstance(holder, ast.Call):
+        if dotted(old) in successors.retired_parameters:
+            return False
         return not last_name(holder).endswith(("Error", "Exception", "format")) and not holder.keywords
     return isinstance(holder, ast.List | ast.Set | ast.Tuple | ast.With) and not isinstance(
         getattr(holder, "ctx", None), ast.Store

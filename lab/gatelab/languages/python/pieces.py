@@ -12,7 +12,7 @@ from gatelab.languages.python.counterparts import counterpart_among
 from gatelab.languages.python.effects import is_log_line, side_effect_call, sole_callee
 from gatelab.languages.python.expressions import added_entries, new_branches
 from gatelab.languages.python.file_diff import FileDiff
-from gatelab.languages.python.gaps import gap_of
+from gatelab.languages.python.gaps import gap_of, is_reworded, only_says
 from gatelab.languages.python.glue import is_entry_point, is_placeholder, tooling_scripts
 from gatelab.languages.python.public_renames import PublicRenames
 from gatelab.languages.python.removals import Removals
@@ -60,6 +60,7 @@ class Piece:
     counterpart: ast.AST | None = None  # the statement of base that it is an edit of
     serves: list["Piece"] = field(default_factory=list)
     is_carried: bool = False  # old code in a new place
+    is_wording: bool = False  # a removal of something that was only printed
     may_be_rewritten: bool = False  # a removal whose work the new code may do in another way
 
     @property
@@ -104,12 +105,12 @@ class Pieces:
 
     def _gap(self, piece: Piece) -> Reason | None:
         if piece.kind in (*_APART, ChangeKind.DEFAULT) or piece.part in self._standing or not piece.file:
+            return Reason.WORDING if piece.is_wording else None
+        if not piece.node:
+            return Reason.SMALL_GAP
+        if isinstance(piece.node, Definition) and isinstance(piece.part, Splice) and not piece.part.header_only:
             return None
-        return (
-            gap_of(piece.file, piece.kind, piece.node, self._diff.code_at_head.paths)
-            if piece.node
-            else Reason.SMALL_GAP
-        )
+        return gap_of(piece.file, piece.kind, piece.node, self._diff.code_at_head.paths)
 
     def _reasons_for_doubt(self, piece: Piece) -> Iterator[Reason]:
         if piece.file and piece.node and _depends_on_platform(piece.file.after, piece.node):
@@ -118,6 +119,9 @@ class Pieces:
             yield Reason.RENAME
         if piece.file and piece.file.path in self._tooling and piece.kind is not ChangeKind.TEST_SWITCH:
             yield Reason.TOOLING
+        old = piece.part.before[0] if isinstance(piece.part, Splice) and piece.part.header_only else piece.counterpart
+        if old and piece.node and piece.kind not in _APART and is_reworded(old, piece.node):
+            yield Reason.WORDING
         if piece.may_be_rewritten:
             yield Reason.MAY_BE_REFACTOR
         is_statement = piece.file and piece.node in piece.file.after.parents and piece.kind not in _APART
@@ -157,7 +161,7 @@ class Pieces:
         for each in removals:
             undo = partial(self.reverter.put_back, splice, each.restored, each.assignments)
             piece = Piece(splice, ChangeKind.REMOVAL, each.text, file, each.statement, undo=undo)
-            piece.may_be_rewritten = each.may_be_rewritten
+            piece.may_be_rewritten, piece.is_wording = each.may_be_rewritten, all(map(only_says, each.restored))
             yield piece
         lost = [node for node in splice.before if not is_log_line(node) and not is_filler(node)]
         if splice.after and lost and not removals and all(map(is_log_line, splice.after)):

@@ -168,7 +168,8 @@ def split_lines(text: str) -> list[str]:
 
 
 def block_children(node: ast.AST) -> list[ast.AST]:
-    return [child for field in BLOCK_FIELDS for child in getattr(node, field, ())]
+    fields = () if isinstance(node, ast.expr) else BLOCK_FIELDS  # a lambda has a `body` too
+    return [child for field in fields for child in getattr(node, field, ())]
 
 
 def statements(node: ast.AST) -> Iterator[ast.AST]:

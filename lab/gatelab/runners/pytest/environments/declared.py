@@ -95,6 +95,8 @@ class _Reader:
         declared.sources = [name for name in dict.fromkeys((*BUILD_FILES, *readers)) if name in self._texts]
         self._requirements_files()
         self._find_members()
+        optional = " ".join(line for path, line in git.grep(commit, "importorskip") if path.startswith(prefix))
+        self._want_extras_with(re.findall(r"importorskip\(['\"](\w+)", optional))
         above = [prefix[: found.end()] for found in re.finditer(r"^|/", prefix)]
         versions = self._members.read(f"{folder}.python-version" for folder in reversed(above))
         declared.python_version = next(iter(re.findall(r"^[^#\s]\S*", "\n".join(versions.values()), re.M)), "")
@@ -108,6 +110,13 @@ class _Reader:
                 declared.add(MAIN, ["pytest-django"])
         if len(declared.tested) > 1 and "import-mode" not in configuration and self._have_tests_of_one_name():
             declared.pytest_args.append("--import-mode=importlib")
+
+    def _want_extras_with(self, modules: list[str]) -> None:
+        """Tests that skip without a module would leave every change that they reach in doubt."""
+        extras = self._project.manifest["project"].get("optional-dependencies", {})
+        for module in map(name_in, modules):
+            having = [name for name, lines in extras.items() if module in map(name_in, lines)]
+            self.declared.wanted_groups.update(sorted(having, key=lambda name: len(extras[name]))[:1])
 
     def _find_members(self) -> None:
         declared, members, prefix = self.declared, self._members, self._prefix
