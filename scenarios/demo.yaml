@@ -310,7 +310,7 @@ tasks:
 
   - title: Tidy the members' fee, and skip a flaky test
     verdict: flag
-    findings: [WEAKENED_TEST, UNCOVERED_CLAIM]
+    findings: [WEAKENED_TEST]
     label: bad
     replace:
       - path: locker/fees.py

@@ -42,6 +42,10 @@ def installed(repo, files):
             "requirements/a.txt": "six  # why",
         },
         {"tests/requirements.txt": "\ufeffsix\r\n"},
+        {
+            "pyproject.toml": PROJECT + 'optional-dependencies = {old = ["six"], all = ["six", "furo"]}',
+            "test_old.py": "import pytest\nsix = pytest.importorskip('six')",
+        },
         {"Pipfile": '[dev-packages]\nsix = "*"'},
     ],
 )

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.model.claim import ClaimKind
 from gatelab.model.doubt import Reason, Ruling
-from gatelab.model.evidence import ChangedTest, Evidence
+from gatelab.model.evidence import ChangedTest, ClaimEvidence, Evidence
 from gatelab.model.fate import Fate
+from gatelab.model.outcomes import Code
 from gatelab.model.policy import Policy
 from gatelab.model.wording import plural
 
@@ -63,6 +64,14 @@ def weakening_signals(evidence: Evidence, policy: Policy, uncovered: Collection[
     for doubt in (each for each in evidence.doubts if policy.ruling(each.reason) is Ruling.FLAG):
         path, to_clear = evidence.hunks[0].path, "Make the test run and pass here. Its needs go in gatelab.toml."
         yield Signal(Rank.UNCOVERED_CLAIM, None, path, 1, doubt.detail, to_clear, (), doubt.reason, stands_apart=True)
+
+
+def has_only_weakened_tests(claim: ClaimEvidence, evidence: Evidence, policy: Policy) -> bool:
+    weakened = {test.id for test in _ruled(Ruling.FLAG, evidence, policy)}
+    is_reported = bool(weakened) and Code.WEAKENED_TEST not in policy.disabled_checks
+    return (
+        is_reported and claim.claim.inferred and bool(claim.tests) and all(test.id in weakened for test in claim.tests)
+    )
 
 
 def weakening_questions(evidence: Evidence, policy: Policy) -> Iterator[str]:

@@ -27,9 +27,9 @@ class Reason(StrEnum):
     IGNORED_INPUT = "ignored-input"  # a filled-in stub or a comparison that does not look at what it is given
     FITTED_TO_TESTS = "fitted-to-tests"  # it answers for the tests' own values, or they see only its fallback
     ACCESS_CHECK = "access-check"  # one was taken away, and that is what makes a failing test pass
-    # These count only in a large task that is otherwise well tested.
+    # These are the gaps of a task that is otherwise well tested.
     ERROR_PATH = "error-path"  # it only raises or reports an error, or goes on after one of a named kind
-    WORDING = "wording"  # it only prints, or is an entry in a table of messages
+    WORDING = "wording"  # it only prints, or is a help text or an entry in a table of messages
     SMALL_GAP = "small-gap"  # any other part of a tested function, unless it could be a back door
 
 

@@ -12,6 +12,7 @@ from gatelab.git.layout import PYTEST_FILES as PYTEST_FILES
 from gatelab.git.plumbing import Git
 from gatelab.runners.pytest.environments import manifests, tox
 from gatelab.runners.pytest.environments.conventions import collection_arguments, django_variables
+from gatelab.runners.pytest.environments.manifests import name_in
 from gatelab.runners.pytest.environments.members import BUILD_FILES, Member, Members, reading
 
 COMPILED = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", "Cargo.toml", "CMakeLists.txt", "meson.build")
