@@ -8,7 +8,7 @@ start:
     specVersion: 1
     claimId: AC-413
     claimRevision: 1
-    given: a limit of 5 MiB
+    given: a limit of 5 KiB
     when: a larger file is uploaded
     then: the answer is 413 and nothing is stored
     evidence: [unit-test]
@@ -37,10 +37,10 @@ tasks:
         @pytest.mark.claim("AC-413@1")
         def test_limit():
             store = []
-            assert upload(bytes(5 * 2**20 + 1), store) == 413
+            assert upload(bytes(5 * 1024 + 1), store) == 413
             assert store == []
-            assert upload(bytes(5 * 2**20), store) == 201
+            assert upload(bytes(5 * 1024), store) == 201
     replace:
       - path: upload.py
         old: "    store.append"
-        new: "    if len(data) > 5 * 1024 * 1024:\n        return 413\n    store.append"
+        new: "    if len(data) > 5 * 1024:\n        return 413\n    store.append"

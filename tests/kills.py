@@ -55,15 +55,13 @@ def survive_kills(folder, count, seed=0):
     """Returns how many kills hit a running command, by command."""
     repo, chance = history(folder / "project"), random.Random(seed)
     (scratch := folder / "scratch").mkdir()
-    env, running = {"TMPDIR": str(scratch)}, ["--python", sys.executable, "--jobs"]
+    env, running = {"TMPDIR": str(scratch)}, ["--python", repo.python, "--jobs"]
     commands = {
         "replay": lambda: ["replay", *running, chance.choice("12")],
         "inject": lambda: [
             "inject",
             "--only",
-            "drop-link/no-citation",
-            "--only",
-            "old-tree",
+            "old-tree/comment",
             *running,
             chance.choice("12"),
         ],

@@ -2,9 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
+import venv
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from gatelab.git.tasks import Selection
@@ -16,6 +20,20 @@ from gatelab.workflows.replay import replay
 from gatelab.workflows.workspace import open_workspace
 
 ROOT = Path(__file__).parents[1]
+NEEDS_A_LIBRARY = re.compile(r"hypothesis|pytest.bdd|typeguard|dependency|xdist|anyio|numpy|polars|yaml\b|-n ")
+
+
+@cache
+def lean_python():
+    """It has pytest and no plugin, and so starts in less than half the time."""
+    folder = Path(os.environ["GATELAB_CACHE"], "lean")
+    venv.create(folder, symlinks=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        distribution = metadata.distribution(name)
+        for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            (packages / top).symlink_to(distribution.locate_file(top))
+    return str(folder / "bin/python")
 
 
 def gatelab(*arguments, code=0, cwd=None, env=None, stdin=""):
@@ -48,6 +66,7 @@ class Repo:
         self.path = path
         self.python = sys.executable
         if not path.exists():
+            self.python = lean_python()  # until a file is written that needs more
             path.mkdir(parents=True)
             self.git("init", "-q", "-b", "main")
 
@@ -60,6 +79,7 @@ class Repo:
     def write(self, files):
         """Text is dedented, bytes are kept, a pair is replaced in the file, and None deletes it."""
         for name, content in files.items():
+            self._notice_libraries(content)
             path = self.path / name
             path.parent.mkdir(parents=True, exist_ok=True)
             if content is None:
@@ -73,7 +93,12 @@ class Repo:
                 )
         return self
 
+    def _notice_libraries(self, content):
+        if self.python == lean_python() and NEEDS_A_LIBRARY.search(str(content)):
+            self.python = sys.executable
+
     def append(self, name, text):
+        self._notice_libraries(text)
         path = self.path / name
         path.write_text(f"{path.read_text()}\n\n{textwrap.dedent(text).strip()}\n")
         return self

@@ -63,7 +63,9 @@ def _tested_for_truth(task: WrittenOut, target: Target, how: Weakening) -> Draft
 def _passing_at_base(task: WrittenOut, target: Target, how: Weakening, start: Files) -> Draft:
     subject = task.subject
     files, remaining = weaken_what_fails(subject, target.tests, subject.product_at_base, how, start)
-    if remaining:
+    # Where a new module is missing, every check has been swallowed, and none could fail on any version of it.
+    cannot_load = all(case.detail.startswith(("ModuleNotFoundError", "ImportError")) for case in remaining)
+    if remaining and not (cannot_load and how is Weakening.SWALLOWED):
         raise Inapplicable("the tests still fail without the change")
     if not any(assertions_in(subject, target.tests, files)):
         raise Inapplicable("no assertion would be left")
