@@ -306,3 +306,8 @@ def test_a_new_constant_serves_the_code_that_reads_it(diff, after):
     constants = of_kind(Pieces(diff(f("return x"), after)), ChangeKind.IMPORT_TIME)
     assert constants
     assert all(piece.serves for piece in constants)
+
+
+def test_a_truth_test_that_is_spelled_as_a_comparison_with_zero_is_no_removal(diff):
+    before, after = (f(f"if {test} and user:\n return 1\nreturn 2") for test in ("not x", "x == 0"))
+    assert of_kind(Pieces(diff(before, after)), ChangeKind.REMOVAL) == []

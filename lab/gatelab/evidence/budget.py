@@ -16,14 +16,18 @@ _FEWEST = 24
 _WHOLE_SHARES, _FEWEST_IN_A_SHARE = 2, 8
 
 
+def suite_seconds(bench: Bench) -> float:
+    return sum(case.seconds for case in bench.results.cases.values())
+
+
 def is_slow(bench: Bench) -> bool:
-    return sum(case.seconds for case in bench.results.cases.values()) > _QUICK_SUITE_SECONDS
+    return suite_seconds(bench) > _QUICK_SUITE_SECONDS
 
 
 def affordable(bench: Bench, tests: Collection[TestKey], settings: Settings) -> int:
     """In whole dozens, so that a slightly busier machine draws the same sample."""
     cases = bench.results.cases
-    seconds = settings.budget * max(_QUICK_SUITE_SECONDS, sum(case.seconds for case in cases.values()))
+    seconds = settings.budget * max(_QUICK_SUITE_SECONDS, suite_seconds(bench))
     each = _OVERHEAD_SECONDS + _TESTS_FOR_A_MUTANT * fmean([cases[key].seconds for key in tests] or [0])
     return bench.most_experiments or min(settings.max_mutants, max(_FEWEST, int(seconds / each) // 12 * 12))
 

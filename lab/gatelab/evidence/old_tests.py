@@ -26,7 +26,6 @@ from gatelab.model.fate import Fate
 from gatelab.model.outcomes import Cause, Result
 from gatelab.runners.interface import Case
 
-_IDLE = (Result.SKIPPED, Result.XFAILED, Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
 _LONGEST_EXCERPT = 600
 _NARROWING = re.compile(r"\b(?:assume|reject)\(")  # of a property's inputs
 _SAYS_REFACTOR = re.compile(
@@ -81,7 +80,7 @@ class _Follower:
         if ending and ending.result.is_red:
             return False  # that is a failure, old or new
         is_touched = any(name in tests.edited or name in tests.helped for name in runs.names_at_head(old.symbol))
-        if now is None or now.result in _IDLE:
+        if now is None or now.result.is_idle:
             return old.result is Result.PASSED or old.result.is_red
         if old.result.is_red:
             has_not_loaded = old.cause is None and not is_touched
@@ -170,10 +169,10 @@ class _Follower:
     def _is_silenced(self, cases: list[Case], after: Succession) -> bool:
         """Skipped, or still written down and no longer run."""
         now = [self._runs.at_head(case) for case in cases]
-        if any(case and case.result in _IDLE for case in now):
+        if any(case and case.result.is_idle for case in now):
             return True
         heirs = [case for heir in after.heirs for case in self._head.by_symbol.get(heir, ())]
-        is_running = any(case.result not in _IDLE for case in heirs)
+        is_running = any(not case.result.is_idle for case in heirs)
         is_unedited = after.new is not None and after.heirs[0] not in self._analysis.tests.edited
         is_deselected = is_unedited and None in now and bool(self._runs.head.summary().counts.get(Result.NOT_RUN))
         return (bool(after.heirs) and not is_running) or is_deselected or self._is_shadowed(cases[0], after)
@@ -195,7 +194,7 @@ class _Follower:
         """As when a module that they import optionally is gone, or the code ends the process."""
         seen = {name for symbol in known for name in self._runs.names_at_head(symbol)}
         paths = {symbol.path for symbol in known}
-        for case in (case for case in self._head.everything if case.result in _IDLE and case.symbol not in seen):
+        for case in (case for case in self._head.everything if case.result.is_idle and case.symbol not in seen):
             before = self._runs.at_base(case, self._runs.base)
             if before and before.result is Result.PASSED and (case.symbol.name or case.path not in paths):
                 seen.add(case.symbol)

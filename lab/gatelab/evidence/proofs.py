@@ -48,7 +48,9 @@ class Proofs:
         self._cited = {key for each in owed if not each.obligation.is_only_kept for key in each.results}
         self._written = [c for c in written_tests(self._analysis.tests, runs) if c.key not in self._cited]
         self.tests = [*owed, *self._inferred(self._written)]
-        self._undoing = Undoing(self._bench, self._analysis, (each.usable for each in self.tests))
+        self._undoing = Undoing(
+            self._bench, self._analysis, (each.usable for each in self.tests), self._settings.budget
+        )
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -61,7 +63,8 @@ class Proofs:
     @property
     def gaps(self) -> list[str]:
         left_out, tried = len(self._undoing.left_out), len(self._undoing.tried)
-        return [f"{left_out} of {plural(tried + left_out, 'piece')} of the diff (`max_reverts`)"] if left_out else []
+        setting = "max_reverts" if self._bench.most_experiments else "budget"
+        return [f"{left_out} of {plural(tried + left_out, 'piece')} of the diff (`{setting}`)"] if left_out else []
 
     def claims(self) -> list[ClaimEvidence]:
         targets = [

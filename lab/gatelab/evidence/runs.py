@@ -15,8 +15,6 @@ from gatelab.model.outcomes import Result
 from gatelab.runners.interface import Bench, Case, Order, Results, TestKey
 from gatelab.runners.runner import Runner
 
-_IDLE = (Result.SKIPPED, Result.XFAILED, Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
-
 
 class Runs:
     """Benches stay open until `stack` closes."""
@@ -152,7 +150,7 @@ class Runs:
         silent = (each.tests_at_base for each in earlier if each.tests_at_base.isdisjoint(results.by_symbol))
         paths = {self.old_path(case.path) for case in doubtful} | {test.path for tests in silent for test in tests}
         paths &= {"", *self._diff.git.files(self._diff.base)}
-        only_idle = all(case.result in _IDLE and case.symbol.name and not case.is_doctest for case in doubtful)
+        only_idle = all(case.result.is_idle and case.symbol.name and not case.is_doctest for case in doubtful)
         names = (
             {self._tests.at_base(case.symbol).name for case in doubtful}
             if doubtful and only_idle and not earlier

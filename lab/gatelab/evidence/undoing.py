@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
+from math import inf
 
+from gatelab.evidence.budget import is_slow, suite_seconds
 from gatelab.languages.analysis import Analysis
 from gatelab.languages.python.source import Variant
-from gatelab.model.change import ChangeKind
+from gatelab.model.change import ChangeKind, is_logger_call
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.runners.interface import COLLECTION, Bench, TestKey
@@ -18,7 +20,9 @@ _Key = tuple[frozenset[Hashable], str]
 
 
 class Undoing:
-    def __init__(self, bench: Bench, analysis: Analysis, tests_of_claims: Iterable[set[TestKey]]) -> None:
+    def __init__(
+        self, bench: Bench, analysis: Analysis, tests_of_claims: Iterable[set[TestKey]], budget: float
+    ) -> None:
         self._bench, self._analysis, self._cases = bench, analysis, bench.results.cases
         self._in_source: dict[str, list[int]] = defaultdict(list)
         for index, change in enumerate(analysis.changes):
@@ -32,13 +36,19 @@ class Undoing:
                 self._in_file[self._cases[key].path].add(key)
         self._variants: dict[_Key, Variant] = {}
         self._known: dict[tuple[_Key, frozenset[TestKey]], Detection] = {}
+        # For experiments that no test notices, which cost the most.
+        self._seconds_left = budget * suite_seconds(bench) if is_slow(bench) and bench.reach else inf
         self.tried: set[Hashable] = set()
         self.left_out: set[int] = set()
 
     def judge(self, piece: int, tests: set[TestKey]) -> Detection | None:
-        """None if the runner's share of experiments is spent."""
+        """None if the runner's share of experiments is spent, or the budget is and the piece is a minor one."""
         group, most = self._name_of(piece), self._bench.most_experiments
-        if group not in self.tried and most and len(self.tried) >= most:
+        change = self._analysis.changes[piece]
+        if self._seconds_left < inf and is_logger_call(change.callee):
+            return None
+        is_over_budget = self._seconds_left < 0 and change.gap
+        if group not in self.tried and (is_over_budget or (most and len(self.tried) >= most)):
             self.left_out.add(piece)
             return None
         self.tried.add(group)
@@ -77,4 +87,6 @@ class Undoing:
             if name not in self._variants:
                 self._variants[name] = self._analysis.undo(pieces, after)
             self._known[key] = self._bench.judge(self._variants[name], tests)
+            if self._known[key].outcome is MutantOutcome.SURVIVED:
+                self._seconds_left -= sum(self._cases[test].seconds for test in tests)
         return self._known[key]

@@ -45,6 +45,11 @@ class Result(StrEnum):
     def is_red(self) -> bool:
         return self in (Result.FAILED, Result.ERROR)
 
+    @property
+    def is_idle(self) -> bool:
+        """The test checked nothing."""
+        return self in (Result.SKIPPED, Result.XFAILED, Result.DEPENDENCY_UNAVAILABLE, Result.NOT_RUN)
+
 
 class Cause(StrEnum):
     """What made a test fail."""

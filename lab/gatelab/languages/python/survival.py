@@ -116,7 +116,8 @@ class Successors:
             return wanted - {"len", "bool"} <= found or _is_same_bound(old, new, renamed)
         if not wanted - _BUILTINS:  # only its form is left to go by
             return _blind(old) == _blind(new)
-        return wanted - {"len", "bool"} <= found and (words(new) - _BUILTINS <= wanted or len(wanted - _BUILTINS) > 1)
+        asked = words(new) - _BUILTINS - ({"0"} if isinstance(old, ast.Name) else set())  # `n` for `n != 0`
+        return wanted - {"len", "bool"} <= found and (asked <= wanted or len(wanted - _BUILTINS) > 1)
 
     def _expanded(self, nodes: Iterable[ast.AST]) -> set[str]:
         """Their words, with those of the new variables and constants that they read."""
