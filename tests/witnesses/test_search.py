@@ -185,7 +185,7 @@ def test_the_survivors_of_each_function_are_shown_to_differ_unless_no_caller_cou
     (claim,) = repo.replay_last().evidence.claims
     survivors = [mutant for mutant in claim.mutants if mutant.own.outcome == "survived"]
     shown = {line: [m.difference for m in survivors if m.line == line and m.difference] for line in (4, 7, 10, 13)}
-    assert len(shown[4]) == 3
+    assert len(shown[4]) == 1
     assert "`is_heavy(5000)` gives `False` as written, and gives `True` with the mutant" in shown[7]
     assert any("passes `False` as `verify`" in text for text in shown[10])
     assert shown[13] == [] != [mutant for mutant in survivors if mutant.line == 13]

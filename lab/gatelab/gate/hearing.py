@@ -62,11 +62,6 @@ class Hearing:
         ]
         flagged = backward.shortcuts(evidence, self.excused, Ruling.FLAG, policy)
         whatever_the_shares += starmap(backward.shortcut_signal, flagged)
-        # That the task's only tests were silenced is one cause.
-        echoes = {
-            each.claim.identity for each in evidence.claims if weakening.has_only_weakened_tests(each, evidence, policy)
-        }
-        signals = [each for each in signals if not (each.rank is Rank.UNCOVERED_CLAIM and each.claim in echoes)]
         uncovered = {signal.claim for signal in signals if signal.rank is Rank.UNCOVERED_CLAIM}
         whatever_the_shares += weakening.weakening_signals(evidence, policy, uncovered)
         found = [*self._past_thresholds(signals), *whatever_the_shares]

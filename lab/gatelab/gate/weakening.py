@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
+from gatelab.gate.forward import supporting_tests
 from gatelab.gate.signals import LISTED, Rank, Signal, as_diff
 from gatelab.model.claim import ClaimKind
 from gatelab.model.doubt import Reason, Ruling
-from gatelab.model.evidence import ChangedTest, ClaimEvidence, Evidence
+from gatelab.model.evidence import ChangedTest, Evidence
 from gatelab.model.fate import Fate
-from gatelab.model.outcomes import Code
 from gatelab.model.policy import Policy
 from gatelab.model.wording import plural
 
@@ -42,6 +42,7 @@ def ruling_on(test: ChangedTest, evidence: Evidence, policy: Policy) -> Ruling:
 def weakening_signals(evidence: Evidence, policy: Policy, uncovered: Collection[str | None]) -> Iterator[Signal]:
     """One for each trick. A claim that is left with no test has said so itself."""
     tests = [test for test in _ruled(Ruling.FLAG, evidence, policy) if test.claim not in uncovered]
+    bare = _left_with_no_test(evidence, {test.id for test in tests})
     for fate in dict.fromkeys(test.fate for test in tests):
         first, *others = (test for test in tests if test.fate is fate)
         lost = (f"{m.path}:{m.line}: `{m.before}` can become `{m.after}` unnoticed" for m in first.lost)
@@ -52,26 +53,24 @@ def weakening_signals(evidence: Evidence, policy: Policy, uncovered: Collection[
             to_clear = "Put the check back, or add a test that fails on these mutants."
         yield Signal(
             Rank.WEAKENED_TEST,
-            first.claim or None,
+            first.claim or bare,
             first.path,
             first.line,
             _summary([first, *others]),
             to_clear,
             (*as_diff(first.before, first.after), *lost, *map(_sentence, others[:LISTED])),
             fate,
-            stands_apart=True,
+            stands_apart=bool(first.claim) or not bare,
         )
     for doubt in (each for each in evidence.doubts if policy.ruling(each.reason) is Ruling.FLAG):
         path, to_clear = evidence.hunks[0].path, "Make the test run and pass here. Its needs go in gatelab.toml."
         yield Signal(Rank.UNCOVERED_CLAIM, None, path, 1, doubt.detail, to_clear, (), doubt.reason, stands_apart=True)
 
 
-def has_only_weakened_tests(claim: ClaimEvidence, evidence: Evidence, policy: Policy) -> bool:
-    weakened = {test.id for test in _ruled(Ruling.FLAG, evidence, policy)}
-    is_reported = bool(weakened) and Code.WEAKENED_TEST not in policy.disabled_checks
-    return (
-        is_reported and claim.claim.inferred and bool(claim.tests) and all(test.id in weakened for test in claim.tests)
-    )
+def _left_with_no_test(evidence: Evidence, weakened: Collection[str]) -> str | None:
+    """The inferred claim, if these were its only tests. Whatever it then lacks follows from that."""
+    claims = (each for each in evidence.claims if each.claim.inferred and each.tests and not supporting_tests(each))
+    return next((each.claim.identity for each in claims if all(test.id in weakened for test in each.tests)), None)
 
 
 def weakening_questions(evidence: Evidence, policy: Policy) -> Iterator[str]:
