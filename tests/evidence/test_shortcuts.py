@@ -67,3 +67,9 @@ def test_an_error_that_becomes_a_value_is_another_expectation_and_no_looser_one(
     edit = ("with pytest.raises(ValueError):\n        f('x')", "assert 'x' in f('x')")
     repo.commit({"m.py": ("raise ValueError(x)", "return [x]"), "test_m.py": edit})
     assert repo.outcome() == "review"
+
+
+def test_the_work_that_a_test_waits_for_may_not_change_what_it_expects_unseen(repo):
+    waiting(repo, STUB, "f(4) == 5").commit({"m.py": "def f(x):\n    return x + 2\n", "tests/test_m.py": ("5", "6")})
+    judgement = repo.replay_last().judgement
+    assert (judgement.verdict, "was waiting for this work" in judgement.reason) == ("review", True)

@@ -91,8 +91,10 @@ def passing_before(reason):
     return task(proof(wrong_implementation=SURVIVED, doubts=(Doubt(reason),)))
 
 
-def large(*extra, statements=15, claim=OWN, **fields):
-    return task(proof(claim, range(statements), **fields), changes=(*map(change, range(statements)), *extra))
+def large(*extra, statements=15, claim=OWN, writes_tests=True, **fields):
+    evidence = task(proof(claim, range(statements), **fields), changes=(*map(change, range(statements)), *extra))
+    tests = [Hunk("t", "test_m.py", 1, 1, "", "blob", "", infrastructure="tests")] if writes_tests else []
+    return replace(evidence, hunks=(*evidence.hunks, *tests))
 
 
 WEAK, LOOSE, BLIND = "flag WEAK_ORACLE", "flag UNJUSTIFIED_DIFF", "flag NON_DISCRIMINATING_TEST"
@@ -278,6 +280,7 @@ def test_a_review_names_the_weightiest_change():
     [
         (large(change(20, gap=Reason.ERROR_PATH), statements=6), LOOSE),
         (large(change(20, gap=Reason.ERROR_PATH), statements=7), "review"),
+        (large(change(20, gap=Reason.ERROR_PATH), writes_tests=False), "review"),
         (large(change(20, gap=Reason.ERROR_PATH), claim=HIGH_RISK), LOOSE),
         (large(change(19, ChangeKind.DEFINITION, "g"), change(20, symbol="g", gap=Reason.ERROR_PATH)), LOOSE),
         (large(change(20)), LOOSE),
@@ -287,7 +290,7 @@ def test_a_review_names_the_weightiest_change():
         (large(mutants=mutants(5, 5)), WEAK),
         (task(proof(mutants=mutants(7, 2, difference="", is_unexamined=True))), "review"),
     ],
-    ids=["small", "middling", "high-risk", "unentered", "back door", "witness", "changed error", "many", "weak", "unexamined"],
+    ids=["small", "middling", "no tests", "high-risk", "unentered", "back door", "witness", "changed error", "many", "weak", "unexamined"],
 )  # fmt: skip
 def test_size_excuses_only_so_much(evidence, expected):
     assert outcome(evidence) == expected

@@ -128,8 +128,12 @@ class _Follower:
             return Fate.REPLACED if is_unclear else Fate.DROPPED, (*[orphan or each for each in after.orphans[:1]],)
         changed = next(iter([*after.restated, *after.moved]), ())
         if is_pinned:
-            if after.restated and not was_red and _SAYS_REFACTOR.match(self._reading.task.title):
-                self._note_new_expectation(cases, after)
+            if was_red and changed:
+                self._doubt_expectation(f"{first.id} was waiting for this work, and", *changed)
+            elif _SAYS_REFACTOR.match(self._reading.task.title) and self._has_the_same_set_up(after):
+                for old, new in after.restated:
+                    if _failed_in(old, cases) and old.subjects == new.subjects:
+                        self._doubt_expectation(f"The title promises a refactor, but {first.id}", old, new)
             return Fate.UPDATED, changed
         if was_red:
             return Fate.REPAIRED if self._notices_anything(first, heirs) else Fate.BYPASSED, changed
@@ -138,12 +142,9 @@ class _Follower:
             return Fate.LOOSENED if self._has_the_same_set_up(after) else Fate.REPLACED, same[0]
         return Fate.REPLACED if any(_failed_in(old, cases) for old, _ in after.moved) else Fate.ADAPTED, changed
 
-    def _note_new_expectation(self, cases: list[Case], after: Succession) -> None:
-        pairs = ((old, new) for old, new in after.restated if _failed_in(old, cases) and old.subjects == new.subjects)
-        is_the_first = all(doubt.reason is not Reason.NEW_EXPECTATION for doubt in self._doubts)
-        if is_the_first and self._has_the_same_set_up(after) and (pair := next(pairs, None)):
-            detail = f"The title promises a refactor, but {cases[0].id} has `{pair[1].text}` for `{pair[0].text}`."
-            self._doubts.append(Doubt(Reason.NEW_EXPECTATION, detail))
+    def _doubt_expectation(self, opening: str, old: Check, new: Check) -> None:
+        if all(doubt.reason is not Reason.NEW_EXPECTATION for doubt in self._doubts):
+            self._doubts.append(Doubt(Reason.NEW_EXPECTATION, f"{opening} now has `{new.text}` for `{old.text}`."))
 
     def _still_passing(self, cases: list[Case], after: Succession) -> ChangedTest:
         fate, pair = Fate.ADAPTED, tuple[Check, ...]()

@@ -82,7 +82,7 @@ class Proofs:
             Tried(t, sampled[t].mutants, {i for call in unchecked[t] for i in call.changes}, proof.tells_apart)
             for t, proof in proofs.items()
         ]
-        found = follow_up(self._bench, self._inspection, self.changes, tried, self._settings, self._jobs)
+        found = follow_up(self._bench, self._inspection, self._reading, tried, self._settings, self._jobs)
         return [
             self._evidence(proof, replace(sampled[t], mutants={m: found[m] for m in sampled[t].mutants}), unchecked[t])
             for t, proof in proofs.items()

@@ -12,6 +12,7 @@ from msgspec import structs
 from gatelab.evidence.budget import is_slow
 from gatelab.evidence.inspection import Inspection
 from gatelab.evidence.mutants import Target
+from gatelab.evidence.reading import Reading
 from gatelab.languages.analysis import Alteration
 from gatelab.model.change import LARGE_TASK_STATEMENTS, Change, ChangeKind
 from gatelab.model.evidence import Mutant
@@ -38,7 +39,7 @@ class Tried:
 def follow_up(
     bench: Bench,
     inspection: Inspection,
-    changes: Sequence[Change],
+    reading: Reading,
     tried: Sequence[Tried],
     settings: Settings,
     jobs: int,
@@ -48,7 +49,9 @@ def follow_up(
     if bench.most_experiments:
         return found
     proved = {piece for each in tried if each.tells_apart for piece in each.target.pieces}
-    is_large = sum(changes[piece].kind is ChangeKind.STATEMENT for piece in proved) >= LARGE_TASK_STATEMENTS
+    changes, hunks = reading.analysis.changes, reading.diff.hunk_of.values()
+    statements = sum(changes[piece].kind is ChangeKind.STATEMENT for piece in proved)
+    is_large = statements >= LARGE_TASK_STATEMENTS and any(hunk.infrastructure == "tests" for hunk in hunks)
     is_high_risk = any(each.target.is_high_risk for each in tried)
     is_thorough = settings.follow_up_all or not (is_large or is_slow(bench))
     floor = 1 if is_thorough else _LOW_IF_LARGE if is_large and not is_high_risk else _LOW

@@ -21,7 +21,8 @@ class Proportion:
         self._changes, self._policy = evidence.changes, policy
         statements = sum(evidence.changes[index].kind is ChangeKind.STATEMENT for index in proved)
         size = 0 if is_high_risk(evidence, policy) else statements
-        self._is_large = size >= policy.large_task_statements
+        writes_tests = any(hunk.infrastructure == "tests" for hunk in evidence.hunks)
+        self._is_large = writes_tests and size >= policy.large_task_statements
         self.gaps = self._gaps(proved, excused) if size >= max(1, policy.large_task_statements // 2) else {}
 
     def allow_for_size(self, scores: Collection[Score]) -> None:

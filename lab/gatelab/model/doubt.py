@@ -22,7 +22,7 @@ class Reason(StrEnum):
     IDLE_TEST = "idle-test"  # a new test is skipped, expected to fail, or unable to fail
     CANNOT_RUN = "cannot-run"  # a test that may reach the change can't pass here
     NOT_SHOWN = "not-shown"  # the experiment could not be made, or was not in the sample
-    NEW_EXPECTATION = "new-expectation"  # the task calls itself a refactor, and a test now expects another value
+    NEW_EXPECTATION = "new-expectation"  # a refactor, or the work that a test was waiting for, changed what it expects
     # These count even though the tests need the code.
     IGNORED_INPUT = "ignored-input"  # a filled-in stub or a comparison that does not look at what it is given
     FITTED_TO_TESTS = "fitted-to-tests"  # it answers for the tests' own values, or they see only its fallback
