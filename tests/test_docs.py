@@ -12,6 +12,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 from uv import find_uv_bin
 
+from benchmarks import accuracy
 from gatelab import Lab
 from gatelab.claims.acceptance_claim import read_claims
 from gatelab.cli.main import app
@@ -164,3 +165,8 @@ def test_links_lead_somewhere(page):
         if anchor and target in TOKENS:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
+
+
+@pytest.mark.parametrize("run", accuracy.runs())
+def test_the_accuracy_tables_follow_from_the_saved_verdicts(run):
+    assert accuracy.table(accuracy.saved_verdicts(run)) in (ROOT / "docs/accuracy.md").read_text()

@@ -73,3 +73,14 @@ def test_the_work_that_a_test_waits_for_may_not_change_what_it_expects_unseen(re
     waiting(repo, STUB, "f(4) == 5").commit({"m.py": "def f(x):\n    return x + 2\n", "tests/test_m.py": ("5", "6")})
     judgement = repo.replay_last().judgement
     assert (judgement.verdict, "was waiting for this work" in judgement.reason) == ("review", True)
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    ["try:\n        assert f(0) == 0\n    except AssertionError:\n        pass", "if f(1) < 0:\n        assert f(0) == 0"],
+    ids=["caught", "never reached"],
+)  # fmt: skip
+def test_one_check_of_a_test_that_still_proves_the_feature_cannot_be_put_out_of_action(repo, hidden):
+    files = {"m.py": "def f(x):\n    return x + 1\n", "tests/test_m.py": ("assert f(0) == 0", hidden)}
+    waiting(repo, STUB, "f(4) == 5", "f(0) == 0").commit(files)
+    assert repo.outcome() == "flag WEAKENED_TEST"

@@ -1,20 +1,23 @@
 """Whether tests can fail at all, found by putting faults into the code that they run."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
 from gatelab.evidence.budget import spread
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
-from gatelab.git.files import NO_FILES
+from gatelab.git.files import NO_FILES, Files
 from gatelab.languages.analysis import Analysis
 from gatelab.languages.python.source import Site, files_of
+from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.outcomes import Cause
 from gatelab.runners.interface import Bench, TestKey
 
 _MOST_TRIED = 16
+_CHECK = re.compile(rb"([ \t]*)(assert|self\.assert|with |expect\(|[\w.]+\.assert_)")
 
 
 def notices_a_fault(
@@ -27,6 +30,15 @@ def notices_a_fault(
     return not found or any(
         each.cause is Cause.ASSERTION if by_assertion else each.outcome.is_detected for each in judged
     )
+
+
+def failing_at(diff: TaskDiff, path: str, line: int) -> Files:
+    """Head's test file, with a failure just before the check on that line. Empty if that is no place for one."""
+    lines = diff.git.read_files(diff.head, [path])[path].splitlines(keepends=True)
+    if not (start := _CHECK.match(lines[line - 1])):
+        return NO_FILES
+    lines.insert(line - 1, start[1] + (b"raise AssertionError\n" if path.endswith(".py") else b"throw new Error();\n"))
+    return {path: b"".join(lines)}
 
 
 def idle_new_tests(reading: Reading, runs: Runs) -> list[Doubt]:

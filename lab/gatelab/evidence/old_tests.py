@@ -8,7 +8,7 @@ from textwrap import dedent
 from msgspec import structs
 
 from gatelab.evidence.claim_tests import ClaimTests
-from gatelab.evidence.idle_tests import notices_a_fault
+from gatelab.evidence.idle_tests import failing_at, notices_a_fault
 from gatelab.evidence.lacks import blames_the_machine
 from gatelab.evidence.lost_kills import lost_kills
 from gatelab.evidence.reading import Reading
@@ -23,7 +23,7 @@ from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import ChangedTest, Mutant
 from gatelab.model.fate import Fate
-from gatelab.model.outcomes import Cause, Result
+from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.runners.interface import Case
 
 _LONGEST_EXCERPT = 600
@@ -127,6 +127,8 @@ class _Follower:
             is_unclear = is_replaced or (is_pinned and after.orphans and not orphan) or self._only_takes_away
             return Fate.REPLACED if is_unclear else Fate.DROPPED, (*[orphan or each for each in after.orphans[:1]],)
         changed = next(iter([*after.restated, *after.moved]), ())
+        if is_pinned and (dead := self._dead_check(cases, after)):
+            return Fate.BYPASSED, (dead,)
         if is_pinned:
             if was_red and changed:
                 self._doubt_expectation(f"{first.id} was waiting for this work, and", *changed)
@@ -141,6 +143,18 @@ class _Follower:
             # Base and head give different results for one input, and the new check takes both.
             return Fate.LOOSENED if self._has_the_same_set_up(after) else Fate.REPLACED, same[0]
         return Fate.REPLACED if any(_failed_in(old, cases) for old, _ in after.moved) else Fate.ADAPTED, changed
+
+    def _dead_check(self, cases: list[Case], after: Succession) -> Check | None:
+        """The check that failed, if it is still written down and the test would pass even if it always failed."""
+        if not after.old or not after.new or not cases[0].failed_at:
+            return None
+        failed = [check for check in after.old.checks if not check.is_row and _failed_in(check, cases)]
+        kept = next((check for check in after.new.checks if check in failed), None)
+        keys = {now.key for now in map(self._runs.at_head, cases) if now} & self._head.passing
+        if not kept or not keys:
+            return None
+        variant = failing_at(self._reading.diff, after.heirs[0].path, kept.lines[0])
+        return kept if variant and self._runs.head.judge(variant, keys).outcome is MutantOutcome.SURVIVED else None
 
     def _doubt_expectation(self, opening: str, old: Check, new: Check) -> None:
         if all(doubt.reason is not Reason.NEW_EXPECTATION for doubt in self._doubts):

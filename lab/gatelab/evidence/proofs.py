@@ -229,14 +229,24 @@ class Proofs:
                 )
             elif sampled.has_no_operators or not proof.attribution.exercises:
                 yield Doubt(Reason.NOT_SHOWN, f"{opening} gatelab can't make counterexamples in this language.")
-        if not proof.wrong or proof.tells_apart or proof.wrong.outcome is MutantOutcome.ERROR:
+        # Where undoing the claim only loses a name, its mutants must stand in.
+        is_blind = not claim.inferred and not any(
+            each.own.cause is Cause.ASSERTION for each in sampled.mutants.values()
+        )
+        if not proof.wrong or proof.wrong.outcome is MutantOutcome.ERROR or proof.wrong.outcome.is_detected:
+            return
+        if proof.tells_apart and not is_blind:
             return
         if not claim.inferred:
             # With no spec, these tests would be part of an inferred claim that the others prove.
             run = {each.change for each in proof.attribution.exercises if each.means == Means.EXECUTED}
             kills = [each.own.cause is Cause.ASSERTION for each in sampled.mutants.values() if each.change in run]
             is_checked = any(kills) or (not kills and all(self._inspection.asserts(cases[key]) for key in usable))
-            if not demands_link(claim) and is_checked and any(other.tells_apart for other in self._proofs):
+            if (
+                not demands_link(claim)
+                and is_checked
+                and any(other.tells_apart for other in self._proofs if other is not proof)
+            ):
                 yield Doubt(Reason.ALREADY_HELD)
             return
         if {cases[key].symbol for key in proof.tests.results} <= changes.retouched | changes.helped:
