@@ -311,3 +311,11 @@ def test_a_new_constant_serves_the_code_that_reads_it(diff, after):
 def test_a_truth_test_that_is_spelled_as_a_comparison_with_zero_is_no_removal(diff):
     before, after = (f(f"if {test} and user:\n return 1\nreturn 2") for test in ("not x", "x == 0"))
     assert of_kind(Pieces(diff(before, after)), ChangeKind.REMOVAL) == []
+
+
+@pytest.mark.parametrize(("check", "may_be_rewritten"), [("raise Denied", False), ("return [user]", True)])
+def test_a_call_may_go_because_its_function_now_does_something_else(diff, check, may_be_rewritten):
+    before = f("verify(user)\nreturn x", "def verify(user):\n raise Denied\n")
+    pieces = Pieces(diff(before, f("return -x", f"def verify(user):\n {check}\n")))
+    (removal,) = (each for each in of_kind(pieces, ChangeKind.REMOVAL) if each.text == "verify(user)")
+    assert removal.may_be_rewritten is may_be_rewritten

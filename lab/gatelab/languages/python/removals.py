@@ -101,7 +101,8 @@ class Removals:
         if is_dropped and (call := call_in(old)) and not is_log_line(old) and self._is_call_lost(call):
             given = names_read(node for each in call.args for node in ast.walk(each))
             others = (other for other in self._fresh_calls if not is_logger_call(dotted(other)))
-            return old, bool(given) and any(given <= words(other) for other in others)
+            is_replaced = bool(given) and any(given <= words(other) for other in others)
+            return old, is_replaced or successors.is_reworked(last_name(call))
         return None
 
     def _is_update_lost(self, old: ast.Assign | ast.AugAssign) -> bool:

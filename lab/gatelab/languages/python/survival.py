@@ -43,6 +43,11 @@ class Successors:
         was, now = (sum(shape(n) == shape(part) for n in _nodes(side)) for side in (self.old, self.new))
         return now >= max(was, 1) or any(shape(node) == shape(part) for node in _nodes(self._elsewhere))
 
+    def is_reworked(self, name: str) -> bool:
+        """Whether the task also changes what a function of that name does."""
+        homes = (file.functions_of(splice)[-1:] for file in self._diff.sources for splice in file.behavioural)
+        return any(function.name == name and function is not self._function for home in homes for function in home)
+
     def had_part(self, part: ast.AST) -> bool:
         return any(shape(node) == shape(part) for node in _nodes(self.old))
 
