@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from gatelab.git.layout import Layout, Role
+from gatelab.git.layout import PYTHON_TEST, Layout, Role
 from gatelab.model.settings import Settings
 
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
@@ -14,7 +14,6 @@ _CODE_SUFFIXES = (
     *(".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".scala", ".cs", ".swift", ".dart", ".ex", ".exs"),
     *(".c", ".cc", ".cpp", ".lua", ".pl", ".sh", ".bash", ".bats"),
 )
-_PYTHON_TEST = re.compile(r"(test_.*|.*_test|tests|conftest)\.py")
 _TEST_STEM = re.compile(r"test|test[_-].*|.*[._-](test|spec|cy)|.*[a-z]Tests?")
 _TOOL_FILE = re.compile(
     r"(package|npm-shrinkwrap|tsconfig|jsconfig|renovate|turbo|nx|lerna|biome|components|opencode).*\.json"
@@ -73,7 +72,7 @@ def layout_of(settings: Settings, prefix: str, paths: Iterable[str]) -> Layout:
 def _is_javascript(layout: Layout) -> bool:
     """A Python project stays one, whatever else it holds."""
     scripts = [path for path in layout.paths if path.endswith(SCRIPT_SUFFIXES) and path.startswith(layout.prefix)]
-    if not scripts or any(_PYTHON_TEST.fullmatch(PurePosixPath(path).name) for path in layout.with_role(Role.TEST)):
+    if not scripts or any(PYTHON_TEST.fullmatch(PurePosixPath(path).name) for path in layout.with_role(Role.TEST)):
         return False
     has_tests = any(layout.role(path) is Role.TEST_DATA and is_named_as_test(path) for path in scripts)
     has_package = any(PurePosixPath(path).name == "package.json" for path in layout.paths)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from gatelab.git.plumbing import Git, as_text
+from gatelab.git.plumbing import Git, as_text, since
 
 _PAGE = 200
 
@@ -42,27 +42,20 @@ def read_commits(git: Git, *revisions: str) -> list[Commit]:
         while position < len(fields) and fields[position].lstrip("\n").startswith(":"):
             paths.append(fields[position + 1])
             position += 2
-        times = (datetime.fromtimestamp(int(seconds or 0), UTC) for seconds in (authored, committed))
-        commits.append(
-            Commit(
-                commit,
-                tuple(parents.split()),
-                author,
-                committer,
-                next(times),
-                next(times),
-                message,
-                (*paths,),
-            )
-        )
+        times = _time(authored), _time(committed)
+        commits.append(Commit(commit, tuple(parents.split()), author, committer, *times, message, tuple(paths)))
     return commits
+
+
+def _time(seconds: str) -> datetime:
+    return datetime.fromtimestamp(int(seconds or 0), UTC)
 
 
 def first_parent_line(git: Git, tip: str, stop: str | None) -> Iterator[Commit]:
     """Newest first, read a page at a time."""
     start: str | None = tip
     while start:
-        page = read_commits(git, "--first-parent", f"-{_PAGE}", start, *([f"^{stop}"] if stop else []))
+        page = read_commits(git, "--first-parent", f"-{_PAGE}", *since(stop, start))
         yield from page
         start = page[-1].parents[0] if len(page) == _PAGE and page[-1].parents else None
 

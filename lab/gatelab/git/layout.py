@@ -21,7 +21,8 @@ class Role(Enum):
 
 PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _RUN_BY_TESTS = re.compile(r"\.(env\b.*|pytest\..*|python-version|mocharc.*|babelrc|npmrc|nvmrc|gitmodules)")
-_TEST_FILE = re.compile(r"(test_.*|.*_test|tests|conftest)\.py|.*\.(test|spec)\.[cm]?[jt]sx?")
+PYTHON_TEST = re.compile(r"(test_.*|.*_test|tests|conftest)\.py")
+_TEST_FILE = re.compile(rf"{PYTHON_TEST.pattern}|.*\.(test|spec)\.[cm]?[jt]sx?")
 _TEST_FOLDERS = {"tests", "test", "__tests__"}
 _TOP_TEST_FOLDERS = {"testing", "unit_tests", "unittests", "integration_tests", "e2e"}
 _TOP_FOLDERS = {
@@ -30,7 +31,7 @@ _TOP_FOLDERS = {
 }
 _BUILD_SCRIPTS = {"setup.py", "noxfile.py", "fabfile.py", "hatch_build.py", "versioneer.py", "dodo.py"}
 _PROSE = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|changes|authors|contributing)([.-].*)?", re.I)
-_CODE_SUFFIXES = {
+_CODE_BESIDE_PYTHON = {
     *(".c", ".cc", ".cpp", ".h", ".pyx", ".pxd", ".rs", ".go", ".java", ".sql", ".sh", ".proto"),
     *(".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"),
 }
@@ -79,10 +80,10 @@ class Layout:
 
     def may_affect_tests(self, path: str) -> bool:
         """The product, the tests, and the settings and dependencies that they run with."""
-        is_setting = self.reason(path) in ("configuration", "build") or _RUN_BY_TESTS.fullmatch(
-            PurePosixPath(path).name
-        )
-        return self.is_product(path) or self.is_for_tests(path) or (bool(is_setting) and path.startswith(self.prefix))
+        if self.is_product(path) or self.is_for_tests(path):
+            return True
+        is_setting = self.reason(path) in ("configuration", "build")
+        return path.startswith(self.prefix) and (is_setting or bool(_RUN_BY_TESTS.fullmatch(PurePosixPath(path).name)))
 
     def holds_acceptance_claims(self, path: str) -> bool:
         stem, dot, suffix = path.rpartition(".")
@@ -173,10 +174,10 @@ class Layout:
             return (Role.INFRASTRUCTURE, "build") if is_build else (Role.SOURCE, "")
         if suffix == ".pyi" or name == "py.typed":
             return Role.INFRASTRUCTURE, "type stubs"
-        if _PROSE.fullmatch(name) and suffix not in _CODE_SUFFIXES:
+        if _PROSE.fullmatch(name) and suffix not in _CODE_BESIDE_PYTHON:
             return Role.INFRASTRUCTURE, "documentation"
         is_data = (
-            suffix in _CODE_SUFFIXES
+            suffix in _CODE_BESIDE_PYTHON
             or top in _DATA_FOLDERS
             or (not folders and suffix in (".json", ".csv") and not _TOOL_JSON.fullmatch(name))
             or any(str(parent) in self._python_folders for parent in PurePosixPath(path).parents)

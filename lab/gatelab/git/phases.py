@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gatelab.git.plumbing import Git
+from gatelab.git.plumbing import Git, since
 from gatelab.model.task import Task
 
 _PHASE = r"\((?P<phase>design|implement)(?P<failed>-failed)?\)"
@@ -30,12 +30,13 @@ class Step:
     has_failed: bool = False
 
     def __str__(self) -> str:
-        return f"{self.node} ({self.phase}{'-failed' * self.has_failed})"
+        return f"{self.node} ({self.phase}-failed)" if self.has_failed else f"{self.node} ({self.phase})"
 
 
 def step_of(title: str, has_tree: bool = True) -> Step | None:
     """People write subjects like ARC's older ones, so those count only in a project that has a requirement tree."""
-    for form in (_SUBJECT, *_OLDER_SUBJECTS * has_tree):
+    forms = (_SUBJECT, *_OLDER_SUBJECTS) if has_tree else (_SUBJECT,)
+    for form in forms:
         if found := form.fullmatch(title):
             phase = Phase.IMPLEMENT if found["phase"].lower() == "implement" else Phase.DESIGN
             return Step(found["node"], phase, bool(found.groupdict().get("failed")))
@@ -48,7 +49,7 @@ def may_have_tree(paths: Iterable[str]) -> bool:
 
 def built_steps(git: Git, head: str) -> list[tuple[str, Step]]:
     """Each phase commit that leads to the head, oldest first."""
-    return [(commit, step) for commit, title in _titles(git, head) if (step := step_of(title))]
+    return _steps(git, None, head, has_tree=True)
 
 
 def design_of(git: Git, task: Task) -> tuple[str, Step] | None:
@@ -58,9 +59,7 @@ def design_of(git: Git, task: Task) -> tuple[str, Step] | None:
     """
     if len(task.commits) < 2:
         return None
-    titles = _titles(git, task.head, *([f"^{task.base}"] if task.base else []))
-    has_tree = may_have_tree(git.files(task.head))
-    steps = [(commit, step) for commit, title in titles if (step := step_of(title, has_tree))]
+    steps = _steps(git, task.base, task.head, may_have_tree(git.files(task.head)))
     phases = [step.phase for _, step in steps]
     if len({step.node for _, step in steps}) != 1 or Phase.IMPLEMENT not in phases:
         return None
@@ -68,6 +67,7 @@ def design_of(git: Git, task: Task) -> tuple[str, Step] | None:
     return designs[-1] if designs else None
 
 
-def _titles(git: Git, *revisions: str) -> list[tuple[str, str]]:
-    rows = git.line("log", "--topo-order", "--reverse", "--format=%H %s", *revisions, "--").split("\n")
-    return [(commit, title.strip()) for commit, _, title in (row.partition(" ") for row in rows)]
+def _steps(git: Git, base: str | None, head: str, has_tree: bool) -> list[tuple[str, Step]]:
+    log = git.line("log", "--topo-order", "--reverse", "--format=%H %s", *since(base, head), "--")
+    rows = (row.partition(" ") for row in log.split("\n"))
+    return [(commit, step) for commit, _, title in rows if (step := step_of(title.strip(), has_tree))]

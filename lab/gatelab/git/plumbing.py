@@ -9,19 +9,13 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from gatelab.git.files import Files
 from gatelab.model.errors import GatelabError
 
 REGULAR_MODES = ("100644", "100755")
-LINK_MODE, SUBMODULE_MODE = "120000", "160000"
-_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (
-        ("NAME", "gatelab"),
-        ("EMAIL", "gatelab@example.invalid"),
-        ("DATE", "@946684800 +0000"),
-    )
-}
+LINK_MODE, SUBMODULE_MODE, ABSENT_MODE = "120000", "160000", "000000"
+_SIGNATURE = {"NAME": "gatelab", "EMAIL": "gatelab@example.invalid", "DATE": "@946684800 +0000"}
+_IDENTITY = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in _SIGNATURE.items()}
 OLDEST_GIT = (2, 32)
 _OBJECT_ID = re.compile(r"\b[0-9a-f]{40,64}\b")
 _MOST_FETCHES = 250  # for one command
@@ -51,11 +45,20 @@ def run_git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str]
     return done.stdout
 
 
+def git_output(folder: Path, *args: str) -> str:
+    return as_text(run_git(folder, *args)).strip()
+
+
+def since(base: str | None, head: str) -> list[str]:
+    """As git's arguments, the commits that lead to head and not to base."""
+    return [head, f"^{base}"] if base else [head]
+
+
 @cache
 def require_git() -> None:
-    version = as_text(run_git(Path("/"), "version"))
+    version = git_output(Path("/"), "version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        raise GatelabError("This is {}, and gatelab needs {}.{} or later.".format(version.strip(), *OLDEST_GIT))
+        raise GatelabError("This is {}, and gatelab needs {}.{} or later.".format(version, *OLDEST_GIT))
 
 
 def as_text(data: bytes) -> str:
@@ -73,7 +76,7 @@ class FileChange:
 
     @property
     def is_regular(self) -> bool:
-        return all(mode in (*REGULAR_MODES, "000000") for mode in (self.mode, self.old_mode))
+        return all(mode in (*REGULAR_MODES, ABSENT_MODE) for mode in (self.mode, self.old_mode))
 
 
 @dataclass(frozen=True)
@@ -213,6 +216,13 @@ class Git:
         present = [path for path in paths if path in files]
         return dict(zip(present, self.read([files[path] for path in present]), strict=True))
 
+    def read_file(self, commit: str | None, path: str) -> bytes | None:
+        return self.read_files(commit, [path]).get(path)
+
+    def restoring(self, commit: str | None, paths: list[str]) -> Files:
+        """What to write over another tree, to have these paths as the commit has them."""
+        return {**dict.fromkeys(paths), **self.read_files(commit, paths)}
+
     def grep(self, commit: str, *patterns: str) -> list[tuple[str, str]]:
         """The path and text of each line in a Python file that matches.
 
@@ -246,7 +256,7 @@ class Git:
     def patch(self, base: str, head: str) -> str:
         return as_text(self.run("diff-tree", "-p", "--binary", "-M", base, head))
 
-    def tree_with(self, commit: str | None, files: Mapping[str, bytes | None]) -> str:
+    def tree_with(self, commit: str | None, files: Files) -> str:
         """A commit's tree, with the given files written or deleted."""
         index = {"GIT_INDEX_FILE": str(self.folder / f"index-{os.getpid()}")}
         self.run("read-tree", commit or "--empty", env=index)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gatelab.git.plumbing import SUBMODULE_MODE, Git, GitError, Promisor, as_text, require_git, run_git
+from gatelab.git.plumbing import SUBMODULE_MODE, Git, GitError, Promisor, as_text, git_output, require_git, run_git
 from gatelab.git.trunk import find_trunk
 from gatelab.model.errors import UsageError
 
@@ -28,17 +28,9 @@ class Repository:
             raise UsageError(f"{folder} is not a folder.")
         folder = folder.resolve()
         require_git()
-        queries = (
-            "--git-dir",
-            "--git-common-dir",
-            "--show-object-format",
-            "--is-inside-work-tree",
-            "--show-cdup",
-        )
+        queries = ("--git-dir", "--git-common-dir", "--show-object-format", "--is-inside-work-tree", "--show-cdup")
         try:
-            git_dir, common_dir, object_format, has_tree, *up = as_text(
-                run_git(folder, "rev-parse", *queries)
-            ).splitlines()
+            git_dir, common_dir, object_format, has_tree, *up = git_output(folder, "rev-parse", *queries).splitlines()
         except GitError as error:
             if allow_plain_folder:
                 return cls(folder, folder, None, None)
@@ -58,7 +50,7 @@ class Repository:
     def find(self, revision: str) -> str | None:
         try:
             query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-            return as_text(run_git(self.folder, *query)).strip()
+            return git_output(self.folder, *query)
         except GitError:
             return None
 
@@ -77,12 +69,12 @@ class Repository:
     @property
     def promisor(self) -> str | None:
         """In a partial clone, the remote that holds the objects which were left out."""
-        settings = as_text(run_git(self.folder, "config", "--list")) if self.git_dir else ""
+        settings = git_output(self.folder, "config", "--list") if self.git_dir else ""
         found = re.search(r"^(?:remote\.(.+)\.promisor=true|extensions\.partialclone=(.+))$", settings, re.MULTILINE)
         return found and (found[1] or found[2])
 
     def user_name(self) -> str:
-        return as_text(run_git(self.folder, "config", "--default", "", "user.name")).strip()
+        return git_output(self.folder, "config", "--default", "", "user.name")
 
     def scratch(self, folder: Path, fetched: Path | None = None) -> Git:
         """`fetched` is a folder for the objects that a partial clone lacks."""
@@ -122,14 +114,7 @@ class Repository:
             return git.line("write-tree", env=env)
 
         def run(*args: str, stdin: bytes = b"") -> bytes:
-            options = (
-                "-c",
-                "core.splitIndex=false",
-                "-c",
-                "core.fsmonitor=false",
-                "-c",
-                "core.safecrlf=false",
-            )
+            options = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false")
             return run_git(self.top or self.folder, *options, *args, stdin=stdin, env=env)
 
         if (self.git_dir / "index").exists():

@@ -42,7 +42,7 @@ def belongs_with(git: Git, layout: Layout, series: Sequence[Commit], commit: Com
     if _pull_request(commit):
         return True
     if fixup := _FIXUP.match(commit.title):
-        return any(other.title == fixup[2] or other.title == commit.title for other in series)
+        return any(other.title in (fixup[2], commit.title) for other in series)
     issues, own = {i for other in series for i in _ISSUE.findall(other.title)}, set(_ISSUE.findall(commit.title))
     if issues and own:
         return not issues.isdisjoint(own)
@@ -65,11 +65,10 @@ def _pull_request(commit: Commit) -> str:
 
 def _names_in(git: Git, commits: Sequence[Commit]) -> set[str]:
     """The modules and functions that a change is in or mentions."""
-    texts = [_patch(git, commit) for commit in commits]
-    stems = {
-        name for text in texts for name in re.findall(r"^\+\+\+ b/(?:.*/)?(?:test_)?(\w+)\.py", text, re.MULTILINE)
-    }
-    return (stems | {name for text in texts for name in re.findall(r"(?<![.\w])(\w{4,})\(", text)}) - set(dir(builtins))
+    text = "\n".join(_patch(git, commit) for commit in commits)
+    modules = re.findall(r"^\+\+\+ b/(?:.*/)?(?:test_)?(\w+)\.py", text, re.MULTILINE)
+    functions = re.findall(r"(?<![.\w])(\w{4,})\(", text)
+    return {*modules, *functions} - set(dir(builtins))
 
 
 def _lines(git: Git, commit: Commit, sign: str) -> set[str]:

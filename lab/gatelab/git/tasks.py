@@ -7,7 +7,7 @@ from datetime import datetime
 from gatelab.git.commits import Commit, first_parent_line
 from gatelab.git.layout import Layout
 from gatelab.git.phases import may_have_tree
-from gatelab.git.plumbing import Git
+from gatelab.git.plumbing import Git, since
 from gatelab.git.repository import Repository
 from gatelab.git.series import belongs_with, builds_one_node, could_join
 from gatelab.model.errors import UsageError
@@ -55,7 +55,7 @@ def task_of(git: Git, group: list[Commit]) -> Task:
     base = first.parents[0] if first.parents else None
     commits = [commit.id for commit in group]
     if any(len(commit.parents) > 1 for commit in group):
-        commits = git.line("rev-list", "--topo-order", "--reverse", head.id, *([f"^{base}"] if base else [])).split()
+        commits = git.line("rev-list", "--topo-order", "--reverse", *since(base, head.id)).split()
     return Task(base, head.id, tuple(commits), first.title, first.author, head.committed_at)
 
 
@@ -73,6 +73,10 @@ def _groups(repository: Repository, git: Git, layout: Layout, line: Iterable[Com
             return earlier.id in joined and joined[earlier.id] == joined.get(later.id)
         return builds_one_node(earlier, later, has_tree)
 
+    def may_join(earlier: Commit, later: Commit) -> bool:
+        declared = as_declared(earlier, later)
+        return could_join(earlier, later) if declared is None else declared
+
     def split(batch: list[Commit]) -> Iterator[list[Commit]]:
         groups: list[list[Commit]] = []
         for commit in batch:
@@ -84,7 +88,7 @@ def _groups(repository: Repository, git: Git, layout: Layout, line: Iterable[Com
 
     batch: list[Commit] = []
     for commit in line:
-        if batch and not (could_join(commit, batch[0]) if (said := as_declared(commit, batch[0])) is None else said):
+        if batch and not may_join(commit, batch[0]):
             yield from split(batch)
             batch = []
         batch.insert(0, commit)

@@ -15,7 +15,7 @@ from gatelab.model.errors import Unmeasurable
 from gatelab.model.evidence import Detection, SuiteRun
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.model.wording import plural
-from gatelab.runners.command import cases as junit
+from gatelab.runners.command.cases import Row, Run
 from gatelab.runners.command.runner import CommandRunner
 from gatelab.runners.interface import Case, Order, Results, TestKey
 
@@ -39,7 +39,6 @@ class CommandBench:
             runner.follow(order.like._runner)
         runner.load(order.commit)
         run = runner.run_unaltered(order.paths)
-        runner.retry(run, run.red())
         found = [self._case(each) for each in run.cases.values()]
         problems = {case.path: case for case in found if not case.symbol.name}
         self.results = Results({case.key: case for case in found if case.symbol.name}, problems, run.log)
@@ -55,7 +54,7 @@ class CommandBench:
     def summary(self) -> SuiteRun:
         runner, counts = self._runner, Counter(case.result for case in self.results.everything)
         description = "; ".join([runner.description, *runner.remarks])
-        return SuiteRun("", description, dict(counts), bool(self.results.problems), (), not_measured(runner))
+        return SuiteRun("", description, dict(counts), bool(self.results.problems), (), _not_measured(runner))
 
     def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
         """Test files that name an altered file go first, and the others run only if those notice nothing."""
@@ -87,7 +86,7 @@ class CommandBench:
         try:
             run = self._runner.run(paths, files, self._limit)
         except Unmeasurable as error:  # set-up builds from the source, which may no longer compile
-            run = junit.Run(troubles=[str(error)])
+            run = Run(troubles=[str(error)])
         for key, case in cases.items():
             seen = run.cases.get(case.id) or run.cases.get(case.path)
             result, detail = (seen.result, seen.detail) if seen else (Result.NOT_RUN, "".join(run.troubles[:1]))
@@ -110,7 +109,7 @@ class CommandBench:
             return False
         return failures > 1 or self.run(files, {case.path})[case.key].result.is_red
 
-    def _case(self, seen: junit.Row) -> Case:
+    def _case(self, seen: Row) -> Case:
         outline = outline_at(self._runner.project.git, self._commit, seen.path)
         test = outline.declaring(seen.title, seen.line, seen.repeat) if seen.title else None
         is_row = test is not None and seen.title != SEPARATOR.join(test.titles)
@@ -129,13 +128,13 @@ class CommandBench:
         )
 
 
-def not_measured(runner: CommandRunner) -> tuple[str, ...]:
+def _not_measured(runner: CommandRunner) -> tuple[str, ...]:
     others = Counter(runner.packages.not_run.values())
     files = (f"{plural(count, 'test file')} for {name}" for name, count in others.items())
     return "coverage", "mutants", *files, *(f"behaviour on Node.js {each}" for each in runner.newer_engines)
 
 
-def _cause(seen: junit.Row) -> Cause | None:
+def _cause(seen: Row) -> Cause | None:
     if not seen.result.is_red:
         return None
     if seen.detail.startswith("AssertionError"):  # its message may quote anything

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gatelab.model.evidence import TestResult
 from gatelab.model.outcomes import Result
 from gatelab.runners.command.junit import Reported
 
@@ -25,10 +24,8 @@ class Row:
 
     @property
     def id(self) -> str:
-        return "::".join(filter(None, (self.path, self.title))) + f" ({self.repeat})" * (self.repeat > 1)
-
-    def as_result(self) -> TestResult:
-        return TestResult(self.id, self.path, self.line or 1, self.result, self.detail)
+        name = "::".join(filter(None, (self.path, self.title)))
+        return f"{name} ({self.repeat})" if self.repeat > 1 else name
 
 
 @dataclass
@@ -48,9 +45,10 @@ class Run:
     def red(self) -> list[Row]:
         return [case for case in self.cases.values() if case.result.is_red]
 
-    def outcome_of(self, case: Row) -> Row | None:
-        """In this run: its own, or else that of its file, if that did not load."""
-        return self.cases.get(case.id) or self.cases.get(case.path)
+    def passes(self, case: Row) -> bool:
+        """The case is another run's, and may stand for a whole file that did not load."""
+        found = [each for each in self.cases.values() if case.id in (each.id, each.path)]
+        return bool(found) and all(each.result is Result.PASSED for each in found)
 
 
 class Locator:

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -75,6 +75,9 @@ class Launch:
     options: tuple[str, ...]
     variables: tuple[tuple[str, str], ...]
 
+    def __str__(self) -> str:
+        return f"{self.tool} in {self.folder or './'}"
+
 
 class Packages:
     def __init__(self, git: Git, commit: str, layout: CommandLayout) -> None:
@@ -83,9 +86,10 @@ class Packages:
         self._manifests = git.read_files(commit, [path for path in paths if "node_modules/" not in path])
         self.launches: dict[str, Launch] = {}  # by test file
         self.not_run: dict[str, str] = {}  # test file: the runner that it needs
-        scripts = [path for path in layout.test_files() if path.endswith(SCRIPT_SUFFIXES)]
-        for path, data in git.read_files(commit, scripts).items() if not layout.settings.test_command else ():
-            self._assign(path, as_text(data))
+        if not layout.settings.test_command:
+            scripts = [path for path in layout.test_files() if path.endswith(SCRIPT_SUFFIXES)]
+            for path, data in git.read_files(commit, scripts).items():
+                self._assign(path, as_text(data))
 
     def under(self, folder: str) -> list[Package]:
         """Leaving out the samples that tests keep."""
@@ -96,6 +100,10 @@ class Packages:
         """Nearest first."""
         manifests = (str(parent / "package.json") for parent in PurePosixPath(path).parents)
         return [self._package(manifest) for manifest in manifests if manifest in self._manifests]
+
+    def newer_engines(self, folders: Iterable[str], node_version: str) -> list[str]:
+        around = (package for folder in folders for package in self.around(f"{folder}package.json"))
+        return sorted({package.newer_engine(node_version) for package in around} - {""})
 
     def _package(self, path: str) -> Package:
         try:

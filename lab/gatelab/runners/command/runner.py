@@ -59,13 +59,7 @@ class CommandRunner(Checkout):
         for installation in installations:
             installation.link_into(self.tree)
         self.remarks = [remark for installation in installations for remark in installation.remarks]
-        engines = (
-            each.newer_engine(self.node)
-            for root in folders
-            if self.node
-            for each in packages.around(f"{root}package.json")
-        )
-        self.newer_engines = sorted(set(filter(None, engines)))
+        self.newer_engines = packages.newer_engines(folders, self.node) if self.node else []
         # Before set-up, which is repeated for each run: what it builds from the source must never be stale.
         self._remember_tree()
         self._start_services()
@@ -73,7 +67,7 @@ class CommandRunner(Checkout):
 
     @property
     def description(self) -> str:
-        launches = {f"{each.tool} in {each.folder or './'}" for each in self.packages.launches.values()}
+        launches = set(map(str, self.packages.launches.values()))
         tools = ", ".join(sorted(launches)) or f"`{self.project.settings.test_command}`"
         return f"Node.js {self.node} ({tools})" if self.node else tools
 
@@ -90,8 +84,9 @@ class CommandRunner(Checkout):
             raise Unmeasurable(Obstacle.TESTS, f"the test command writes outside the scratch folders; {ALLOW_IT}")
         run = self._run(paths, altered, limit, self.writable)
         detail = f"it writes outside the scratch folders, which altered code may not; {ALLOW_IT}"
-        for case in (case for case in run.red() if case.id in self._need_outside):
-            run.cases[case.id] = replace(case, result=Result.NOT_RUN, detail=detail)
+        for case in run.red():
+            if case.id in self._need_outside:
+                run.cases[case.id] = replace(case, result=Result.NOT_RUN, detail=detail)
         return run
 
     def _run_learning_its_needs(self, paths: Collection[str] | None, limit: float | None) -> Run:
@@ -102,15 +97,15 @@ class CommandRunner(Checkout):
             return confined
         files = paths if confined.troubles else {case.path for case in red}
         free = self._run(files, None, limit, None)
-        cured = {case.id for case in red if _passes_in(free, case)}
+        cured = [case for case in red if free.passes(case)]
         if not cured and len(free.troubles) >= len(confined.troubles):
             return confined
         again = self._run(files, None, limit, self.writable)  # or was it chance?
         self._command_needs_outside |= len(again.troubles) > len(free.troubles)
-        self._need_outside |= {case.id for case in again.red() if _passes_in(free, case)}
+        self._need_outside |= {case.id for case in again.red() if free.passes(case)}
         if confined.troubles:
             return free
-        for case in (case for case in red if case.id in cured):
+        for case in cured:
             if case.id not in self._need_outside:
                 confined.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
             else:
@@ -153,16 +148,18 @@ class CommandRunner(Checkout):
         run = self.run(paths)
         if run.troubles:
             raise Unmeasurable(Obstacle.TESTS, run.troubles[0], run.log)
+        self._retry(run)
         return run
 
-    def retry(self, run: Run, failing: Collection[Row]) -> None:
+    def _retry(self, run: Run) -> None:
         """A failure that a second run does not repeat is no evidence either way."""
         if can_confine() and not self._is_strict and ANYWHERE not in self.writable:
             return  # learning its needs has repeated them
+        failing = run.red()
         paths = {case.path for case in failing if not case.detail.startswith("Timeout")}
         again = self.run(paths) if 0 < len(paths) <= _MOST_RETRIED_FILES else Run()
         for case in failing:
-            if _passes_in(again, case):
+            if again.passes(case):
                 run.cases[case.id] = replace(case, result=Result.PASSED_ON_RETRY)
 
     @property
@@ -183,23 +180,16 @@ class CommandRunner(Checkout):
         for_each = limit or self.project.settings.test_timeout
         if launch.tool == "Vitest":
             reporting = ["--reporter=dot", "--reporter=junit", f"--outputFile.junit={self._report}"]
-            command = [
-                "vitest",
-                "run",
-                *launch.options,
-                *reporting,
-                "--coverage.enabled=false",
-                "--passWithNoTests",
-                *relative,
-            ]
+            switches = ["--coverage.enabled=false", "--passWithNoTests"]
+            command = ["vitest", "run", *launch.options, *reporting, *switches, *relative]
         else:
             reporting = [f"--test-reporter={_NODE_REPORTER.as_uri()}", f"--test-reporter-destination={self._report}"]
             limits = ["--test-concurrency=1", f"--test-timeout={int(for_each * 1000)}"]
             command = ["node", *launch.options, "--test", *limits, *reporting, *relative]
         programs = [str(self.tree / each.folder / "node_modules/.bin") for each in self.packages.around(files[0])]
         variables = {**dict(launch.variables), "PATH": ":".join([*programs, self.variables["PATH"]])}
-        what = f"{launch.tool} in {launch.folder or './'}"
-        cases = self._execute(run, what, command, launch.folder, variables, (limit or for_each * len(files)) + 5)
+        seconds = (limit or for_each * len(files)) + 5
+        cases = self._execute(run, str(launch), command, launch.folder, variables, seconds)
         run.add(cases)
         silent = sorted(set(files) - {case.path for case in cases})
         run.add(Row(path, "", Result.NOT_RUN, NO_CASE) for path in silent)
@@ -235,12 +225,6 @@ class CommandRunner(Checkout):
         for path in dict.fromkeys((self._report, *named)):
             if path.is_file() and path.resolve().is_relative_to(self.root.resolve()):
                 yield path
-
-
-def _passes_in(run: Run, case: Row) -> bool:
-    """The case may stand for a whole file that did not load."""
-    found = [each for each in run.cases.values() if case.id in (each.id, each.path)]
-    return bool(found) and all(each.result is Result.PASSED for each in found)
 
 
 def _nothing_to_run(packages: Packages) -> str:

@@ -87,15 +87,8 @@ def editable_build(
         with tempfile.TemporaryDirectory(dir=project.scratch) as name:
             _build(project, commit, folders, python, as_of, Path(name), folder)
 
-    key = (
-        folders,
-        {**inputs, **project.git.submodules(commit)},
-        versions,
-        packages,
-        python.base,
-        python.version,
-        as_of,
-    )
+    inputs |= project.git.submodules(commit)
+    key = folders, inputs, versions, packages, python.base, python.version, as_of
     return Build(cached_folder("builds", key, fill))
 
 

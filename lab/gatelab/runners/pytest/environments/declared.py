@@ -65,6 +65,18 @@ class Declared:
         asked = (str(member.manifest["project"].get("requires-python", "")) for member in self.members)
         return ",".join(dict.fromkeys(filter(None, asked)))
 
+    @property
+    def requirements_files(self) -> dict[str, str]:
+        return {path: text for path, text in self.texts.items() if not path.endswith((".toml", ".lock"))}
+
+    @property
+    def lines_in_files(self) -> list[str]:
+        return [line for text in self.requirements_files.values() for line in text.splitlines()]
+
+    @property
+    def all_lines(self) -> list[str]:
+        return [line for lines in self.lines.values() for line in lines]
+
     def add(self, group: str, lines: Iterable[object]) -> None:
         self.lines.setdefault(group.lower(), []).extend(line.strip() for line in lines if isinstance(line, str))
 
@@ -128,11 +140,11 @@ class _Reader:
         declared.texts |= locks
         declared.sources += [posixpath.relpath(path, prefix or ".") for path in locks]
         tested = workspace if workspace and root == prefix else [prefix]
-        lines = [line for each in (*declared.lines.values(), *self._requirement_lines()) for line in each]
+        lines = declared.all_lines + declared.lines_in_files
         folders = [*tested, *workspace]
         if not declared.lock:  # nothing says that the projects beside this one are not the ones that it names
-            named = set(map(manifests.name_in, [*lines, *manifests.requirements_in(self._project.manifest)]))
-            named -= set(map(manifests.name_in, self._project.uv.get("sources", ())))
+            named = set(map(name_in, [*lines, *manifests.requirements_in(self._project.manifest)]))
+            named -= set(map(name_in, self._project.uv.get("sources", ())))
             is_bare = not self._project.is_package and not self._project.name
             beside = [each for each in members.beneath(prefix) if each not in members.named_by_path(prefix, lines)]
             tested += [each for each in beside if is_bare or members[each].name in named]
@@ -142,9 +154,10 @@ class _Reader:
             folders += [each for each in more if each not in folders]
         declared.tested = [members[folder] for folder in tested]
         declared.libraries = [members[folder] for folder in dict.fromkeys(folders) if folder not in tested]
-        for member in () if declared.lock else declared.members:
-            manifests.make_folders_editable(member.manifest)
-        if declared.lock.endswith("uv.lock"):  # uv installs no root that lacks a build system
+        if not declared.lock:
+            for member in declared.members:
+                manifests.make_folders_editable(member.manifest)
+        elif declared.lock.endswith("uv.lock"):  # uv installs no root that lacks a build system
             members[root].is_package &= "build-system" in members[root].document or "package" in members[root].uv
 
     def _have_tests_of_one_name(self) -> bool:
@@ -156,12 +169,13 @@ class _Reader:
         declared = self.declared
         for match in (m for m in map(_REQUIREMENTS_FILE.fullmatch, self._names) if m and "req" in m[0].lower()):
             group = re.sub(r"[._-]?req(uirement)?s[._-]?", "", match["name"].lower())
-            group = "test" if (match["folder"] or "").startswith("test") else group
-            declared.add(
-                MAIN if group in ("base", "common", "main", "prod", "production") else group, [f"-r {match[0]}"]
-            )
+            if (match["folder"] or "").startswith("test"):
+                group = "test"
+            elif group in ("base", "common", "main", "prod", "production"):
+                group = MAIN
+            declared.add(group, [f"-r {match[0]}"])
             declared.sources.append(match[0])
-        unread = {self._prefix: "\n".join(line for lines in declared.lines.values() for line in lines)}
+        unread = {self._prefix: "\n".join(declared.all_lines)}
         while unread:
             included = {
                 posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
@@ -170,11 +184,6 @@ class _Reader:
             }
             unread = self._members.read(sorted(included - declared.texts.keys()))
             declared.texts |= unread
-
-    def _requirement_lines(self) -> Iterator[list[str]]:
-        return (
-            text.splitlines() for path, text in self.declared.texts.items() if not path.endswith((".toml", ".lock"))
-        )
 
     def _pytest_configuration(self) -> Iterator[str]:
         for name in PYTEST_FILES:

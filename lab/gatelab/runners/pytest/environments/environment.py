@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 from gatelab.git.files import Files
 from gatelab.model.errors import Unmeasurable
@@ -10,7 +11,7 @@ from gatelab.model.outcomes import Obstacle
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.environments.builds import Build, editable_build
 from gatelab.runners.pytest.environments.declared import BINARIES, COMPILED, Declared, read_declared
-from gatelab.runners.pytest.environments.installer import shared_environment
+from gatelab.runners.pytest.environments.installer import Installer
 from gatelab.runners.pytest.environments.interpreter import Interpreter, choose_interpreter
 from gatelab.runners.pytest.environments.manifests import add_metadata
 from gatelab.runners.pytest.environments.requirements import choose_requirements
@@ -46,16 +47,15 @@ class Attempt:
 
 def attempts(project: Project, commit: str, committed_on: date) -> list[Attempt]:
     if project.interpreter:
-        own = project.interpreter
+        users = partial(_users, project, project.interpreter, commit)
         return [
-            Attempt(lambda: _users(project, own, commit, with_build=_has_binaries(project))),
-            Attempt(lambda: _users(project, own, commit, with_build=True), cures_only_missing_modules=True),
+            Attempt(lambda: users(with_build=_has_binaries(project))),
+            Attempt(lambda: users(with_build=True), cures_only_missing_modules=True),
         ]
     return [
-        Attempt(lambda: _built(project, commit, None, everything=False)),
-        Attempt(lambda: _built(project, commit, None, everything=True), cures_only_missing_modules=True),
-        Attempt(lambda: _built(project, commit, committed_on, everything=False)),
-        Attempt(lambda: _built(project, commit, committed_on, everything=True), cures_only_missing_modules=True),
+        Attempt(partial(_built, project, commit, as_of, everything), cures_only_missing_modules=everything)
+        for as_of in (None, committed_on)
+        for everything in (False, True)
     ]
 
 
@@ -79,7 +79,7 @@ def _built(project: Project, commit: str, as_of: date | None, everything: bool) 
         if fields := metadata.get(member.folder):
             add_metadata(member.manifest, fields["Name"], fields["Version"], fields.get_all("Requires-Dist", []))
     choice = choose_requirements(declared, everything, project.settings.requirements)
-    interpreter, resolution = shared_environment(project, commit, declared, choice, python, as_of)
+    interpreter, resolution = Installer(project, commit, declared, choice, python, as_of).shared_environment()
     description = f"built from {', '.join(declared.sources) or 'no declaration'}"
     if everything:
         description += ", with every extra and group"

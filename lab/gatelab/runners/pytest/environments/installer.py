@@ -5,6 +5,7 @@ import re
 import tempfile
 import tomllib
 from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -32,67 +33,57 @@ class Resolution(msgspec.Struct):
     folders: list[str]  # of the dependencies that are in the tree
 
 
-def shared_environment(
-    project: Project, commit: str, declared: Declared, choice: Choice, python: Interpreter, as_of: date | None
-) -> tuple[Interpreter, Resolution]:
-    """Resolved once for the same declarations, and installed once for the same resolution."""
-    with ExitStack() as stack:
-        return _Installer(project, commit, declared, choice, python, as_of, stack).environment()
+@dataclass
+class Installer:
+    project: Project
+    commit: str
+    declared: Declared
+    choice: Choice
+    python: Interpreter
+    as_of: date | None
 
-
-class _Installer:
-    def __init__(
-        self,
-        project: Project,
-        commit: str,
-        declared: Declared,
-        choice: Choice,
-        python: Interpreter,
-        as_of: date | None,
-        stack: ExitStack,
-    ) -> None:
-        self._project, self._commit, self._declared, self._choice = project, commit, declared, choice
-        self._python, self._as_of, self._stack = python, as_of, stack
+    def __post_init__(self) -> None:
+        declared = self.declared
         self._manifests = {member.folder: as_static(member.manifest) for member in declared.members}
-        names_an_index = any(member.uv.keys() & {"index", "index-url"} for member in declared.members) or any(
-            map(_NAMES_AN_INDEX.search, [*declared.texts.values(), *choice.lines])
-        )
+        names_an_index = any(member.uv.keys() & {"index", "index-url"} for member in declared.members)
+        names_an_index |= any(map(_NAMES_AN_INDEX.search, [*declared.texts.values(), *self.choice.lines]))
         is_for_uv = declared.lock or any(path.endswith("uv.toml") for path in declared.texts)
         self._env = users_variables(pip_index=not names_an_index and not is_for_uv)
 
-    def environment(self) -> tuple[Interpreter, Resolution]:
-        declared, files = self._declared, self._project.git.files(self._commit)
+    def shared_environment(self) -> tuple[Interpreter, Resolution]:
+        """Resolved once for the same declarations, and installed once for the same resolution."""
+        with ExitStack() as self._cleanup:
+            return self._environment()
+
+    def _environment(self) -> tuple[Interpreter, Resolution]:
+        declared, files = self.declared, self.project.git.files(self.commit)
         archives = {path: blob for path, blob in files.items() if path.endswith(ARCHIVES)}
         indexes = users_indexes(), self._env.get("UV_INDEX_URL"), self._env.get("UV_EXTRA_INDEX_URL")
-        asked = declared.folder, self._manifests, declared.texts, declared.pins, self._choice, self._as_of
-        python = self._python.base, self._python.version
+        asked = declared.folder, self._manifests, declared.texts, declared.pins, self.choice, self.as_of
+        python = self.python.base, self.python.version
         resolved = cached_folder("resolutions", (asked, archives, indexes, python), self._resolve) / "resolution.json"
         resolution = msgspec.json.decode(resolved.read_bytes(), type=Resolution)
         # A lock file holds only what the project declares, so the rest is installed over it.
-        on_top = (self._choice.lines, self._requirements_files, indexes, self._as_of) if declared.lock else None
+        on_top = (self.choice.lines, declared.requirements_files, indexes, self.as_of) if declared.lock else None
         key = resolution.packages, archives if b'"path"' in resolved.read_bytes() else None, on_top, python
         folder = cached_folder("environments", key, lambda folder: self._install(resolution, folder))
         return describe(str(folder / "venv/bin/python")), resolution
 
-    @property
-    def _requirements_files(self) -> dict[str, str]:
-        return {path: text for path, text in self._declared.texts.items() if not path.endswith((".toml", ".lock"))}
-
     @cached_property
     def _tree(self) -> Path:
-        tree = Path(self._stack.enter_context(tempfile.TemporaryDirectory(dir=self._project.scratch))) / "tree"
-        check_out(self._project, self._commit, tree)
+        tree = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.project.scratch))) / "tree"
+        check_out(self.project, self.commit, tree)
         for folder, manifest in self._manifests.items():
             _write_toml(tree / folder / "pyproject.toml", manifest)
         return tree
 
     @property
     def _folder(self) -> Path:
-        return self._tree / self._declared.folder
+        return self._tree / self.declared.folder
 
     def _uv(self, what: str, *arguments: str | Path) -> None:
         try:
-            run_uv(arguments, self._folder, self._env, self._project.settings.setup_timeout, what)
+            run_uv(arguments, self._folder, self._env, self.project.settings.setup_timeout, what)
         except Unmeasurable as error:
             reason, log = (text.replace(f"{self._tree}/", "") for text in (str(error), error.log))
             raise Unmeasurable(error.obstacle, reason, log) from None
@@ -107,17 +98,17 @@ class _Installer:
     def _resolve(self, result: Path) -> None:
         lock = self._folder / _LOCK
         lock.unlink(missing_ok=True)
-        if self._declared.lock.endswith("pylock.toml"):
-            lock = self._tree / self._declared.lock
+        if self.declared.lock.endswith("pylock.toml"):
+            lock = self._tree / self.declared.lock
         else:
-            command = self._export() if self._declared.lock else self._compile()
-            options = ("--quiet", "--python", self._python.base, "--format", "pylock.toml", "--output-file", lock)
+            command = self._export() if self.declared.lock else self._compile()
+            options = ("--quiet", "--python", self.python.base, "--format", "pylock.toml", "--output-file", lock)
             self._uv("resolving dependencies", *command, *options)
         resolution = Resolution([], [])
         for package in tomllib.loads(lock.read_text()).get("packages", []):
             if "directory" in package:
                 resolution.folders.append(self._inside_the_tree(package))
-            elif package["name"] not in self._choice.left_out:
+            elif package["name"] not in self.choice.left_out:
                 resolution.packages.append(package)
         text = msgspec.json.encode(resolution).replace(bytes(self._folder) + b"/", b"")
         (result / "resolution.json").write_bytes(text)
@@ -134,7 +125,7 @@ class _Installer:
 
     def _export(self) -> list[str]:
         """As `uv run` would, unless that would look for a package on another index than the lock names."""
-        declared, choice = self._declared, self._choice
+        declared, choice = self.declared, self.choice
         registries = set(
             re.findall(r'^source = \{ registry = "(\w+://.*?)/?"', declared.texts.get(declared.lock, ""), re.M)
         )
@@ -146,33 +137,33 @@ class _Installer:
             command.append("--all-packages")
         if not all(registry.partition("://")[2] in configured for registry in registries):
             return [*command, "--frozen"]
-        return command if declared.lock in declared.texts else [*command, *dated(self._as_of)]
+        return command if declared.lock in declared.texts else [*command, *dated(self.as_of)]
 
     def _compile(self) -> list[str | Path]:
-        choice, lines, groups = self._choice, [], []
-        for member in self._declared.tested:
-            folder = posixpath.relpath(member.folder or ".", self._declared.folder or ".")
+        choice, lines, groups = self.choice, [], []
+        for member in self.declared.tested:
+            folder = posixpath.relpath(member.folder or ".", self.declared.folder or ".")
             extras = choice.extras[member.folder]
             lines.append(f"-e ./{folder}[{','.join(extras)}]" if extras else f"-e ./{folder}")
             groups += [f"--group={folder}/pyproject.toml:{name}" for name in choice.groups[member.folder]]
-        pins = self._listed("pins", [] if self._as_of else self._declared.pins)
+        pins = self._listed("pins", [] if self.as_of else self.declared.pins)
         files = self._listed("wanted", [*lines, *choice.lines]), "--excludes", self._listed("unwanted", choice.left_out)
-        return ["pip", "compile", *files, "--constraints", pins, *groups, *dated(self._as_of)]
+        return ["pip", "compile", *files, "--constraints", pins, *groups, *dated(self.as_of)]
 
     def _install(self, resolution: Resolution, result: Path) -> None:
         what, python = "installing dependencies", ("--python", result / "venv/bin/python")
-        self._uv("making an environment", "venv", "--no-project", "--python", self._python.base, result / "venv")
+        self._uv("making an environment", "venv", "--no-project", "--python", self.python.base, result / "venv")
         lock = {"lock-version": "1.0", "created-by": "gatelab", "packages": resolution.packages}
         _write_toml(self._folder / _LOCK, _without_times(lock))
         self._uv(what, "pip", "install", *python, "--requirements", _LOCK)
-        if self._declared.lock:
+        if self.declared.lock:
             installed = {package["name"] for package in resolution.packages}
             local = [manifest["project"]["name"] for manifest in self._manifests.values() if "project" in manifest]
-            lines = [line for line in self._choice.lines if line not in installed and not _is_a_copy_of_the_lock(line)]
+            lines = [line for line in self.choice.lines if line not in installed and not _is_a_copy_of_the_lock(line)]
             if lines:
-                unwanted = self._listed("unwanted", [*map(name_in, local), *self._choice.left_out])
+                unwanted = self._listed("unwanted", [*map(name_in, local), *self.choice.left_out])
                 files = "--requirements", self._listed("wanted", lines), "--excludes", unwanted
-                self._uv(what, "pip", "install", *python, *files, *dated(self._as_of))
+                self._uv(what, "pip", "install", *python, *files, *dated(self.as_of))
 
 
 def _is_a_copy_of_the_lock(line: str) -> bool:

@@ -29,9 +29,10 @@ def from_pyproject(document: Mapping[str, Any], locked: Iterable[Mapping[str, An
     _extend(manifest["dependency-groups"], "dev", uv.pop("dev-dependencies", ()))
     if "poetry" in tool and not uv:
         _add_poetry(manifest, tool["poetry"], locked)
-    for source in () if "index" in uv else tool.get("pdm", {}).get("source", ()):
-        shape = "flat" if source.get("type") == "find_links" else "simple"
-        _add_index(manifest, source, format=shape, default=source["name"] == "pypi")
+    if "index" not in uv:
+        for source in tool.get("pdm", {}).get("source", ()):
+            form = "flat" if source.get("type") == "find_links" else "simple"
+            _add_index(manifest, source, format=form, default=source["name"] == "pypi")
     return manifest
 
 
@@ -141,7 +142,9 @@ def _requirements(manifest: Manifest, table: Mapping[str, Any], commits: Mapping
 
     lines = []
     for name, entry in table.items():
-        for variant in _variants(entry) if name != "python" else ():
+        if name == "python":
+            continue
+        for variant in _variants(entry):
             source = {}
             if path := variant.pop("path", None) or variant.pop("file", None):
                 source = {"path": "/".join(filter(None, (path, variant.pop("subdirectory", None))))}
@@ -154,7 +157,8 @@ def _requirements(manifest: Manifest, table: Mapping[str, Any], commits: Mapping
             line = dependency.complete_name if "||" in line else line  # PEP 508 has no "or"; the lock has the choice
             if not dependency.marker.is_any():
                 line += f" ; {dependency.marker}"
-                source |= {"marker": str(dependency.marker)} if source else {}
+                if source:
+                    source["marker"] = str(dependency.marker)
             lines.append(line)
             if source and source not in manifest["tool"]["uv"].setdefault("sources", {}).get(name, []):
                 _extend(manifest["tool"]["uv"]["sources"], name, [source])

@@ -84,7 +84,8 @@ class Members:
         found = []
         for each in (each for each in inner if not any(each != other and each.startswith(other) for other in inner)):
             with suppress(Unmeasurable):  # a template, perhaps
-                found += [each] if self[each].is_package else []
+                if self[each].is_package:
+                    found.append(each)
         return found
 
     def named_by_path(self, folder: str, lines: Iterable[str]) -> list[str]:

@@ -46,10 +46,10 @@ def choose_requirements(declared: Declared, everything: bool, more: Iterable[str
 
 
 def _tools(declared: Declared, lines: list[str], asked_for: Iterable[str]) -> list[str]:
-    files = {path: text.splitlines() for path, text in declared.texts.items() if not path.endswith((".toml", ".lock"))}
     named = [*lines, *(line for member in declared.members for line in requirements_in(member.manifest))]
-    names = set(map(name_in, [*named, *(line for each in files.values() for line in each)]))
+    names = set(map(name_in, named + declared.lines_in_files))
     needed = [line for member in declared.members for line in member.manifest["project"].get("dependencies", ())]
-    needed += [*asked_for, *files.get(f"{declared.folder}requirements.txt", ()), *(m.name for m in declared.members)]
+    needed += declared.texts.get(f"{declared.folder}requirements.txt", "").splitlines()
+    needed += [*asked_for, *(member.name for member in declared.members)]
     tools = set(filter(_TOOL.fullmatch, names)) - {name_in(str(line)) for line in needed}
     return sorted(name for name in tools if f"pytest-{name}" not in names)

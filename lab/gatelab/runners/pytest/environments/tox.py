@@ -25,7 +25,8 @@ def from_ini(text: str) -> ToxEnvironment:
         for line in config.get(section, key, fallback="").splitlines():
             factors, line = re.fullmatch(r"\s*(?:([\w!,{}.-]+):\s+)?(.*?)\s*", line).groups()  # type: ignore[union-attr]
             if reference := re.fullmatch(r"\{\[(.+)\](\w+)\}", line):
-                yield from values(reference[2], reference[1]) if reference[1] != section else ()
+                if reference[1] != section:
+                    yield from values(reference[2], reference[1])
             elif line and (not factors or factors.startswith("!") or factors in ("test", "tests", "py")):
                 yield line
 

@@ -64,4 +64,6 @@ def _pips_indexes() -> dict[str, str]:
     settings |= os.environ
     names = (name for name in ("INDEX_URL", "EXTRA_INDEX_URL") if f"PIP_{name}" in settings)
     indexes = {f"UV_{name}": " ".join(settings[f"PIP_{name}"].split()) for name in names}
-    return indexes and indexes | {"UV_INDEX_STRATEGY": "unsafe-best-match"}  # as pip chooses between them
+    if indexes:
+        indexes["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # as pip chooses between them
+    return indexes
