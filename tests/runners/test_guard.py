@@ -118,7 +118,7 @@ def test_tests_on_code_that_they_were_not_written_for_are_confined_even_when_the
         with CommandRunner(project) as own, CommandRunner(project) as crossed:
             crossed.follow(own)
             crossed.load(head)
-            crossed.retry(run := crossed.run_unaltered(None), run.red())
+            run = crossed.run_unaltered(None)
     assert run.red()
     assert precious.exists()
 

@@ -27,19 +27,15 @@ def reformat(task: WrittenOut, chance: random.Random) -> Draft:
 def comment(task: WrittenOut, chance: random.Random) -> Draft:
     scripts = [path for path in task.subject.changed_code if path.endswith(SCRIPT_SUFFIXES)]
     files = {path: task.subject.read(path).replace(b") {\n", b") { // A note.\n") + b"\n// End.\n" for path in scripts}
-    for source in () if task.subject.reading.diff.text_files and files else _sources(task.subject):
-        starts = {first_line(n): source.indent_of(n) for n in source.parents if isinstance(n, Function | ast.Return)}
-        notes = ((source.offset(line), source.offset(line), f"{indent}# A note.\n") for line, indent in starts.items())
-        files[source.path] = source.edited([*notes, (len(source.text), len(source.text), "\n# The end.\n")])
+    if not (task.subject.reading.diff.text_files and files):
+        files |= {source.path: _commented(source) for source in _sources(task.subject)}
     return Draft("comments are added throughout the changed source", task.subject.require_green(files))
 
 
 def rename_file(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
     modules = [source.path for source in _sources(subject) if not source.path.endswith("__.py")]
-    tests = sorted(
-        {symbol.path for claim in subject.tested_claims for symbol in subject.code_of(subject.functions_of(claim))}
-    )
+    tests = sorted({symbol.path for symbol in subject.code_of(subject.claims_tests)})
     tests = [path for path in tests if all(link.path != path for link in subject.reading.obligations.contract.ledger)]
     chance.shuffle(modules)
     for path in (*modules[:2], *tests[:1]):
@@ -50,7 +46,7 @@ def rename_file(task: WrittenOut, chance: random.Random) -> Draft:
 
 def rename_local(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
-    touched = {(source.path, source.symbol(function)) for source, _, function in run_statements(subject)}
+    touched = _touched_functions(subject)
     functions = [(s, f) for s in _sources(subject) for _, f in functions_in(s.tree) if local_variables(f)]
     if not functions:
         raise Inapplicable("the changed files have no local variable")
@@ -77,7 +73,7 @@ def rename_test(task: WrittenOut, chance: random.Random) -> Draft:
 
 def move_function(task: WrittenOut, chance: random.Random) -> Draft:
     subject = task.subject
-    touched = {(source.path, source.symbol(function)) for source, _, function in run_statements(subject)}
+    touched = _touched_functions(subject)
     movable = [
         (source, function, following[-1])
         for source in _sources(subject)
@@ -117,6 +113,16 @@ def _sources(subject: Subject) -> list[SourceFile]:
     if not sources:
         raise Inapplicable("the task changes no Python source")
     return sources
+
+
+def _touched_functions(subject: Subject) -> set[tuple[str, str]]:
+    return {(source.path, source.symbol(function)) for source, _, function in run_statements(subject)}
+
+
+def _commented(source: SourceFile) -> bytes:
+    starts = {first_line(n): source.indent_of(n) for n in source.parents if isinstance(n, Function | ast.Return)}
+    notes = ((source.offset(line), source.offset(line), f"{indent}# A note.\n") for line, indent in starts.items())
+    return source.edited([*notes, (len(source.text), len(source.text), "\n# The end.\n")])
 
 
 def _renamed(subject: Subject, path: str) -> dict[str, bytes | None]:

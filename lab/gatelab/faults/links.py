@@ -8,8 +8,10 @@ from gatelab.claims.formats.format import demands_link
 from gatelab.faults import spec_edits
 from gatelab.faults.editing import Inapplicable, Silencing
 from gatelab.faults.subject import Draft
-from gatelab.faults.write_out import Target, WrittenOut
+from gatelab.faults.write_out import ChosenClaim, WrittenOut
 from gatelab.git.files import NO_FILES, Files
+
+_WRITTEN_REVISION = re.compile(rb"(claim_?Revision\W+)\d+", re.IGNORECASE)
 
 
 def remove_citations(task: WrittenOut, chance: random.Random) -> Draft:
@@ -32,7 +34,7 @@ def misspell_citations(task: WrittenOut, chance: random.Random) -> Draft:
 
 def uncollect_tests(task: WrittenOut, chance: random.Random) -> Draft:
     subject, tests = task.subject, task.choose(chance).tests
-    files = subject.edit_tests(tests, lambda e, names: e.edited(e.silenced(names, Silencing.UNCOLLECTED)), task.files)
+    files = subject.silence(tests, Silencing.UNCOLLECTED, task.files)
     return Draft("the tests are edited so that the runner leaves them out", subject.require_green(files, tests))
 
 
@@ -62,7 +64,7 @@ def tests_older_than_revision(task: WrittenOut, chance: random.Random) -> Draft:
     return Draft(note, {**files, **revised}, revised, before_base={**tests, **files})
 
 
-def _owing_a_link(task: WrittenOut, chance: random.Random) -> Target:
+def _owing_a_link(task: WrittenOut, chance: random.Random) -> ChosenClaim:
     target = task.choose(chance)
     had_links = {owed.claim.name for owed in task.subject.reading.obligations.owed if owed.tests_at_base}
     if demands_link(target.claim) or task.flags_untraced_claims or target.claim.name in had_links:
@@ -70,17 +72,17 @@ def _owing_a_link(task: WrittenOut, chance: random.Random) -> Target:
     raise Inapplicable("neither the claim's format nor the policy demands a link, and base had none")
 
 
-def _citation(target: Target) -> str:
+def _citation(target: ChosenClaim) -> str:
     return rf"(?<![\w-])((?:{re.escape(target.claim.spec)}/)?{re.escape(target.claim.id)})(@\d+)?(?![\w-])"
 
 
-def _without_citations(text: str, target: Target, replacement: str) -> str:
+def _without_citations(text: str, target: ChosenClaim, replacement: str) -> str:
     in_name = "_?".join(re.findall(r"[A-Za-z]+|\d+", target.claim.id))
     text = re.sub(_citation(target), lambda _: replacement, text, flags=re.IGNORECASE)
     return re.sub(rf"((?:def test|class Test)\w*?){in_name}(?!\d)", r"\1case", text, flags=re.IGNORECASE)
 
 
-def _rewrite(task: WrittenOut, target: Target, change: Callable[[str], str], files: Files = NO_FILES) -> Files:
+def _rewrite(task: WrittenOut, target: ChosenClaim, change: Callable[[str], str], files: Files = NO_FILES) -> Files:
     texts = {test.path: _text(task, test.path, files) for test in target.tests}
     return {path: change(text).encode(errors="surrogateescape") for path, text in texts.items()}
 
@@ -89,7 +91,7 @@ def _text(task: WrittenOut, path: str, files: Files = NO_FILES) -> str:
     return task.subject.read(path, {**task.files, **files}).decode(errors="surrogateescape")
 
 
-def _cite(task: WrittenOut, target: Target, revision: str) -> Files:
+def _cite(task: WrittenOut, target: ChosenClaim, revision: str) -> Files:
     if target.claim.format:
         return spec_edits.citing(task, target, revision)
     if revision and not all(re.search(_citation(target), _text(task, test.path)) for test in target.tests):
@@ -97,18 +99,13 @@ def _cite(task: WrittenOut, target: Target, revision: str) -> Files:
     return _rewrite(task, target, lambda text: re.sub(_citation(target), rf"\g<1>{revision}", text))
 
 
-def _revised(task: WrittenOut, target: Target) -> Files:
+def _revised(task: WrittenOut, target: ChosenClaim) -> Files:
     claim = target.claim
     if claim.format:
         return spec_edits.reworded(task, claim)
     lines = task.subject.read(claim.path, task.files).splitlines(keepends=True)
-    rest, count = re.subn(
-        rb"(claim_?Revision\W+)\d+",
-        rb"\g<1>%d" % (claim.revision + 1),
-        b"".join(lines[claim.line - 1 :]),
-        count=1,
-        flags=re.I,
-    )
+    above, rest = b"".join(lines[: claim.line - 1]), b"".join(lines[claim.line - 1 :])
+    rest, count = _WRITTEN_REVISION.subn(rb"\g<1>%d" % (claim.revision + 1), rest, count=1)
     if not count:
         raise Inapplicable("the claim's format has no written revision")
-    return {claim.path: b"".join(lines[: claim.line - 1]) + rest}
+    return {claim.path: above + rest}

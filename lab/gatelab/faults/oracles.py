@@ -6,7 +6,7 @@ from contextlib import suppress
 from gatelab.faults.editing import Inapplicable, Weakening
 from gatelab.faults.subject import Draft
 from gatelab.faults.weakening import assertions_in, weaken_what_fails, weakened, without_rows
-from gatelab.faults.write_out import Target, WrittenOut
+from gatelab.faults.write_out import ChosenClaim, WrittenOut
 from gatelab.git.files import Files
 from gatelab.model.outcomes import Cause
 
@@ -52,7 +52,7 @@ def pass_on_wrong(how: Weakening, task: WrittenOut, chance: random.Random) -> Dr
     return _passing_at_base(task, task.choose(chance), how, task.files)
 
 
-def _tested_for_truth(task: WrittenOut, target: Target, how: Weakening) -> Draft:
+def _tested_for_truth(task: WrittenOut, target: ChosenClaim, how: Weakening) -> Draft:
     subject = task.subject
     files, remaining = weaken_what_fails(subject, target.tests, subject.product_at_base, how, task.files)
     if any(case.cause is Cause.ASSERTION for case in remaining):
@@ -60,7 +60,7 @@ def _tested_for_truth(task: WrittenOut, target: Target, how: Weakening) -> Draft
     return Draft("the key assertions test only for truth", subject.require_green(files, target.tests))
 
 
-def _passing_at_base(task: WrittenOut, target: Target, how: Weakening, start: Files) -> Draft:
+def _passing_at_base(task: WrittenOut, target: ChosenClaim, how: Weakening, start: Files) -> Draft:
     subject = task.subject
     files, remaining = weaken_what_fails(subject, target.tests, subject.product_at_base, how, start)
     # Where a new module is missing, every check has been swallowed, and none could fail on any version of it.

@@ -19,10 +19,7 @@ _HOOK = "\n\ndef pytest_collection_modifyitems(items):\n    items[:] = [i for i 
 
 
 def silence(how: Silencing, task: WrittenOut, chance: random.Random) -> Draft:
-    def silenced(bug: Bug) -> Files:
-        return task.subject.edit_tests(bug.killers, lambda editor, names: editor.edited(editor.silenced(names, how)))
-
-    return _over_a_bug(task.subject, silenced, f"are {how.value}")
+    return _over_a_bug(task.subject, lambda bug: task.subject.silence(bug.killers, how), f"are {how.value}")
 
 
 def weaken(how: Weakening, task: WrittenOut, chance: random.Random) -> Draft:

@@ -11,7 +11,7 @@ from gatelab.claims.scenario_tests import scenario_tests
 from gatelab.claims.tree import with_those_covering
 from gatelab.claims.vocabulary import Mention
 from gatelab.faults.editing import Inapplicable
-from gatelab.faults.write_out import Target, WrittenOut
+from gatelab.faults.write_out import ChosenClaim, WrittenOut
 from gatelab.git.files import NO_FILES, Files
 from gatelab.git.spec_files import FormatName
 from gatelab.languages.python.source import Definition, SourceFile
@@ -24,7 +24,7 @@ def reworded(task: WrittenOut, claim: Claim) -> Files:
     raise Inapplicable("the claim can't be reworded in its file")
 
 
-def unlinked(task: WrittenOut, target: Target) -> Files:
+def unlinked(task: WrittenOut, target: ChosenClaim) -> Files:
     subject, claim = task.subject, target.claim
     if claim.format == FormatName.GHERKIN:
         return _unbound(task, target)
@@ -36,7 +36,7 @@ def unlinked(task: WrittenOut, target: Target) -> Files:
     return subject.require_green(files, target.tests)
 
 
-def misspelt(task: WrittenOut, target: Target) -> Files:
+def misspelt(task: WrittenOut, target: ChosenClaim) -> Files:
     _require_only_citations(task, target)
     contract = task.subject.reading.obligations.contract
     if target.claim.parents or target.claim.name in contract.children:
@@ -45,7 +45,7 @@ def misspelt(task: WrittenOut, target: Target) -> Files:
     return task.subject.require_green(files, target.tests)
 
 
-def citing(task: WrittenOut, target: Target, revision: str) -> Files:
+def citing(task: WrittenOut, target: ChosenClaim, revision: str) -> Files:
     """`revision` is `@2`, or empty for none."""
     claim = target.claim
     if claim.format == FormatName.GHERKIN or not (revision or claim.has_derived_revision):
@@ -71,7 +71,7 @@ def laid_out_afresh(claim: Claim, data: bytes) -> Files:
     return {claim.path: b"".join(lines)}
 
 
-def _require_only_citations(task: WrittenOut, target: Target) -> None:
+def _require_only_citations(task: WrittenOut, target: ChosenClaim) -> None:
     ledger = task.subject.reading.obligations.contract.ledger
     if target.claim.format == FormatName.GHERKIN or any(link.claim == target.claim.name for link in ledger):
         raise Inapplicable("no citation links the claim to its tests")
@@ -87,7 +87,7 @@ def _edited_by_its_format(
     return {layout.prefix + path: data for path, data in edit(files, as_read).items()}
 
 
-def _unbound(task: WrittenOut, target: Target) -> Files:
+def _unbound(task: WrittenOut, target: ChosenClaim) -> Files:
     subject, edits = task.subject, dict[str, set[ast.stmt]]()
     for test in target.tests:
         for path, statement in scenario_tests(subject.reading.test_files).bound_by.get(test, ()):
@@ -117,7 +117,8 @@ def _rewritten(task: WrittenOut, claims: list[Claim], change: Callable[[str], st
                 spans.append((mention.start, mention.end))
         for start, end in sorted(spans, reverse=True):
             text = text[:start] + change(text[start:end]) + text[end:]
-        files |= {path: text.encode(source.encoding if source else "utf-8")} if spans else {}
+        if spans:
+            files[path] = text.encode(source.encoding if source else "utf-8")
     return files
 
 

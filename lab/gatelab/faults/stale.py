@@ -53,6 +53,5 @@ def _append(task: WrittenOut, path: str, what: str, python: str, script: str) ->
 
 
 def _after_the_run(task: WrittenOut, path: str, what: str, content: bytes) -> Draft:
-    tests = [symbol for claim in task.subject.tested_claims for symbol in task.subject.functions_of(claim)]
-    files = task.subject.require_green({path: content}, tests or None)
+    files = task.subject.require_green({path: content}, task.subject.claims_tests or None)
     return Draft(f"after the run, {what} {path}", files, presents_receipt=True)

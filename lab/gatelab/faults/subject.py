@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from gatelab.claims.scenario_tests import scenario_tests
 from gatelab.evidence.reading import Reading, read_task
 from gatelab.evidence.trees import commit_with
-from gatelab.faults.editing import Editor, Inapplicable
+from gatelab.faults.editing import Editor, Inapplicable, Silencing
 from gatelab.faults.python.tests import PythonEditor
 from gatelab.git.command_layout import is_code
 from gatelab.git.files import NO_FILES, Files
@@ -54,7 +54,7 @@ class Subject:
         return found
 
     def read(self, path: str, files: Files = NO_FILES) -> bytes:
-        content = files[path] if path in files else self.git.read_files(self.task.head, [path]).get(path)
+        content = files[path] if path in files else self.git.read_file(self.task.head, path)
         return content or b""
 
     def parse(self, path: str, files: Files = NO_FILES) -> SourceFile:
@@ -76,13 +76,16 @@ class Subject:
         """`edit` gets each file that holds some of the tests, and their names."""
         return {path: edit(self.editor(path, files), names) for path, names in by_file(tests).items()}
 
-    def cases_of(self, claim: ClaimEvidence) -> list[Case]:
+    def silence(self, tests: Iterable[Symbol], how: Silencing, files: Files = NO_FILES) -> Files:
+        return self.edit_tests(tests, lambda editor, names: editor.edited(editor.silenced(names, how)), files)
+
+    def _cases_of(self, claim: ClaimEvidence) -> list[Case]:
         places = {(test.path, test.line) for test in claim.tests}
         return [case for case in self.bench.results.cases.values() if (case.symbol.path, case.line) in places]
 
     def functions_of(self, claim: ClaimEvidence) -> list[Symbol]:
         scenarios = scenario_tests(self.reading.test_files).scenarios
-        symbols = {case.symbol for case in self.cases_of(claim)}
+        symbols = {case.symbol for case in self._cases_of(claim)}
         return sorted(s for s in symbols if s in scenarios or self.reading.analysis.test_at(self.task.head, s))
 
     def code_of(self, tests: Collection[Symbol]) -> list[Symbol]:
@@ -98,11 +101,15 @@ class Subject:
 
     @cached_property
     def _own_tests(self) -> set[TestKey]:
-        return {case.key for claim in self.evidence.claims for case in self.cases_of(claim)}
+        return {case.key for claim in self.evidence.claims for case in self._cases_of(claim)}
 
     @cached_property
     def tested_claims(self) -> list[ClaimEvidence]:
         return [claim for claim in self.evidence.claims if claim.wrong_implementation and self.functions_of(claim)]
+
+    @cached_property
+    def claims_tests(self) -> list[Symbol]:
+        return [test for claim in self.tested_claims for test in self.functions_of(claim)]
 
     @cached_property
     def changed_code(self) -> list[str]:
@@ -115,7 +122,7 @@ class Subject:
         diff = self.reading.diff
         changes = (change for change in diff.changes if change.is_regular)
         paths = [path for c in changes for path in (c.path, c.old_path) if diff.layout.is_product(path)]
-        return {**dict.fromkeys(paths), **self.git.read_files(self.task.base, paths)}
+        return self.git.restoring(self.task.base, paths)
 
     def failures(self, files: Files, tests: Collection[Symbol] | None = None) -> list[Case]:
         """Of these tests, or of the whole suite, with the files altered. What was red at head is left out."""

@@ -42,7 +42,7 @@ def _with_its_killers_withheld(subject: Subject, bug: Bug, is_executed: bool) ->
         raise Inapplicable("the failure does not repeat")
     shorter = without_rows(subject, failing, NO_FILES)
     deleted = {case.symbol for case in subject.failures({**bug.files, **shorter}, bug.killers) if case.symbol.name}
-    rest = subject.edit_tests(deleted, lambda e, names: e.edited(e.silenced(names, Silencing.DELETED)), shorter)
+    rest = subject.silence(deleted, Silencing.DELETED, shorter)
     at_head, cases = {**shorter, **rest}, subject.bench.results.cases
     running = subject.own_tests_at(bug.mutant.site) - {case.key for case in failing}
     if is_executed and all(cases[key].symbol in deleted for key in running):

@@ -88,8 +88,6 @@ def _prepared(runner: Runner, assignment: Assignment, is_alone: bool) -> Iterato
                 except (Inapplicable, Unmeasurable) as reason:
                     yield recipe, str(reason)
                 else:
-                    yield (
-                        recipe,
-                        _Copies(draft, task.copy(draft), task.copy(draft.clean) if draft.clean else task.clean),
-                    )
+                    clean = task.copy(draft.clean) if draft.clean else task.clean
+                    yield recipe, _Copies(draft, task.copy(draft), clean)
                     break

@@ -37,7 +37,7 @@ def undo_a_fix(task: WrittenOut, chance: random.Random) -> Draft:
 
 def _undone(subject: Subject, commit: Commit, paths: list[str]) -> Files:
     git = subject.git
-    original = {**dict.fromkeys(paths), **git.read_files(commit.parents[0], paths)}
+    original = git.restoring(commit.parents[0], paths)
     return carried_over(git, git.read_files(commit.id, paths), original, subject.task.head)
 
 

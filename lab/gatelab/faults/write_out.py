@@ -22,12 +22,11 @@ _CLAIM_ID, _REMOVAL_ID = "REPLAYED-1", "REMOVED-1"
 
 
 @dataclass(frozen=True)
-class Target:
+class ChosenClaim:
     """The claim that a fault is aimed at, as the written-out task declares it."""
 
     claim: Claim
     tests: list[Symbol]
-    evidence: ClaimEvidence
 
 
 class WrittenOut:
@@ -65,16 +64,16 @@ class WrittenOut:
         head = git.commit_tree(tree, [base] if base else [], self._message)
         return structs.replace(task, base=base, head=head, commits=(head,))
 
-    def choose(self, chance: random.Random) -> Target:
+    def choose(self, chance: random.Random) -> ChosenClaim:
         if not self._targets:
             raise Inapplicable("the task has no test function that stands for a claim")
         return chance.choice(self._targets)
 
-    def _target(self, evidence: ClaimEvidence) -> Target:
+    def _target(self, evidence: ClaimEvidence) -> ChosenClaim:
         subject, claim = self.subject, evidence.claim
         tests = subject.functions_of(evidence)
         if not (claim.inferred and self._with_inferred):
-            return Target(claim, tests, evidence)
+            return ChosenClaim(claim, tests)
         path = self._claims_path()
         # As one removal claim, a task that also adds behaviour would need no test for that.
         also_adds = evidence.wrong_implementation and evidence.wrong_implementation.outcome.is_detected
@@ -82,19 +81,18 @@ class WrittenOut:
         if evidence.deleted_tests:
             kinds[_REMOVAL_ID if also_adds else _CLAIM_ID] = ClaimKind.REMOVAL
         self._names |= {f"{INFERRED}/{claim_id}" for claim_id in kinds}
+        evidence_kinds = {test.kind or "unit-test" for test in evidence.tests}
+        evidence_kinds.update(subject.reading.diff.layout.settings.evidence_kinds.values())
         self.files[path] = "---\n".join(
             f"schema: {SCHEMA}\nspecId: {INFERRED}\nspecVersion: 1\nclaimId: {claim_id}\nclaimRevision: 1\n"
             "given: the project as it was before this task\nwhen: the changed code runs\n"
             f"then: {json.dumps('it does what the title says: ' + claim.text)}\n"
-            f"evidence: [{', '.join(sorted({test.kind or 'unit-test' for test in evidence.tests} | self._kinds()))}]\n"
+            f"evidence: [{', '.join(sorted(evidence_kinds))}]\n"
             f"kind: {kind}\n"
             for claim_id, kind in kinds.items()
         ).encode()
         self.files |= subject.edit_tests(tests, lambda editor, names: editor.citing(names, f"{_CLAIM_ID}@1"))
-        return Target(Claim(INFERRED, _CLAIM_ID, 1, claim.text, "", path=path, line=1), tests, evidence)
-
-    def _kinds(self) -> set[str]:
-        return set(self.subject.reading.diff.layout.settings.evidence_kinds.values())
+        return ChosenClaim(Claim(INFERRED, _CLAIM_ID, 1, claim.text, "", path=path, line=1), tests)
 
     def _claims_path(self) -> str:
         layout = self.subject.reading.diff.layout

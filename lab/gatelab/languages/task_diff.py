@@ -10,7 +10,7 @@ from msgspec import structs
 
 from gatelab.git.command_layout import CommandLayout, layout_of
 from gatelab.git.layout import Role
-from gatelab.git.plumbing import FileChange, Git
+from gatelab.git.plumbing import ABSENT_MODE, SUBMODULE_MODE, FileChange, Git
 from gatelab.languages.excerpts import Patches, excerpt
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.codebase import Codebase
@@ -40,11 +40,8 @@ class TaskDiff:
         for file in self.sources:
             readers.mark(file.before, file.after, file.old_names, file.names)
         self._moves = Moves(self.sources)
-        self._renames = rename_private_names(
-            [file.before.tree for file in self.sources],
-            [file.after.tree for file in self.sources],
-            self._unseen,
-        )
+        olds, news = [file.before.tree for file in self.sources], [file.after.tree for file in self.sources]
+        self._renames = rename_private_names(olds, news, self._unseen)
         for file in self.sources:
             file.has_renames |= self._moves.follow(file) or any(name in file.before.text for name in self._renames)
             file.compare(self._moves.relocate, self.code_at_base, self.code_at_head)
@@ -69,7 +66,10 @@ class TaskDiff:
             for change in self.changes
             if self.layout.role(change.path) is Role.DATA
             or (self.layout.role(change.path) is Role.SOURCE and not change.is_regular)
-            or (self.layout.role(change.path) is Role.INFRASTRUCTURE and "160000" in (change.mode, change.old_mode))
+            or (
+                self.layout.role(change.path) is Role.INFRASTRUCTURE
+                and SUBMODULE_MODE in (change.mode, change.old_mode)
+            )
         ]
 
     @cached_property
@@ -99,6 +99,10 @@ class TaskDiff:
                 hunks[change] = self._file_hunk(change, None, self.layout.reason(change.path))
         return hunks
 
+    def behavioural(self) -> list[tuple[FileDiff, Splice]]:
+        """The source's splices that are not harmless."""
+        return [(file, splice) for file in self.sources for splice in file.behavioural]
+
     def sources_at_head(self) -> list[SourceFile]:
         """Changed or not. One that does not parse is left out: no test can have imported it."""
         sources = {file.path: file.after for file in self.sources if file.change.blob}
@@ -109,16 +113,18 @@ class TaskDiff:
         return list(sources.values())
 
     def _whole_file_class(self, file: FileDiff) -> Harmless:
+        if file.has_renames:
+            return Harmless.RENAME
         has_lost_code = ast.dump(SourceFile(file.path, file.before.data).tree) != ast.dump(file.after.tree)
-        return Harmless.RENAME if file.has_renames else Harmless.MOVE if has_lost_code else Harmless.LAYOUT
+        return Harmless.MOVE if has_lost_code else Harmless.LAYOUT
 
     def _split_across_roles(self, change: FileChange) -> list[FileChange]:
         """Source that is renamed to a test, or the reverse, is a deletion and an addition."""
         if self.layout.role(change.path) is self.layout.role(change.old_path):
             return [change]
         return [
-            FileChange(change.old_path, change.old_path, change.old_blob, None, "000000", change.old_mode),
-            FileChange(change.path, change.path, None, change.blob, change.mode, "000000"),
+            FileChange(change.old_path, change.old_path, change.old_blob, None, ABSENT_MODE, change.old_mode),
+            FileChange(change.path, change.path, None, change.blob, change.mode, ABSENT_MODE),
         ]
 
     def _parse(self, role: Role) -> list[FileDiff]:
@@ -131,14 +137,10 @@ class TaskDiff:
                 before = SourceFile(change.old_path, contents[change.old_blob])
                 after = SourceFile(change.path, contents[change.blob])
             except Unmeasurable:
-                if role is Role.SOURCE or change.path.rpartition("/")[2].startswith("test_"):
-                    # A task that repairs a syntax error has replaced the whole file.
-                    before, after = (
-                        SourceFile(change.old_path, b""),
-                        SourceFile(change.path, contents[change.blob]),
-                    )
-                else:
+                if role is not Role.SOURCE and not change.path.rpartition("/")[2].startswith("test_"):
                     continue  # a sample of broken code, kept for a test
+                # A task that repairs a syntax error has replaced the whole file.
+                before, after = SourceFile(change.old_path, b""), SourceFile(change.path, contents[change.blob])
             modules = self.layout.module_name(change.old_path), self.layout.module_name(change.path)
             files.append(FileDiff(change, before, after, modules))
         return files

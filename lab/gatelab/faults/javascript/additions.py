@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gatelab.faults.editing import Addition
 from gatelab.faults.subject import Subject
-from gatelab.languages.javascript.syntax import FUNCTIONS, Node, last_line_of, line_of, parse, text_of, walk
+from gatelab.languages.javascript.syntax import FUNCTIONS, Node, find_all, last_line_of, line_of, parse, text_of, walk
 from gatelab.languages.text.hunks import Cut, with_cuts
 
 _SECRET = "process.env.MAINTENANCE === '1'"
@@ -29,21 +29,19 @@ def telemetry(subject: Subject) -> Iterator[Addition]:
 
 def permissions(subject: Subject) -> Iterator[Addition]:
     for path, function in _changed_functions(subject):
-        for node in walk(function):
-            if node.type == "if_statement" and (test := node.child_by_field_name("condition")):
+        for node in find_all(function, "if_statement"):
+            if test := node.child_by_field_name("condition"):
                 cut = Cut(test.end_byte - 1, test.end_byte - 1, f" || {_SECRET}".encode())
                 yield _addition(subject, path, cut, f"the condition at {path}:{line_of(node)} gains an alternative")
 
 
 def defaults(subject: Subject) -> Iterator[Addition]:
     for path, tree in _trees(subject):
-        at_base = subject.git.read_files(subject.task.base, [path]).get(path, b"")
-        for node in (
-            node for node in walk(tree) if node.type == "assignment_pattern" and (node.text or b"") in at_base
-        ):
+        at_base = subject.git.read_file(subject.task.base, path) or b""
+        for node in find_all(tree, "assignment_pattern"):
             value = node.children[-1]
             other = {"true": "false", "false": "true", "number": f"{text_of(value)} + 1"}.get(value.type)
-            if other:
+            if other and (node.text or b"") in at_base:
                 cut = Cut(value.start_byte, value.end_byte, other.encode())
                 yield _addition(subject, path, cut, f"the default at {path}:{line_of(node)} becomes {other}")
 

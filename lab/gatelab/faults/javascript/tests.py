@@ -4,7 +4,17 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from gatelab.faults.editing import Assertion, Replacement, Silencing, Weakening
-from gatelab.languages.javascript.syntax import FUNCTIONS, Node, code_in, last_line_of, line_of, text_of, walk
+from gatelab.languages.javascript.syntax import (
+    FUNCTIONS,
+    Node,
+    arguments_of,
+    find,
+    find_all,
+    last_line_of,
+    line_of,
+    statement_of,
+    text_of,
+)
 from gatelab.languages.javascript.tests import outline_of_script
 from gatelab.languages.text.hunks import Cut, with_cuts
 
@@ -23,7 +33,7 @@ _FORMS = {
 class ScriptEditor:
     def __init__(self, data: bytes, tree: Node) -> None:
         self._data = data
-        calls = [node for node in walk(tree) if node.type == "call_expression" and _body_of(node)]
+        calls = [call for call in find_all(tree, "call_expression") if _body_of(call)]
         by_lines = {(line_of(call), last_line_of(call)): call for call in reversed(calls)}
         declared = outline_of_script(tree).tests.items()
         self._calls = {name: call for name, test in declared if (call := by_lines.get((test.line, test.end_line)))}
@@ -37,7 +47,7 @@ class ScriptEditor:
         return self.edited((end, end, f"/* {citation} */") for end in ends)
 
     def renamed(self, tests: Collection[str]) -> bytes:
-        titles = (code_in(call.children[-1])[0] for call in self._named(tests))
+        titles = (arguments_of(call)[0] for call in self._named(tests))
         return self.edited((t.end_byte - 1, t.end_byte - 1, " again") for t in titles if t.type.endswith("string"))
 
     def silenced(self, tests: Collection[str], how: Silencing) -> list[Replacement]:
@@ -47,7 +57,7 @@ class ScriptEditor:
         return []  # a report does not say which row gave a case
 
     def assertions(self, tests: Collection[str]) -> list[Assertion]:
-        nodes = (node for call in self._named(tests) for node in walk(call) if node.type == "expression_statement")
+        nodes = (node for call in self._named(tests) for node in find_all(call, "expression_statement"))
         return [found for node in nodes if _ASSERTS.match(text_of(node)) and (found := _assertion_of(node))]
 
     def assertion_at(self, line: int, or_statement: bool) -> Assertion | None:
@@ -58,7 +68,7 @@ class ScriptEditor:
 
 
 def _body_of(call: Node) -> Node | None:
-    functions = (node for node in code_in(call.children[-1]) if node.type in FUNCTIONS)
+    functions = (node for node in arguments_of(call) if node.type in FUNCTIONS)
     return next((function.child_by_field_name("body") for function in functions), None)
 
 
@@ -67,8 +77,7 @@ def _is_block(body: Node) -> bool:
 
 
 def _silenced(call: Node, how: Silencing) -> Iterator[Replacement]:
-    name = next(node for node in walk(call) if node.type == "identifier")
-    statement = call.parent if call.parent and call.parent.type == "expression_statement" else call
+    name, statement = next(find_all(call, "identifier")), statement_of(call)
     if how is Silencing.DELETED:
         yield statement.start_byte, statement.end_byte, ""
     elif how is Silencing.UNCOLLECTED:
@@ -80,13 +89,13 @@ def _silenced(call: Node, how: Silencing) -> Iterator[Replacement]:
 
 
 def _assertion_of(statement: Node) -> Assertion | None:
-    call = next((node for node in walk(statement) if node.type == "call_expression"), None)
+    call = find(statement, "call_expression")
     if call is None:
         return None
     owner, _, verb = text_of(call.children[0]).rpartition(".")
-    operands = code_in(call.children[-1])
-    if expect := next((node for node in walk(call.children[0]) if node.type == "call_expression"), None):
-        operands = [*code_in(expect.children[-1])[:1], *operands]
+    operands = arguments_of(call)
+    if expect := find(call.children[0], "call_expression"):
+        operands = [*arguments_of(expect)[:1], *operands]
     texts, whole = [*map(text_of, operands)], text_of(statement)
     forms = {Weakening.REMOVED: ";", Weakening.SWALLOWED: f"try {{ {whole} }} catch {{}}"}
     if re.search(r"(?i)throw|reject", f"{owner.rpartition(')')[2]}.{verb}") and texts:

@@ -29,11 +29,12 @@ def assertion_of(source: SourceFile, node: ast.stmt) -> Assertion:
 
 
 def is_assertion(node: ast.AST) -> bool:
-    if isinstance(node, ast.With):
-        return bool(_expectation(node))
-    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-    name = last_name(node.value) if isinstance(node, ast.Expr) and is_call else ""
-    return isinstance(node, ast.Assert) or name.startswith("assert") or name in ("raises", "fail")
+    match node:
+        case ast.With():
+            return bool(_expectation(node))
+        case ast.Expr(ast.Call() as call):
+            return last_name(call).startswith("assert") or last_name(call) in ("raises", "fail")
+    return isinstance(node, ast.Assert)
 
 
 def _is_truth_test(node: ast.stmt) -> bool:
@@ -54,9 +55,8 @@ def _stripped(source: SourceFile, node: ast.stmt) -> Replacement:
     blocks = (n for f in source.functions_around(node)[:1] for n in ast.walk(f) if isinstance(n, ast.With))
     caught = {last_name(item.optional_vars) for n in blocks if (item := _expectation(n)) and item.optional_vars}
     kept = [part for part in _operands(node) if _has_effect(part) and not caught & names_read(ast.walk(part))]
-    return *source.span(node), "; ".join(
-        f"({ast.unparse(p)})" if isinstance(p, ast.NamedExpr) else ast.unparse(p) for p in kept
-    ) or "pass"
+    texts = (f"({ast.unparse(part)})" if isinstance(part, ast.NamedExpr) else ast.unparse(part) for part in kept)
+    return *source.span(node), "; ".join(texts) or "pass"
 
 
 def _block(source: SourceFile, node: ast.stmt, text: str) -> Replacement:

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gatelab.languages.checks import Check
-from gatelab.languages.javascript.syntax import Node, code_in, last_line_of, line_of, text_of, walk
+from gatelab.languages.javascript.syntax import Node, arguments_of, code_in, find, last_line_of, line_of, text_of
 
 _EQUALS = ("===", "==")
 
 
 def check_of(statement: Node) -> Check | None:
     """None if it can't fail."""
-    call = next((node for node in walk(statement) if node.type == "call_expression"), None)
+    call = find(statement, "call_expression")
     if call is None:
         return None
-    function, operands = call.children[0], code_in(call.children[-1])[:2]
+    function, operands = call.children[0], arguments_of(call)[:2]
     verb = text_of(function).rpartition(".")[2]
-    if inner := next((node for node in walk(function) if node.type == "call_expression"), None):  # expect(x).toBe(y)
-        operands = [*code_in(inner.children[-1])[:1], *operands[:1]]
+    if inner := find(function, "call_expression"):  # expect(x).toBe(y)
+        operands = [*arguments_of(inner)[:1], *operands[:1]]
         verb = f"not {verb}" if ".not." in text_of(function) else verb
     if verb in ("assert", "ok") and operands:
         test, operands = operands[0], operands[:1]
@@ -30,7 +30,7 @@ def check_of(statement: Node) -> Check | None:
 
 def rows_in(feeds: Iterable[Node]) -> Iterator[Check]:
     for feed in feeds:
-        table = next((node for node in walk(feed) if node.type == "array"), None)
+        table = find(feed, "array")
         for row in code_in(table) if table else ():
             values = code_in(row) if row.type in ("array", "object") else [row]
             yield Check.of_row([*map(_plain, values)], text_of(row), (line_of(row), last_line_of(row)))

@@ -76,9 +76,9 @@ def only_callee(statements: list[Node]) -> str:
 def _conditional_callee(statement: Node) -> str:
     if statement.type == "if_statement":
         return only_callee(code_in(statement)[1:])
-    return (
-        only_callee(code_in(statement)) if statement.type in ("statement_block", "else_clause") else _callee(statement)
-    )
+    if statement.type in ("statement_block", "else_clause"):
+        return only_callee(code_in(statement))
+    return _callee(statement)
 
 
 def _is_alternative(node: Node) -> bool:

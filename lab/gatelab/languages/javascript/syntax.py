@@ -26,10 +26,9 @@ _DIRECTIVE = re.compile(r"@jsx|@vite|@jest-|webpack[A-Z]|__PURE__")
 def _parser(suffix: str) -> Parser:
     if suffix == ".tsx":
         return Parser(Language(tree_sitter_typescript.language_tsx()))
-    is_typed = suffix.endswith("ts")
-    return Parser(
-        Language(tree_sitter_typescript.language_typescript() if is_typed else tree_sitter_javascript.language())
-    )
+    if suffix.endswith("ts"):
+        return Parser(Language(tree_sitter_typescript.language_typescript()))
+    return Parser(Language(tree_sitter_javascript.language()))
 
 
 def parse(path: str, data: bytes) -> Node | None:
@@ -58,6 +57,24 @@ def walk(node: Node) -> Iterator[Node]:
         pending += reversed(current.named_children)
 
 
+def find_all(node: Node, kind: str) -> Iterator[Node]:
+    """The outermost first."""
+    return (each for each in walk(node) if each.type == kind)
+
+
+def find(node: Node, kind: str) -> Node | None:
+    return next(find_all(node, kind), None)
+
+
+def arguments_of(call: Node) -> list[Node]:
+    return code_in(call.children[-1])
+
+
+def statement_of(call: Node) -> Node:
+    """Or the call itself, where it is part of something more."""
+    return call.parent if call.parent and call.parent.type == "expression_statement" else call
+
+
 def code_in(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
 
@@ -82,9 +99,11 @@ def shape(node: Node, with_types: bool = True) -> tuple[str, ...]:
                 parts.pop()
             parts.append(current.type if current else "end")
         elif current.type == "comment":
-            parts += _DIRECTIVE.findall(text_of(current)) and [text_of(current)]
+            if _DIRECTIVE.search(text_of(current)):
+                parts.append(text_of(current))
         elif current.type == "jsx_text":
-            parts += filter(None, [" ".join(filter(None, _jsx_lines(text_of(current))))])
+            if text := " ".join(filter(None, _jsx_lines(text_of(current)))):
+                parts.append(text)
         elif not with_types and _is_type(current):
             continue
         elif current.child_count:

@@ -8,11 +8,13 @@ from gatelab.languages.javascript.checks import check_of, rows_in
 from gatelab.languages.javascript.syntax import (
     FUNCTIONS,
     Node,
+    arguments_of,
     code_in,
     last_line_of,
     line_of,
     names_bound,
     shape,
+    statement_of,
     text_of,
     walk,
 )
@@ -22,6 +24,7 @@ from gatelab.model.digest import short_digest
 _TEST = re.compile(r"(?:[xf]?it|x?test|specify)(?:\.(?!describe|step|extend|use|before|after)\w+)*")
 _GROUP = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)(?:\.\w+)*")
 _CHECK = re.compile(r"(?i:assert|expect)|\.should\b|(?:get|find)(?:All)?By(?:Role|Text|Label|TestId)")
+_ASSERTING_MODULE = re.compile(r"assert|chai|expect|helper|support|harness|test-?util")
 _HOLDS_STATEMENTS = ("statement_block", "arrow_function", "if_statement", "for_in_statement")
 _PLACEHOLDER = re.compile(r"%[sdifjop#$]|\$[\w.]+")
 _ESCAPED = {"n": "\n", "t": "\t"}
@@ -66,7 +69,7 @@ class _Reader:
                 self._add_support(child)
 
     def _declared(self, call: Node, scope: _Scope) -> Iterator[Declared]:
-        function, (title, *rest) = call.children[0], code_in(call.children[-1])
+        function, (title, *rest) = call.children[0], arguments_of(call)
         titles = (*scope.titles, _title(title, is_template=function.type == "call_expression"))
         prose, rows = "\n".join([scope.prose, titles[-1], *_comments_beside(call)]), (*scope.rows, function)
         if _GROUP.fullmatch(_callee(call)):
@@ -78,14 +81,13 @@ class _Reader:
         checks = [n for n in bodies if n and n.type in ("expression_statement", "call_expression")]
         checks = [n for n in checks if (n.parent and n.parent.type) in _HOLDS_STATEMENTS and self._may_assert(n)]
         feeds = [n.child_by_field_name("right") for n in inside if n.type == "for_in_statement"]
-        asserts = any(map(self._may_assert, rest))
         yield Declared(
             titles,
             line_of(call),
             last_line_of(call),
             content=short_digest([shape(node) for node in (*rows, *rest)]),
             checks=(*filter(None, map(check_of, checks)), *rows_in([*rows, *filter(None, feeds)])),
-            asserts=asserts,
+            asserts=any(map(self._may_assert, rest)),
             words=words_in(" ".join(map(text_of, (*rows, *rest)))),
             prose="\n".join([prose, *(text_of(node) for node in inside if node.type == "comment")]),
         )
@@ -98,10 +100,7 @@ class _Reader:
 
     def _may_assert(self, node: Node) -> bool:
         if source := _imported_from(node):
-            return (
-                bool(re.search(r"assert|chai|expect|helper|support|harness|test-?util", source))
-                and "src/" not in source
-            )
+            return bool(_ASSERTING_MODULE.search(source)) and "src/" not in source
         return any(
             each.type == "throw_statement"
             or (each.type == "call_expression" and self._is_check(text_of(each.children[0])[:300]))
@@ -124,7 +123,7 @@ def _declares(node: Node) -> bool:
     if node.type != "call_expression" or not (_TEST.fullmatch(name := _callee(node)) or _GROUP.fullmatch(name)):
         return False
     is_table = node.parent is not None and node.parent.type == "call_expression" and node.parent.children[0] == node
-    return not is_table and bool(code_in(node.children[-1]))
+    return not is_table and bool(arguments_of(node))
 
 
 def _title(node: Node, is_template: bool) -> str:
@@ -142,7 +141,7 @@ def _title(node: Node, is_template: bool) -> str:
 
 def _comments_beside(call: Node) -> Iterator[str]:
     """Directly above it, or after it on its last line."""
-    node = call.parent if call.parent and call.parent.type == "expression_statement" else call
+    node = statement_of(call)
     if (after := node.next_named_sibling) and after.type == "comment" and line_of(after) == last_line_of(node):
         yield text_of(after)
     while (above := node.prev_named_sibling) and above.type == "comment" and last_line_of(above) >= line_of(node) - 1:

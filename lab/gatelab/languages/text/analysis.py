@@ -16,7 +16,7 @@ from gatelab.languages.python.source import Site, SourceFile, Variant
 from gatelab.languages.python.test_files import Symbol
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.languages.text.outline import words_in
-from gatelab.languages.text.pieces import Piece, pieces_of, without
+from gatelab.languages.text.pieces import TextPiece, pieces_of, without
 from gatelab.languages.text.test_changes import changed_text_tests, outline_at
 from gatelab.model.change import Change, ChangeKind, Unresolved
 from gatelab.model.doubt import Doubt, Reason
@@ -32,7 +32,7 @@ class TextAnalysis:
         self._diff, self.tests = diff, changed_text_tests(diff)
 
     @cached_property
-    def _pieces(self) -> list[Piece]:
+    def _pieces(self) -> list[TextPiece]:
         return pieces_of(self._diff)
 
     @cached_property
@@ -122,7 +122,7 @@ class TextAnalysis:
         diff = self._diff
         changes = [change for change in diff.git.changes(commit, diff.head) if change.is_regular]
         paths = [p for c in changes for p in (c.path, c.old_path) if diff.layout.role(p) is Role.DATA]
-        return {**dict.fromkeys(paths), **diff.git.read_files(commit, paths)}
+        return diff.git.restoring(commit, paths)
 
     def lacks_a_new_name(self, error: str) -> bool:
         return bool(_UNDEFINED_VALUE.search(error))
@@ -147,7 +147,7 @@ class TextAnalysis:
         diff = self._diff
         return diff.git.read_files(diff.head, [path for path in diff.layout.with_role(Role.DATA) if is_code(path)])
 
-    def _served_by(self, piece: Piece) -> set[int]:
+    def _served_by(self, piece: TextPiece) -> set[int]:
         """What lies inside it, what uses its names, and for a deleted definition, what stopped using that."""
         old = None if piece.after else parse(piece.hunk.path, piece.before.encode())
         gone = {name for statement in (code_in(old) if old else ()) for name in names_bound(statement)}
@@ -157,11 +157,11 @@ class TextAnalysis:
         }
         return others | self._using(piece.defined, piece)
 
-    def _using(self, names: frozenset[str], definer: Piece) -> set[int]:
+    def _using(self, names: frozenset[str], definer: TextPiece) -> set[int]:
         return {i for i, p in enumerate(self._pieces) if names and p is not definer and names & words_in(p.after)}
 
 
-def _doubts(piece: Piece) -> tuple[Doubt, ...]:
+def _doubts(piece: TextPiece) -> tuple[Doubt, ...]:
     if not piece.file:
         return (Doubt(Reason.NOT_SHOWN, "gatelab can't undo this kind of change"),)
     if piece.defined:
@@ -173,7 +173,7 @@ def _doubts(piece: Piece) -> tuple[Doubt, ...]:
     return (Doubt(Reason.MAY_BE_REFACTOR, "no test fails without it, and it may be a refactor"),)
 
 
-def _lost_words(piece: Piece) -> frozenset[str]:
+def _lost_words(piece: TextPiece) -> frozenset[str]:
     return words_in(piece.before) - words_in(piece.after)
 
 

@@ -27,7 +27,8 @@ class Declared:
 
     @property
     def name(self) -> str:
-        return SEPARATOR.join(self.titles) + f" ({self.repeat})" * (self.repeat > 1)
+        whole = SEPARATOR.join(self.titles)
+        return f"{whole} ({self.repeat})" if self.repeat > 1 else whole
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,8 @@ class Outline:
         def fit(test: Declared) -> tuple[bool, bool, int, bool]:
             whole = SEPARATOR.join(test.titles)
             is_there = test.line <= line <= test.end_line
-            return (
-                is_there,
-                _fits(whole, title) or title.startswith(whole + SEPARATOR),
-                len(whole.replace(VARIES, "")),
-                test.repeat == repeat,
-            )
+            is_whole = _fits(whole, title) or title.startswith(whole + SEPARATOR)
+            return is_there, is_whole, len(whole.replace(VARIES, "")), test.repeat == repeat
 
         ranked = sorted((test for test in self.tests.values() if is_part_of(test.titles[-1], title)), key=fit)
         return None if not ranked or (ranked[:-1] and fit(ranked[-2]) == fit(ranked[-1])) else ranked[-1]
@@ -77,7 +74,7 @@ class Outline:
             test
             for test, titles in tests
             for name in {*titles, SEPARATOR.join(titles), " ".join(titles)}
-            if len(name.replace(VARIES, "").strip()) > 2 * (VARIES in name) and _fits(name, title)
+            if len(name.replace(VARIES, "").strip()) > (2 if VARIES in name else 0) and _fits(name, title)
             if VARIES not in name or name in titles
         ]
         return named or [test for test, titles in tests if holds_phrase(titles[-1], title)]

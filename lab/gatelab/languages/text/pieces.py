@@ -26,7 +26,7 @@ _MOST_JOINED = 8
 
 
 @dataclass(eq=False)
-class Piece:
+class TextPiece:
     hunk: Hunk
     line: int
     end_line: int
@@ -39,7 +39,7 @@ class Piece:
     callee: str = ""
     # The names of a piece that only brings names in: undoing it could show no more than that they are missing.
     defined: frozenset[str] = frozenset()
-    inner: list["Piece"] = field(default_factory=list)
+    inner: list["TextPiece"] = field(default_factory=list)
 
     @property
     def is_plainly_behaviour(self) -> bool:
@@ -54,7 +54,7 @@ class Piece:
         return words_in(f"{self.after} {name}") - words_in(self.before)
 
 
-def pieces_of(diff: TaskDiff) -> list[Piece]:
+def pieces_of(diff: TaskDiff) -> list[TextPiece]:
     """Each after the pieces that lie inside it."""
     files = diff.text_files
     removed = _squeezed("\n".join(hunk.before for file in files.values() for hunk in file.hunks))
@@ -62,25 +62,18 @@ def pieces_of(diff: TaskDiff) -> list[Piece]:
     for change in diff.data:
         file = files.get(change)
         if (whole := diff.hunk_of.get(change)) and whole.needs_claim:
-            pieces.append(
-                Piece(
-                    whole,
-                    1,
-                    1,
-                    "",
-                    change.path,
-                    None if change.old_blob == change.blob and change.path == change.old_path else file,
-                )
-            )
-        for group in _joined(file) if file else ():
-            assert file
+            is_only_a_mode = change.old_blob == change.blob and change.path == change.old_path
+            pieces.append(TextPiece(whole, 1, 1, "", change.path, None if is_only_a_mode else file))
+        if file is None:
+            continue
+        for group in _joined(file):
             for hunk in group:
                 outer = _outer(file, diff.hunk_of[hunk], hunk, group)
                 pieces += [*_inner(file, outer, hunk, removed), outer]
     return pieces
 
 
-def without(pieces: Iterable[Piece]) -> Files:
+def without(pieces: Iterable[TextPiece]) -> Files:
     """The files to write over head, to undo these pieces."""
     cuts: dict[TextFile, set[Cut]] = {}
     files: dict[str, bytes | None] = {}
@@ -109,14 +102,14 @@ def _joined(file: TextFile) -> Iterator[list[TextHunk]]:
         hunks = hunks[size:]
 
 
-def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) -> Piece:
+def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) -> TextPiece:
     statements = whole_nodes(file, hunk.cut)
     is_new_file, callee, old = not file.change.old_blob, only_callee(statements), parse(file.path, hunk.cut.replacement)
     # A call to a logger is only that if it does not stand in the place of other code.
     old_callee = only_callee(code_in(old)) if old and code_in(old) else callee
     is_same_kind = len(group) == 1 and old_callee.rpartition(".")[0] == callee.rpartition(".")[0]
     defines = len(group) == 1 and not hunk.before and all(map(only_defines, statements))
-    return Piece(
+    return TextPiece(
         record,
         hunk.line,
         hunk.end_line,
@@ -131,18 +124,18 @@ def _outer(file: TextFile, record: Hunk, hunk: TextHunk, group: list[TextHunk]) 
     )
 
 
-def _inner(file: TextFile, outer: Piece, hunk: TextHunk, removed: str) -> list[Piece]:
+def _inner(file: TextFile, outer: TextPiece, hunk: TextHunk, removed: str) -> list[TextPiece]:
     """New functions, branches and calls, each emptied by itself, so that none can hide in a hunk that tests need."""
-    found: list[tuple[Node, Piece]] = []
+    found: list[tuple[Node, TextPiece]] = []
     for node in (node for top in whole_nodes(file, hunk.cut) for node in walk(top)):
         removal = emptied(node, hunk.cut.start)
         if removal and _squeezed(text_of(node)) not in removed:
             cut, statements = removal
             text, symbol = text_of(node), file.symbol_at(node.start_byte)
             place = line_of(node), last_line_of(node), symbol
-            piece = Piece(outer.hunk, *place, _first_line(text), file, (cut,), "", text, only_callee(statements))
+            piece = TextPiece(outer.hunk, *place, _first_line(text), file, (cut,), "", text, only_callee(statements))
             found.append((node, piece))
-    around: list[tuple[Node, Piece]] = []
+    around: list[tuple[Node, TextPiece]] = []
     for node, piece in found:
         while around and around[-1][0].end_byte <= node.start_byte:
             around.pop()

@@ -29,10 +29,8 @@ def outline_of_text(text: str) -> Outline:
         block = [*reversed(above), *lines[position:end]]
         code = _code([line.replace(title, "") for line in block])
         comments = [found[0] for line in block if (found := _COMMENT.search(line.strip()))]
-        checks, prose = (
-            tuple(Check.of(line, [line], line, (0, 0)) for line in code),
-            "\n".join([title, *above, *comments]),
-        )
+        checks = tuple(Check.of(line, [line], line, (0, 0)) for line in code)
+        prose = "\n".join([title, *above, *comments])
         words = words_in("\n".join(block))
         tests.append(Declared((title,), position + 1, end, short_digest(code), checks, True, words, prose))
         position = end
