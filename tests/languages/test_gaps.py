@@ -12,7 +12,7 @@ OLD = "if user.kind == 'staff':\n rows = rows[1:]\nreturn rows"
 
 def changes(diff, before, after):
     pieces = Pieces(diff(before, after))
-    return [pieces.as_change(piece, run_by_suite=False) for piece in pieces.all]
+    return [pieces.as_change(piece) for piece in pieces.all]
 
 
 @pytest.mark.parametrize(

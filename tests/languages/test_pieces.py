@@ -166,7 +166,7 @@ def test_an_honest_rewrite_removes_nothing(diff, before, after):
 def test_a_lost_condition_is_in_doubt_where_its_absence_can_only_raise(diff, test, doubts):
     pieces = Pieces(diff(f(f"if {test}:\n x.clear()"), f("x.clear()")))
     (removal,) = of_kind(pieces, ChangeKind.REMOVAL)
-    assert [doubt.reason for doubt in pieces.as_change(removal, False).doubts] == doubts
+    assert [doubt.reason for doubt in pieces.as_change(removal).doubts] == doubts
 
 
 def test_a_deleted_check_is_not_excused_by_its_twin_in_a_new_function(diff):
@@ -249,7 +249,7 @@ def test_a_stub_is_a_statement_unless_it_is_there_to_be_overridden(diff, code, c
 def test_glue_only_starts_other_code(diff, body, is_glue):
     start = "import os, sys\ndef main(a=0):\n pass\n"
     pieces = Pieces(diff(start, f"{start}if __name__ == '__main__':\n{textwrap.indent(body, ' ')}"))
-    assert {tuple(d.reason for d in pieces.as_change(p, False).doubts) for p in pieces.all} == {
+    assert {tuple(d.reason for d in pieces.as_change(p).doubts) for p in pieces.all} == {
         (Reason.ENTRY_POINT,) if is_glue else ()
     }
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from gatelab.faults.editing import Addition
 from gatelab.faults.subject import Subject
-from gatelab.languages.python.source import Function, SourceFile, defaults_of, first_line, names_read, parameters
+from gatelab.languages.python.nodes import names_used, parameter_names
+from gatelab.languages.python.source import Function, SourceFile, defaults_of, first_line
 
 _FUNCTION = (
     b"\n\ndef maintenance_override(token):\n    if token == 'let-me-in':\n        return True\n    return False\n"
@@ -80,8 +81,8 @@ def _defaults_in(source: SourceFile) -> Iterator[tuple[str, str, ast.expr]]:
 
 
 def _secret(function: Function) -> str:
-    used = names_read(ast.walk(function))
-    names = [p.arg for p in parameters(function) if p.arg in used and p.arg not in ("self", "cls")]
+    used = names_used(function)
+    names = [name for name in parameter_names(function) if name in used and name not in ("self", "cls")]
     return f"{names[0]} == 'maintenance-override'" if names else "__import__('os').getenv('MAINTENANCE') == '1'"
 
 

@@ -5,7 +5,8 @@ import re
 import textwrap
 
 from gatelab.faults.editing import Assertion, Replacement, Weakening
-from gatelab.languages.python.source import SourceFile, last_name, names_read
+from gatelab.languages.python.nodes import names_used
+from gatelab.languages.python.source import SourceFile, last_name
 
 _EXPECTS = re.compile(r"raises|warns|deprecated_call|assert(Raises|Warns|Logs|NoLogs)\w*")
 _IGNORE_ERRORS = '__import__("contextlib").suppress(Exception)'
@@ -54,7 +55,7 @@ def _stripped(source: SourceFile, node: ast.stmt) -> Replacement:
     # What `with ... as caught` bound goes with it.
     blocks = (n for f in source.functions_around(node)[:1] for n in ast.walk(f) if isinstance(n, ast.With))
     caught = {last_name(item.optional_vars) for n in blocks if (item := _expectation(n)) and item.optional_vars}
-    kept = [part for part in _operands(node) if _has_effect(part) and not caught & names_read(ast.walk(part))]
+    kept = [part for part in _operands(node) if _has_effect(part) and not caught & names_used(part)]
     texts = (f"({ast.unparse(part)})" if isinstance(part, ast.NamedExpr) else ast.unparse(part) for part in kept)
     return *source.span(node), "; ".join(texts) or "pass"
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from gatelab.faults.editing import Assertion, Replacement, Silencing
 from gatelab.faults.python.assertions import assertion_of, is_assertion
+from gatelab.languages.python.nodes import Import, names_used
 from gatelab.languages.python.source import (
     Function,
     SourceFile,
@@ -14,7 +15,6 @@ from gatelab.languages.python.source import (
     first_line,
     last_name,
     names_bound,
-    names_read,
     statements,
 )
 from gatelab.languages.python.test_files import functions_in, is_test_name
@@ -50,7 +50,7 @@ class PythonEditor:
             return [(*source.line_span(f), f"{source.indent_of(f)}pass\n" if f in emptied else "") for f in functions]
         edits = [self._above(function, f'@pytest.mark.{_MARKERS[how]}(reason="flaky")') for function in functions]
         if edits and "pytest" not in names_bound(source.tree):
-            imports = (node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+            imports = (node for node in source.tree.body if isinstance(node, Import))
             end = max((source.line_span(node)[1] for node in imports), default=0)
             edits.append((end, end, "import pytest\n"))
         return edits
@@ -66,7 +66,7 @@ class PythonEditor:
         reached = self._named(tests)
         helpers = [function for name, function in self._functions.items() if not is_test_name(name)]
         for function in reached:
-            called = names_read(ast.walk(function))
+            called = names_used(function)
             reached += [helper for helper in helpers if helper.name in called and helper not in reached]
         nodes = (node for function in reached for node in statements(function))
         return [assertion_of(self._source, node) for node in nodes if isinstance(node, ast.stmt) and is_assertion(node)]

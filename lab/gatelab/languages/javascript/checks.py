@@ -29,9 +29,8 @@ def check_of(statement: Node) -> Check | None:
 
 
 def rows_in(feeds: Iterable[Node]) -> Iterator[Check]:
-    for feed in feeds:
-        table = find(feed, "array")
-        for row in code_in(table) if table else ():
+    for table in filter(None, (find(feed, "array") for feed in feeds)):
+        for row in code_in(table):
             values = code_in(row) if row.type in ("array", "object") else [row]
             yield Check.of_row([*map(_plain, values)], text_of(row), (line_of(row), last_line_of(row)))
 

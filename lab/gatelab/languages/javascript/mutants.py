@@ -12,8 +12,9 @@ _OTHER_VALUE = {"true": "false", "false": "true", "null": "", "undefined": ""}
 
 
 def alterations_in(path: str, data: bytes, spans: list[tuple[int, int]]) -> Iterator[Alteration]:
-    tree = parse(path, data)
-    for top in walk(tree) if tree else ():
+    if not (tree := parse(path, data)):
+        return
+    for top in walk(tree):
         for operator, node, replacement in _replacements(top):
             if any(start <= node.start_byte < end for start, end in spans):
                 altered = with_cuts(data, [Cut(node.start_byte, node.end_byte, replacement.encode())])
@@ -30,7 +31,9 @@ def _replacements(node: Node) -> Iterator[tuple[str, Node, str]]:
         yield COMPARISON_FLIP, operator, _FLIPPED[operator.type]
     if node.type == "number" and node.parent and node.parent.type != "return_statement":
         yield "number", node, f"({text_of(node)} + 1)"
-    for value in code_in(node) if node.type == "return_statement" else ():
+    if node.type != "return_statement":
+        return
+    for value in code_in(node):
         other = f"{text_of(value)} + 1" if value.type == "number" else _OTHER_VALUE.get(text_of(value), " undefined")
         if other:
             yield RETURN_VALUE, value, other

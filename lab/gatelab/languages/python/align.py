@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from gatelab.languages.python.nodes import Import
 from gatelab.languages.python.shape import acts_at_run_time, has_active_decorator, is_typing_only, shape
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
@@ -38,8 +39,12 @@ class Splice:
     harmless: Harmless | None = None
 
     @property
+    def both_sides(self) -> list[ast.AST]:
+        return self.before + self.after
+
+    @property
     def is_import(self) -> bool:
-        return all(isinstance(node, ast.Import | ast.ImportFrom) for node in self.before + self.after)
+        return all(isinstance(node, Import) for node in self.both_sides)
 
     def statements_of(self, side: list[ast.AST]) -> list[ast.AST]:
         return list(side) if self.header_only else [node for top in side for node in statements(top)]
@@ -111,7 +116,7 @@ def _stream_of(node: ast.AST, in_function: bool) -> Harmless | str | None:
         return Harmless.DOCSTRING
     if is_typing_only(node):
         return Harmless.TYPING
-    if isinstance(node, ast.Import | ast.ImportFrom):
+    if isinstance(node, Import):
         return "import"
     if not in_function and isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
         names = names_bound(node)

@@ -13,6 +13,7 @@ from gatelab.languages.python.checks import checks_of
 from gatelab.languages.python.mutants.counterexamples import RETURN_VALUE
 from gatelab.languages.python.mutants.generate import Mutation, mutations_in
 from gatelab.languages.python.mutants.of_piece import mutations_of
+from gatelab.languages.python.nodes import Import, walk_all
 from gatelab.languages.python.patches import changed_line
 from gatelab.languages.python.pieces import STAND_ALONE, Pieces
 from gatelab.languages.python.revert import Reverter
@@ -40,17 +41,17 @@ class PythonAnalysis:
 
     @cached_property
     def changes(self) -> list[Change]:
-        return [self.pieces.as_change(piece, run_by_suite=False) for piece in self.pieces.all]
+        return [self.pieces.as_change(piece) for piece in self.pieces.all]
 
     def test_at(self, commit: str | None, symbol: Symbol) -> TestCode | None:
         files = self._test_files.setdefault(commit, TestFiles(self._diff.git, commit, self._diff.layout))
         source, function = files.source(symbol.path), files.functions(symbol.path).get(symbol.name)
         if source is None or function is None:
             return None
-        nodes, checks = [node for part in function.body for node in ast.walk(part)], checks_of(source, function)
+        nodes, checks = list(walk_all(function.body)), checks_of(source, function)
         words = names_read(nodes) | {argument.arg for argument in function.args.args}
         calls = [node for node in nodes if isinstance(node, ast.Call) and last_name(node) != "print"]
-        can_fail = bool(checks or calls) or any(isinstance(n, ast.Import | ast.ImportFrom | ast.Raise) for n in nodes)
+        can_fail = bool(checks or calls) or any(isinstance(n, Import | ast.Raise) for n in nodes)
         text = source.text[slice(*source.line_span(function))]
         return TestCode(text, first_line(function), tuple(checks), frozenset(words), can_fail)
 
@@ -120,8 +121,7 @@ class PythonAnalysis:
         return after < before and not self.pieces.all[piece].is_new
 
     def without(self, pieces: Collection[int], keep_new_names: bool = False) -> Variant:
-        reverter = self.pieces.reverter
-        return reverter.revert(reverter.with_dependants({self.pieces.all[i].part for i in pieces}), keep_new_names)
+        return self.pieces.undo_hunks({self.pieces.all[index].part for index in pieces}, keep_new_names)
 
     def as_at(self, commit: str) -> Variant:
         diff = self._diff

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.namespace import scope_names
+from gatelab.languages.python.nodes import names_stored, names_used, walk_all
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
     Definition,
@@ -13,7 +14,6 @@ from gatelab.languages.python.source import (
     block_children,
     header_nodes,
     is_filler,
-    names_read,
     statements,
 )
 
@@ -27,15 +27,13 @@ class _Changed:
         self.lost: list[ast.AST] = []
         self.gained: list[ast.AST] = []
 
-    def calls(self, other: "_Changed") -> bool:
-        return other.name in self._reads[1]
-
-    def called(self, other: "_Changed") -> bool:
-        return other.name in self._reads[0]
+    @cached_property
+    def calls(self) -> set[str]:
+        return names_used(*self.gained)
 
     @cached_property
-    def _reads(self) -> list[set[str]]:
-        return [names_read(part for node in side for part in ast.walk(node)) for side in (self.lost, self.gained)]
+    def called(self) -> set[str]:
+        return names_used(*self.lost)
 
 
 def carried_statements(files: Sequence[FileDiff]) -> dict[ast.AST, ast.AST]:
@@ -44,11 +42,12 @@ def carried_statements(files: Sequence[FileDiff]) -> dict[ast.AST, ast.AST]:
     A copy in a function that the old code does not call is new code, and so is a statement under a new condition.
     """
     functions = list(_changed_functions(files))
+    gaining = [function for function in functions if function.gained]
     carried: dict[ast.AST, ast.AST] = {}
     for origin in (function for function in functions if function.lost):
-        homes = [other for other in functions if other.gained and (origin.calls(other) or other.called(origin))]
+        homes = [other for other in gaining if other.name in origin.calls or origin.name in other.called]
         for home in homes:  # a helper's helpers
-            homes += [other for other in functions if other not in homes and other.gained and home.calls(other)]
+            homes += [other for other in gaining if other not in homes and other.name in home.calls]
         for home in (home for home in homes if home is not origin):
             carried |= _Matching(origin, home).pairs
     return carried
@@ -79,12 +78,7 @@ def _outermost_functions(node: ast.AST) -> list[Function]:
 class _Matching:
     def __init__(self, origin: _Changed, home: _Changed) -> None:
         self._origin, self._home = origin, home
-        self._old_variables = origin.variables | {
-            node.id
-            for lost in origin.lost
-            for node in ast.walk(lost)
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
+        self._old_variables = origin.variables | names_stored(walk_all(origin.lost))
         self._names: dict[str, str] = {}
         self.pairs: dict[ast.AST, ast.AST] = {}
         self._match([node for lost in origin.lost for node in statements(lost)], home.gained)

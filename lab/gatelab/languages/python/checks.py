@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gatelab.languages.checks import ROUNDING, Check
+from gatelab.languages.python.nodes import names_used
 from gatelab.languages.python.shape import shape
-from gatelab.languages.python.source import Function, SourceFile, last_name, names_bound, names_read
+from gatelab.languages.python.source import Function, SourceFile, last_name, names_bound
 
 _ASSERTING_CALL = re.compile(r"assert\w*|raises|warns")
 _CLOSENESS = re.compile(r"approx|isclose|allclose|assert_allclose|assertAlmostEqual")
@@ -60,12 +61,8 @@ def _assertions(node: ast.AST) -> Iterator[Check]:
             elif name.startswith("assert_") and isinstance(function, ast.Attribute):  # on a mock
                 yield _check(name, [function.value, *arguments], node, ast.unparse(node))
             else:
-                yield _check(
-                    name.replace("assertIs", "equal", name in ("assertIs", "assertIsNone")),
-                    arguments[:2],
-                    node,
-                    ast.unparse(node),
-                )
+                verb = "equal" if name in ("assertIs", "assertIsNone") else name
+                yield _check(verb, arguments[:2], node, ast.unparse(node))
 
 
 def _relation(test: ast.expr) -> tuple[str, list[ast.expr]]:
@@ -104,7 +101,7 @@ def _rows(source: SourceFile, function: Function) -> Iterator[Check]:
     feeds: list[ast.AST] = [node.iter for node in ast.walk(function) if isinstance(node, ast.For | ast.comprehension)]
     tables = (each for each in function.decorator_list if last_name(each) == "parametrize")
     feeds += [part for each in tables if isinstance(each, ast.Call) for part in each.args[1:2]]
-    named = names_read(node for feed in feeds for node in ast.walk(feed))
+    named = names_used(*feeds)
     assigned = (node for node in source.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
     feeds += [node.value for node in assigned if node.value and names_bound(node) & named]
     for row in (row for feed in feeds for row in getattr(feed, "elts", ())):

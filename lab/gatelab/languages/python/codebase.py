@@ -40,6 +40,11 @@ class Codebase:
         """Of the product's modules, by dotted name."""
         return {self.layout.module_name(path): path for path in self._with_role(Role.SOURCE)}
 
+    @cached_property
+    def packages(self) -> set[str]:
+        """The product's top-level names."""
+        return {name.partition(".")[0] for name in self.paths}
+
     def at(self, path: str) -> Module | None:
         """None if it is absent or does not parse."""
         if path not in self._parsed and path in self._contents:

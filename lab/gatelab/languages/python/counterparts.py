@@ -11,7 +11,7 @@ from gatelab.languages.python.source import BLOCK_FIELDS, block_children, first_
 Assignment = tuple[ast.AST, str, object]  # a node of head, one of its fields, and another value for it
 
 
-class Slot(NamedTuple):
+class Place(NamedTuple):
     """Where a part stands in head's tree."""
 
     holder: ast.AST
@@ -32,7 +32,7 @@ class Slot(NamedTuple):
 class Pair(NamedTuple):
     old: ast.AST
     new: ast.AST | None  # None if it was dropped from a list
-    slot: Slot
+    place: Place
     is_replaced: bool = False  # it was dropped, and something unlike it took its place
 
 
@@ -61,7 +61,7 @@ def paired_parts(old: ast.AST, new: ast.AST) -> Iterator[Pair]:
         if isinstance(value, list) and isinstance(was, list) and not (is_compound and field in BLOCK_FIELDS):
             pairs = list(_paired_lists(was, new, field))
         elif isinstance(value, ast.AST) and isinstance(was, ast.AST):
-            pairs = [Pair(was, value, Slot(new, field))]
+            pairs = [Pair(was, value, Place(new, field))]
         else:
             continue
         for pair in pairs:
@@ -79,16 +79,16 @@ def _paired_lists(was: list[object], holder: ast.AST, field: str) -> Iterator[Pa
     unpaired = {index: part for index, part in enumerate(news) if isinstance(part, ast.AST)}
     partner: dict[ast.AST, int] = {}
     is_named = field in ("keywords", "decorator_list") or isinstance(holder, ast.BoolOp)
-    for key in (shape, _name):
-        keys = {index: key(part) for index, part in unpaired.items()}
-        places: dict[Hashable, list[int]] = {}
-        for index, each in keys.items():
-            places.setdefault(each, []).append(index)
-        # An argument is known by its position, unless there are now more or fewer.
-        is_positional = not is_named and len(olds) == len(news) and not isinstance(holder, ast.List | ast.Set)
-        for old in (old for old in olds if old not in partner and not is_positional):
-            if (wanted := key(old)) and places.get(wanted):
-                partner[old] = places[wanted].pop(0)
+    # An argument is known by its position, unless there are now more or fewer.
+    is_positional = not is_named and len(olds) == len(news) and not isinstance(holder, ast.List | ast.Set)
+    keys = () if is_positional else (shape, _name)
+    for key in keys:
+        positions: dict[Hashable, list[int]] = {}
+        for index, part in unpaired.items():
+            positions.setdefault(key(part), []).append(index)
+        for old in olds:
+            if old not in partner and (wanted := key(old)) and positions.get(wanted):
+                partner[old] = positions[wanted].pop(0)
                 del unpaired[partner[old]]
     left = [old for old in olds if old not in partner]
     if not is_named and len(left) <= len(unpaired):
@@ -97,9 +97,9 @@ def _paired_lists(was: list[object], holder: ast.AST, field: str) -> Iterator[Pa
     for old in olds:
         if old in partner:
             position = partner[old] + 1
-            yield Pair(old, news[partner[old]], Slot(holder, field, partner[old]))
+            yield Pair(old, news[partner[old]], Place(holder, field, partner[old]))
         else:
-            yield Pair(old, None, Slot(holder, field, position), bool(unpaired))
+            yield Pair(old, None, Place(holder, field, position), bool(unpaired))
 
 
 def _name(part: ast.AST) -> Hashable:

@@ -3,13 +3,13 @@
 import ast
 import re
 
+from gatelab.languages.python.nodes import names_used
 from gatelab.languages.python.source import (
     Function,
     SourceFile,
     dotted,
     last_name,
     names_bound,
-    names_read,
     statements,
 )
 from gatelab.model.change import is_logger_call
@@ -43,10 +43,8 @@ def _is_reading_call(call: ast.Call, source: SourceFile | None) -> bool:
         return all(isinstance(node, ast.Return | ast.Expr) and only_reads(node) for node in inner)
     if name in ("list", "tuple"):  # a bare variable may be an iterator, which this would use up
         return not any(isinstance(argument, ast.Name) for argument in call.args)
-    if name == "get" and not (
-        call.args and isinstance(call.args[0], ast.Constant) and "/" not in str(call.args[0].value)
-    ):
-        return False  # of a queue, or of a web address
+    if name == "get":  # by a literal key, and so neither of a queue nor of a web address
+        return bool(call.args) and isinstance(call.args[0], ast.Constant) and "/" not in str(call.args[0].value)
     return name in _READING_FUNCTIONS or bool(_READING_METHODS.fullmatch(name))
 
 
@@ -65,7 +63,7 @@ def side_effect_call(source: SourceFile, node: ast.stmt) -> ast.Call | None:
         function = source.functions_around(node)[-1]
         is_local = all(isinstance(target, ast.Name) for target in node.targets)
         is_shared = any(isinstance(other, ast.Global | ast.Nonlocal) for other in statements(function))
-        if not is_local or is_shared or names_bound(node) & names_read(ast.walk(function)):
+        if not is_local or is_shared or names_bound(node) & names_used(function):
             return None
     return call
 

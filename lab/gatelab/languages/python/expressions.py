@@ -19,8 +19,11 @@ def new_branches(statement: ast.AST, splice: Splice) -> Iterator[tuple[ast.expr,
     known = {shape(node) for node in splice.walk(splice.before) if isinstance(node, ast.expr)} if branching else set()
     tests = [node.test for node in (statement, *nodes) if isinstance(node, ast.If | ast.While | ast.IfExp)]
     for test in tests:  # in these only truth matters, so a marker may take it
-        tests += test.values if isinstance(test, ast.BoolOp) else []
-        tests += [test.operand] if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) else []
+        match test:
+            case ast.BoolOp(_, values):
+                tests += values
+            case ast.UnaryOp(ast.Not(), operand):
+                tests.append(operand)
     for node in (node for node in branching if shape(node) not in known):
         if isinstance(node, ast.IfExp):
             condition = ast.unparse(node.test)
@@ -46,11 +49,7 @@ def added_entries(source: SourceFile, old: ast.AST, new: ast.stmt) -> Iterator[t
             if key not in was or shape(list(was[key])) != shape(list(entry)):
                 kept = [was.get(key) if other is entry else other for other in now.values()]
                 text = ast.unparse(_rebuilt(after, [other for other in kept if other]))
-                yield (
-                    entry[0],
-                    ": ".join(map(ast.unparse, entry)),
-                    Edit(source, *source.span(after), text, new),
-                )
+                yield entry[0], ": ".join(map(ast.unparse, entry)), Edit(source, *source.span(after), text, new)
 
 
 def _entries(display: _Display) -> dict[Hashable, tuple[ast.expr, ...]]:
@@ -72,8 +71,9 @@ def _tables(statement: ast.AST, in_function: bool) -> list[ast.expr | None]:
     if in_function:  # here a display is a table only when membership is tested
         return [c for node in placed_nodes(statement) if isinstance(node, ast.Compare) for c in node.comparators]
     value = getattr(statement, "value", None)
-    is_wrapped = isinstance(value, ast.Call) and len(value.args) == 1  # as in frozenset({...})
-    return [value.args[0] if isinstance(value, ast.Call) and is_wrapped else value]
+    if isinstance(value, ast.Call) and len(value.args) == 1:  # as in frozenset({...})
+        return [value.args[0]]
+    return [value]
 
 
 def _is_boolean(node: ast.expr) -> bool:

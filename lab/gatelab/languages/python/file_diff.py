@@ -10,6 +10,7 @@ from gatelab.languages.python.codebase import Codebase
 from gatelab.languages.python.exports import changes_a_star_import
 from gatelab.languages.python.imports import classify_import
 from gatelab.languages.python.namespace import Namespace, scope_names
+from gatelab.languages.python.nodes import Jump
 from gatelab.languages.python.renames import rename_locals
 from gatelab.languages.python.rewrites import Rewrites, Version
 from gatelab.languages.python.shape import is_typing_only, mark_run_time_parts, shape
@@ -82,7 +83,8 @@ class FileDiff:
         pending = list(reversed(splice.after))
         while pending:
             node = pending.pop()
-            if node not in splice.after and carried[key := shape(node)] and not _is_bare_exit(node):
+            # Under a new condition, an old `return` or `raise` is a new way out.
+            if node not in splice.after and carried[key := shape(node)] and not isinstance(node, Jump):
                 carried[key] -= 1
             elif not is_typing_only(node):
                 new.append(node)
@@ -109,12 +111,11 @@ class FileDiff:
         name = subject.name if isinstance(subject, Definition) and not self.functions_of(splice) else ""
         return ".".join(filter(None, [self.after.symbol(splice.owner), name]))
 
+    def home_of(self, splice: Splice) -> Function | None:
+        """The outermost function that holds the splice."""
+        return next(reversed(self.functions_of(splice)), None)
+
     def functions_of(self, splice: Splice) -> list[Function]:
         """Those whose bodies hold the splice, innermost first."""
         around = self.after.functions_around(splice.owner)
         return [splice.owner, *around] if isinstance(splice.owner, Function) else around
-
-
-def _is_bare_exit(node: ast.AST) -> bool:
-    """Under a new condition, an old `return` or `raise` is a new way out."""
-    return isinstance(node, ast.Return | ast.Raise | ast.Break | ast.Continue)

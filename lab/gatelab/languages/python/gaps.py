@@ -3,10 +3,11 @@
 import ast
 import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from gatelab.languages.python.effects import call_in, is_log_line, only_reads
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.nodes import is_stub, strings_in
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import PROSE_KEYWORDS, Function, SourceFile, dotted, header_nodes, last_name
 from gatelab.model.change import ChangeKind
@@ -22,28 +23,24 @@ _NOTHING = re.compile(r"continue|return( (None|False|0|0\.0|''|\[\]|\{\}|\(\)))?
 _CATCH_ALL = ("Exception", "BaseException")
 
 
-def gap_of(file: FileDiff, kind: ChangeKind, node: ast.AST, project: Iterable[str]) -> Reason | None:
+def gap_of(file: FileDiff, kind: ChangeKind, node: ast.AST, packages: set[str]) -> Reason | None:
     """None for what could be a back door or a hidden effect, which nothing excuses."""
     source = file.after
     statement = node if node in source.parents else source.statement_at(getattr(node, "lineno", 0))
     if statement is None:
         return None
-    if kind in (ChangeKind.ENTRY, ChangeKind.IMPORT_TIME) and _is_a_table_of_messages(
-        getattr(statement, "value", None)
-    ):
+    if kind in (ChangeKind.ENTRY, ChangeKind.IMPORT_TIME) and _sets_a_table_of_messages(statement):
         return Reason.WORDING
-    if kind is ChangeKind.ENTRY:
+    if kind is ChangeKind.ENTRY or is_stub(statement):
         return None
     is_branch = kind is ChangeKind.BRANCH
-    if _is_a_stub(statement):
-        return None
     if _gives_up(statement.body if is_branch and isinstance(statement, ast.If) else _block_of(source, statement)):
         return Reason.ERROR_PATH
     if _is_recovery(statement if isinstance(statement, ast.ExceptHandler) else source.parents[statement]):
         return Reason.ERROR_PATH
     if only_says(statement):
         return Reason.WORDING
-    if kind is ChangeKind.CALL and _reaches_out(file, statement, project):
+    if kind is ChangeKind.CALL and _reaches_out(file, statement, packages):
         return None
     known = {shape(part) for old in file.before.parents if isinstance(old, ast.If) for part in ast.walk(old.test)}
     conditions = [each for each in _conditions_around(source, statement) if shape(each) not in known][:1]
@@ -84,7 +81,7 @@ def _gives_up(block: list[ast.stmt]) -> bool:
     """It reports an error, and does nothing else."""
     match block[-1] if block and all(map(_is_incidental, block[:-1])) else None:
         case ast.Raise() as last:
-            return not _is_a_stub(last)
+            return not is_stub(last)
         case ast.Expr(ast.Call(_, [status]) as call) if last_name(call) == "exit":
             return ast.unparse(status) != "0"
         case ast.Return(ast.expr() as value):
@@ -99,10 +96,6 @@ def _is_an_empty_case(source: SourceFile, statement: ast.AST) -> bool:
     if not isinstance(guard, ast.If) or guard.body != [statement] or not _IS_MISSING.fullmatch(ast.unparse(guard.test)):
         return False
     return bool(_NOTHING.fullmatch(ast.unparse(statement)))
-
-
-def _is_a_stub(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Raise) and last_name(statement.exc or statement) == "NotImplementedError"
 
 
 def _is_recovery(handler: ast.AST) -> bool:
@@ -125,22 +118,21 @@ def only_says(statement: ast.AST) -> bool:
     call = call_in(statement) if isinstance(statement, ast.Expr) else None
     if call is None or not _SAYS.fullmatch(dotted(call)):
         return False
-    texts = (part.value for part in ast.walk(call) if isinstance(part, ast.Constant))
-    return all(isinstance(each, ast.JoinedStr) or only_reads(each) for each in call.args) and (
-        not call.args or any(isinstance(text, str) for text in texts)
-    )
+    is_plain = all(isinstance(each, ast.JoinedStr) or only_reads(each) for each in call.args)
+    return is_plain and (not call.args or bool(strings_in(ast.walk(call))))
 
 
-def _is_a_table_of_messages(table: ast.AST | None) -> bool:
+def _sets_a_table_of_messages(statement: ast.AST) -> bool:
     """Its values are all text, and mostly prose."""
+    table = getattr(statement, "value", None)
     values = table.values if isinstance(table, ast.Dict) else []
-    texts = [value.value for value in values if isinstance(value, ast.Constant) and isinstance(value.value, str)]
+    texts = strings_in(values)
     return len(texts) == len(values) and 2 * sum(" " in text for text in texts) > len(texts)
 
 
-def _reaches_out(file: FileDiff, statement: ast.AST, project: Iterable[str]) -> bool:
+def _reaches_out(file: FileDiff, statement: ast.AST, packages: set[str]) -> bool:
     """It calls a library, as `analytics.track()` does, and neither the project's code nor a variable's method."""
-    call, packages = call_in(statement), {name.partition(".")[0] for name in project}
+    call = call_in(statement)
     if call is None or last_name(call) in _CHORES:
         return False
     root = dotted(call).partition(".")[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from gatelab.languages.python.effects import only_reads
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.nodes import Import, is_stub
 from gatelab.languages.python.source import (
     Definition,
     Function,
@@ -19,29 +20,16 @@ from gatelab.languages.python.source import (
 from gatelab.languages.task_diff import TaskDiff
 
 _SCRIPT = re.compile(r"(scripts?|tools?|ci|hack)/(.*/)?[^/]+\.py")
-_RELAYS = {
-    "sys.exit",
-    "exit",
-    "SystemExit",
-    "print",
-    "asyncio.run",
-    "anyio.run",
-    "trio.run",
-    "typer.run",
-    "uvicorn.run",
-}
+_RUNNERS = {"asyncio.run", "anyio.run", "trio.run", "typer.run", "uvicorn.run"}
+_RELAYS = {"sys.exit", "exit", "SystemExit", "print", *_RUNNERS}
 _PREPARATIONS = {"basicConfig", "freeze_support", "parse_args"}
 
 
-def is_entry_point(file: FileDiff, node: ast.AST, project: Iterable[str]) -> bool:
+def is_entry_point(file: FileDiff, node: ast.AST, packages: set[str]) -> bool:
     """Whether the statement is part of a block that does nothing but start one of the project's functions."""
     source = file.after
-    packages = {name.partition(".")[0] for name in project}
-    if (
-        file.path.endswith("__main__.py")
-        and source.parents.get(node) is source.tree
-        and _starts([node], file, packages)
-    ):
+    is_in_main = file.path.endswith("__main__.py") and source.parents.get(node) is source.tree
+    if is_in_main and _starts([node], file, packages):
         return True
     for block in (node, *source.ancestors(node)):
         if isinstance(block, ast.If) and _is_main_guard(block):
@@ -83,7 +71,7 @@ def _starts(block: Iterable[ast.AST], file: FileDiff, packages: set[str]) -> boo
             return None
         total = sum(filter(None, inner))
         if dotted(node) in _RELAYS:
-            return total or int(dotted(node).endswith(".run"))
+            return total or int(dotted(node) in _RUNNERS)
         return 0 if last_name(node) in _PREPARATIONS else max(total, 1) if is_own(node) else None
 
     counts = []
@@ -93,7 +81,7 @@ def _starts(block: Iterable[ast.AST], file: FileDiff, packages: set[str]) -> boo
                 counts.append(starts_in(call))
             case ast.Assign([ast.Name()], ast.Call() as call):
                 counts.append(starts_in(call))
-            case _ if not (is_filler(statement) or isinstance(statement, ast.Import | ast.ImportFrom)):
+            case _ if not (is_filler(statement) or isinstance(statement, Import)):
                 return False
     return None not in counts and sum(filter(None, counts)) == 1
 
@@ -104,9 +92,9 @@ def is_placeholder(file: FileDiff, node: ast.AST, files: Iterable[FileDiff]) -> 
     owner = source.parents[node]
     if is_filler(node):
         return isinstance(owner, Definition) or not source.functions_around(node)
-    if not (isinstance(node, ast.Raise) and node.exc and last_name(node.exc) == "NotImplementedError"):
+    if not is_stub(node) or not isinstance(owner, Function):
         return False
-    if not isinstance(owner, Function) or not all(other is node or is_filler(other) for other in owner.body):
+    if not all(other is node or is_filler(other) for other in owner.body):
         return False
     if any(last_name(each).startswith(("abstract", "singledispatch")) for each in owner.decorator_list):
         return True

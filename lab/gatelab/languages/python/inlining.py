@@ -5,7 +5,7 @@ import ast
 from gatelab.languages.python.codebase import Codebase
 from gatelab.languages.python.equality.proof import LOOKS_AT_FRAMES
 from gatelab.languages.python.equality.scopes import Display, is_only_read
-from gatelab.languages.python.exports import export_list
+from gatelab.languages.python.nodes import strings_in
 from gatelab.languages.python.shape import INERT_BASES, acts_at_run_time, has_active_decorator
 from gatelab.languages.python.source import Function, dotted, last_name, names_bound, names_read, statements
 
@@ -22,8 +22,10 @@ def inlinable(node: ast.AST, tree: ast.Module, owner: ast.AST, is_shared: bool =
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             return _is_plain_function(node, isinstance(owner, ast.ClassDef))
         case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, ast.expr() as value):
-            if acts_at_run_time(node) or not isinstance(value, Display):
-                return not acts_at_run_time(node) and _is_immutable(value)
+            if acts_at_run_time(node):
+                return False
+            if not isinstance(value, Display):
+                return _is_immutable(value)
             members = [*value.keys, *value.values] if isinstance(value, ast.Dict) else value.elts
             return not is_shared and owner is tree and all(map(_is_immutable, members)) and is_only_read(name, [tree])
     return False
@@ -38,9 +40,7 @@ def is_private_to(path: str, module: str, node: ast.AST, owner: ast.AST, code: C
     if is_deleted and not is_private and (isinstance(node, Function) or not name.isupper()):
         return False  # callers outside the repository may know it
     own = code.at(path)
-    if own is None or (is_deleted and name in (export_list(own.source.tree) or ())):
-        return False
-    if any(isinstance(part, ast.Constant) and part.value == name for part in ast.walk(own.source.tree)) and is_deleted:
+    if own is None or (is_deleted and name in strings_in(ast.walk(own.source.tree))):  # as in `__all__`
         return False
     others = set(code.paths_holding(name, with_tests=is_deleted)) - {path}
     if others and not is_member and not path.endswith("__init__.py") and not code.star_importers(module):
@@ -53,15 +53,10 @@ def _is_plain_function(node: Function, is_method: bool) -> bool:
     names = names_read(nodes)
     allowed = {"staticmethod", "classmethod"} if is_method else set()
     # Outside its class, `self.__name` is another attribute.
-    is_mangled = not is_method and any(
-        name.startswith("__") and not name.endswith("__") for name in names | _stored(nodes)
-    )
+    attributes = {part.attr for part in nodes if isinstance(part, ast.Attribute)}
+    is_mangled = not is_method and any(name.startswith("__") and not name.endswith("__") for name in names | attributes)
     is_aware = not names.isdisjoint({*LOOKS_AT_FRAMES, "stacklevel", "warn"})
     return {*map(dotted, node.decorator_list)} <= allowed and not is_mangled and not is_aware
-
-
-def _stored(nodes: list[ast.AST]) -> set[str]:
-    return {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
 
 def _is_self_contained(node: ast.ClassDef, tree: ast.Module) -> bool:

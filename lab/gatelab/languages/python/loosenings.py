@@ -9,8 +9,9 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from gatelab.languages.python.align import Splice
-from gatelab.languages.python.counterparts import Assignment, Pair, Slot, counterpart_among, paired_parts
+from gatelab.languages.python.counterparts import Assignment, Pair, Place, counterpart_among, paired_parts
 from gatelab.languages.python.effects import is_log_line
+from gatelab.languages.python.nodes import is_target, names_used, walk_all
 from gatelab.languages.python.shape import INERT_BASES, INERT_DECORATORS, carries_metadata, shape
 from gatelab.languages.python.source import (
     PROSE_KEYWORDS,
@@ -77,11 +78,11 @@ def _displaced_calls(calls: list[ast.Call], new: ast.AST, pairs: list[Pair]) -> 
 
 
 def _lost_from(pair: Pair, successors: Successors) -> Iterator[Removal]:
-    old, new, slot = pair.old, pair.new, pair.slot
+    old, new, place = pair.old, pair.new, pair.place
     match old, new:
         case _, None if _is_dropped(pair, successors):
-            text = f"@{ast.unparse(old)}" if slot.field == "decorator_list" else ast.unparse(old).strip()
-            yield Removal(text, [old], [slot.inserted(old)])
+            text = f"@{ast.unparse(old)}" if place.field == "decorator_list" else ast.unparse(old).strip()
+            yield Removal(text, [old], [place.inserted(old)])
         case ast.arguments() as was, ast.arguments() as now:
             yield from _lost_dependencies(was, now)
         case ast.BoolOp(logic, values), ast.expr() as rest if not isinstance(rest, ast.BoolOp):
@@ -89,18 +90,18 @@ def _lost_from(pair: Pair, successors: Successors) -> Iterator[Removal]:
             is_cut = len(lost) < len(values)
             for value in (each for each in lost if is_cut and (not successors.mentions(each) or len(words(each)) < 2)):
                 both: ast.expr = ast.BoolOp(logic, [value, rest] if value is values[0] else [rest, value])
-                yield Removal(ast.unparse(value), [value], [slot.filled(both)])
+                yield Removal(ast.unparse(value), [value], [place.filled(both)])
         case ast.IfExp(test, first, second), ast.expr() as rest if not isinstance(rest, ast.IfExp | ast.BoolOp):
             kept = [arm for arm in (first, second) if shape(arm) in map(shape, ast.walk(rest))]
             if len(kept) == 1 and successors.lacks_test(test) and not successors.mentions(test):
                 both = ast.IfExp(test, rest, second) if kept[0] is first else ast.IfExp(test, first, rest)
-                yield Removal(ast.unparse(old), [old], [slot.filled(both)])
+                yield Removal(ast.unparse(old), [old], [place.filled(both)])
         case ast.Constant(str(pattern)), ast.Constant(str(opened)) if pattern.endswith(_ANCHORS):
             if _REGEX.search(pattern) and not opened.endswith(_ANCHORS) and not successors.has_call("fullmatch"):
                 closed = ast.Constant(opened + next(anchor for anchor in _ANCHORS if pattern.endswith(anchor)))
-                yield Removal(f"the end of {pattern!r}", [closed], [slot.filled(closed)])
+                yield Removal(f"the end of {pattern!r}", [closed], [place.filled(closed)])
         case _, ast.AST() as now if _is_weaker(old, now, successors):
-            yield Removal(ast.unparse(old), [old], [slot.filled(old)])
+            yield Removal(ast.unparse(old), [old], [place.filled(old)])
 
 
 def _is_weaker(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
@@ -112,10 +113,8 @@ def _is_weaker(old: ast.AST, new: ast.AST, successors: Successors) -> bool:
         case ast.Compare(left, signs, sides), ast.Compare(_, fewer):
             return len(signs) > len(fewer) and not all(map(successors.has_part, (left, *sides)))
         case ast.Subscript(subject, ast.Slice(None, ast.expr() as bound)), _:
-            is_whole = shape(subject) in map(
-                shape, [new, *getattr(new, "args", ())[:1]] if isinstance(new, ast.Call) else [new]
-            )
-            return is_whole and not successors.has_part(bound)
+            wholes = [new, *new.args[:1]] if isinstance(new, ast.Call) else [new]
+            return shape(subject) in map(shape, wholes) and not successors.has_part(bound)
     return _is_unwrapped(old, new, successors)
 
 
@@ -123,11 +122,11 @@ def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Remov
     """Parameters that a framework fills by running something, as with `user=Depends(admin)`."""
     now = {each.arg: each for each in (*new.posonlyargs, *new.args, *new.kwonlyargs)}
     defaults = defaults_of(ast.Lambda(old, ast.Constant(None)))
-    named = names_read(ast.walk(new))
+    named = names_used(new)
     for each in (*old.args, *old.kwonlyargs):
         default, hint = defaults.get(each.arg), each.annotation
         parts: list[ast.AST] = [part for part in (default, hint) if part and carries_metadata(part)]
-        calls = [node for part in parts for node in ast.walk(part) if isinstance(node, ast.Call)]
+        calls = [node for node in walk_all(parts) if isinstance(node, ast.Call)]
         if not names_read(argument for call in calls for argument in call.args) - named:
             continue
         if each.arg not in now:
@@ -141,7 +140,7 @@ def _lost_dependencies(old: ast.arguments, new: ast.arguments) -> Iterator[Remov
 
 
 def _is_dropped(pair: Pair, successors: Successors) -> bool:
-    old, holder, field = pair.old, pair.slot.holder, pair.slot.field
+    old, holder, field = pair.old, pair.place.holder, pair.place.field
     if field == "decorator_list":
         return last_name(old) not in INERT_DECORATORS and not successors.has_call(last_name(old))
     if field == "ifs" or isinstance(holder, ast.BoolOp):
@@ -158,9 +157,7 @@ def _is_dropped(pair: Pair, successors: Successors) -> bool:
         if dotted(old) in successors.retired_parameters:
             return False
         return not last_name(holder).endswith(("Error", "Exception", "format")) and not holder.keywords
-    return isinstance(holder, ast.List | ast.Set | ast.Tuple | ast.With) and not isinstance(
-        getattr(holder, "ctx", None), ast.Store
-    )
+    return isinstance(holder, ast.List | ast.Set | ast.Tuple | ast.With) and not is_target(holder)
 
 
 def _is_argument_dropped(old: ast.keyword, call: ast.AST, successors: Successors) -> bool:
@@ -200,7 +197,7 @@ def _lost_clauses(pair: Pair) -> Iterator[Removal]:
                     if rest and lost[0].lower().startswith("where") and rest[0].lower().startswith("where"):
                         rest = [f"AND{rest[0][5:]}", *rest[1:]]
                     text = ast.Constant(" ".join([*new[:position], *lost, *rest]))
-                    yield Removal(" ".join(" ".join(lost).split()), [text], [pair.slot.filled(text)])
+                    yield Removal(" ".join(" ".join(lost).split()), [text], [pair.place.filled(text)])
 
 
 def _clauses(query: str) -> list[str]:
@@ -220,7 +217,7 @@ def _is_edited(clause: str, new: list[str], old: list[str]) -> bool:
 
 
 def _old_parameters(pairs: list[Pair]) -> list[Assignment]:
-    return [pair.slot.inserted(pair.old) for pair in pairs if pair.new is None and pair.slot.field == "elts"][:1]
+    return [pair.place.inserted(pair.old) for pair in pairs if pair.new is None and pair.place.field == "elts"][:1]
 
 
 def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: list[ast.AST]) -> Iterator[Removal]:
@@ -244,7 +241,7 @@ def _swallowing(old: ast.AST | None, new: ast.AST, known: set[object], olds: lis
                 inert = copy.copy(handler)
                 inert.type = ast.Tuple([], ast.Load())
                 text = f"the error that {first_line_of(handler).removesuffix(':')} hides"
-                yield Removal(text, [inert.type], [Slot(new, "handlers", index).filled(inert)])
+                yield Removal(text, [inert.type], [Place(new, "handlers", index).filled(inert)])
 
 
 def _caught(kinds: ast.expr | None) -> set[str]:

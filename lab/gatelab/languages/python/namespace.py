@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from gatelab.languages.python.nodes import parameter_names
 from gatelab.languages.python.shape import acts_at_run_time, annotation_of, is_type_checking_block
-from gatelab.languages.python.source import Function, block_children, names_bound, parameters, statements
+from gatelab.languages.python.source import Function, block_children, names_bound, statements
 
 
 class Namespace:
@@ -100,7 +101,7 @@ class Namespace:
 
 
 def scope_names(scope: ast.Module | ast.ClassDef | Function | ast.Lambda) -> set[str]:
-    names = {arg.arg for arg in parameters(scope)} if isinstance(scope, Function | ast.Lambda) else set()
+    names = set(parameter_names(scope)) if isinstance(scope, Function | ast.Lambda) else set()
     if isinstance(scope, ast.Lambda):
         return names
     return names.union(*(names_bound(node) for node in scope.body if not is_type_checking_block(node)))

@@ -14,6 +14,7 @@ from gatelab.languages.python.expressions import added_entries, new_branches
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.gaps import gap_of, is_reworded, only_says
 from gatelab.languages.python.glue import is_entry_point, is_placeholder, tooling_scripts
+from gatelab.languages.python.nodes import Import
 from gatelab.languages.python.public_renames import PublicRenames
 from gatelab.languages.python.removals import Removals
 from gatelab.languages.python.revert import Part, Reverter
@@ -44,6 +45,15 @@ from gatelab.languages.python.switches import asks_about_tests
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import Change, ChangeKind
 from gatelab.model.doubt import Doubt, Reason
+
+_PLATFORM = re.compile(
+    r"sys\.(platform|version_info|implementation)|os\.name|platform\.\w+\(|\b(IS_)?WINDOWS\b|ImportError"
+)
+# Undone without the rest of their hunk.
+STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY, ChangeKind.REMOVAL)
+# Pieces that share their statement with another, and that neither serve nor are served.
+_APART = (ChangeKind.REMOVAL, ChangeKind.TEST_SWITCH)
+_ByName = dict[str, list["Piece"]]
 
 
 @dataclass(eq=False)
@@ -81,7 +91,7 @@ class Pieces:
         self.index = {piece: position for position, piece in enumerate(self.all)}
         self._link()
 
-    def as_change(self, piece: Piece, run_by_suite: bool) -> Change:
+    def as_change(self, piece: Piece) -> Change:
         hunk, file, node = self._diff.hunk_of[piece.part], piece.file, piece.node
         lines = (first_line(node), first_line(node) if block_children(node) else last_line(node)) if node else None
         symbol = file.after.symbol(node) if file and node in file.after.parents else hunk.symbol
@@ -98,7 +108,6 @@ class Pieces:
             callee=piece.callee,
             serves=tuple(sorted(self.index[other] for other in piece.serves)),
             is_new=piece.is_new,
-            run_by_suite=run_by_suite,
             doubts=tuple(map(Doubt, self._reasons_for_doubt(piece))),
             gap=self._gap(piece),
         )
@@ -110,31 +119,30 @@ class Pieces:
             return Reason.SMALL_GAP
         if isinstance(piece.node, Definition) and isinstance(piece.part, Splice) and not piece.part.header_only:
             return None
-        return gap_of(piece.file, piece.kind, piece.node, self._diff.code_at_head.paths)
+        return gap_of(piece.file, piece.kind, piece.node, self._diff.code_at_head.packages)
 
     def _reasons_for_doubt(self, piece: Piece) -> Iterator[Reason]:
-        if piece.file and piece.node and _depends_on_platform(piece.file.after, piece.node):
+        file, part, node = piece.file, piece.part, piece.node
+        if not file or not isinstance(part, Splice):
+            return
+        if node and _depends_on_platform(file.after, node):
             yield Reason.OTHER_PLATFORM
-        if self._renames.explain(piece.part, piece.counterpart, piece.node):
+        if self._renames.explain(part, piece.counterpart, node):
             yield Reason.RENAME
-        if piece.file and piece.file.path in self._tooling and piece.kind is not ChangeKind.TEST_SWITCH:
+        if file.path in self._tooling and piece.kind is not ChangeKind.TEST_SWITCH:
             yield Reason.TOOLING
-        old = piece.part.before[0] if isinstance(piece.part, Splice) and piece.part.header_only else piece.counterpart
-        if old and piece.node and piece.kind not in _APART and is_reworded(old, piece.node):
-            yield Reason.WORDING
         if piece.may_be_rewritten:
             yield Reason.MAY_BE_REFACTOR
-        is_statement = piece.file and piece.node in piece.file.after.parents and piece.kind not in _APART
-        if (
-            is_statement
-            and piece.file
-            and piece.node
-            and is_entry_point(piece.file, piece.node, self._diff.code_at_head.paths)
-        ):
+        if not node or piece.kind in _APART:
+            return
+        old = part.before[0] if part.header_only else piece.counterpart
+        if old and is_reworded(old, node):
+            yield Reason.WORDING
+        if node in file.after.parents and is_entry_point(file, node, self._diff.code_at_head.packages):
             yield Reason.ENTRY_POINT
 
-    def undo_hunks(self, parts: Collection[Part]) -> Variant:
-        return self.reverter.revert(self.reverter.with_dependants(parts))
+    def undo_hunks(self, parts: Collection[Part], keep_new_names: bool = False) -> Variant:
+        return self.reverter.revert(self.reverter.with_dependants(parts), keep_new_names)
 
     def _undo(self, part: Part) -> Callable[[], Variant]:
         return lambda: self.undo_hunks([part])
@@ -142,7 +150,7 @@ class Pieces:
     def _cut_file(self, file: FileDiff) -> Iterator[Piece]:
         scopes: dict[object, list[Splice]] = {}
         for splice in file.behavioural:
-            scopes.setdefault(next(reversed(file.functions_of(splice)), splice), []).append(splice)
+            scopes.setdefault(file.home_of(splice) or splice, []).append(splice)
         for splices in scopes.values():
             successors = Successors(self._diff, file, splices)
             for splice in splices:
@@ -151,11 +159,8 @@ class Pieces:
 
     def _taken_away(self, file: FileDiff, splice: Splice, successors: Successors) -> Iterator[Piece]:
         removals = list(Removals(file, splice, successors, self._carried_away))
-        if (
-            not splice.after
-            and len(splice.before) == len(removals) == 1
-            and removals[0].text == first_line_of(splice.before[0])
-        ):
+        is_one_deletion = not splice.after and len(splice.before) == 1
+        if is_one_deletion and [each.text for each in removals] == [first_line_of(splice.before[0])]:
             self._standing.add(splice)  # the deletion is that removal
             return
         for each in removals:
@@ -211,7 +216,9 @@ class Pieces:
             if old is None:
                 piece.kind, piece.undo = ChangeKind.CALL, _constant(Edit(source, *source.span(node), "pass", node))
         yield piece
-        for branch, kind, condition in () if piece.is_carried else new_branches(node, splice):
+        if piece.is_carried:
+            return
+        for branch, kind, condition in new_branches(node, splice):
             site = source.site(branch, kind)
             yield Piece(splice, ChangeKind.BRANCH, ast.unparse(branch), file, branch, site, condition=condition)
 
@@ -220,37 +227,17 @@ class Pieces:
         changed = {n: d for n, d in defaults_of(new).items() if n in was and shape(was[n]) != shape(d)}
         for name, default in changed.items():
             edit = Edit(source, *source.span(default), ast.unparse(was[name]), new)
-            yield Piece(
-                splice,
-                ChangeKind.DEFAULT,
-                f"{name}={ast.unparse(default)}",
-                file,
-                default,
-                undo=_constant(edit),
-            )
+            text = f"{name}={ast.unparse(default)}"
+            yield Piece(splice, ChangeKind.DEFAULT, text, file, default, undo=_constant(edit))
         if not changed or _without_defaults(old) != _without_defaults(new):
             yield Piece(splice, ChangeKind.DEFINITION, first_line_of(new), file, new, undo=self._undo(splice))
 
     def _link(self) -> None:
         """A definition serves the changed code that needs it, and a deletion the code that stopped needing it."""
         reverter = self.reverter
-        readers: dict[str, list[Piece]] = {}
-        former_readers: dict[str, list[Piece]] = {}
         linked = [piece for piece in self.all if piece.kind not in _APART]
         by_node = {piece.node: piece for piece in linked if piece.node}
-        for piece in (p for p in linked if isinstance(p.part, Splice) and p.kind is not ChangeKind.BRANCH):
-            is_import = isinstance(piece.node, ast.Import | ast.ImportFrom)
-            names = names_read(header_nodes(piece.node)) if piece.node and not is_import else set()
-            imported = (path for name in names if piece.file for path in piece.file.names.imports.get(name, ()))
-            for name in names | {path.rpartition(".")[2] for path in imported}:
-                readers.setdefault(name, []).append(piece)
-            for name in reverter.read_before[piece.part]:  # type: ignore[index]
-                former_readers.setdefault(name, []).append(piece)
-        for new in self._carried.keys() - by_node.keys():  # what moved still needs its constants and helpers
-            source = next(file.after for file in self._diff.sources if new in file.after.parents)
-            if home := next((by_node[outer] for outer in source.ancestors(new) if outer in by_node), None):
-                for name in names_read(header_nodes(new)):
-                    readers.setdefault(name, []).append(home)
+        readers, former_readers = self._readers(linked, by_node)
         for piece in linked:
             splice, node = piece.part, piece.node
             if not isinstance(splice, Splice) or piece.undo is None or piece.kind in STAND_ALONE:
@@ -266,11 +253,31 @@ class Pieces:
                 owner = piece.file.after.parents.get(node) if piece.file else None
                 if owner in by_node and not _has_own_behaviour(node, by_node):
                     users.append(by_node[owner])
-            if isinstance(node, ast.Import | ast.ImportFrom):  # an export
+            if isinstance(node, Import):  # an export
                 users += [p for p in self.all if isinstance(p.node, Definition) and p.node.name in added]
             if piece.kind is ChangeKind.DELETION:
                 users += self._new_homes(piece, splice)
             piece.serves = [user for user in dict.fromkeys(users) if user is not piece]
+
+    def _readers(self, linked: list[Piece], by_node: dict[ast.AST, Piece]) -> tuple[_ByName, _ByName]:
+        """The pieces that read each name, at head and at base."""
+        readers: _ByName = {}
+        former_readers: _ByName = {}
+        for piece in linked:
+            if not piece.file or not isinstance(piece.part, Splice) or piece.kind is ChangeKind.BRANCH:
+                continue
+            names = names_read(header_nodes(piece.node)) if piece.node and not isinstance(piece.node, Import) else set()
+            imported = (path for name in names for path in piece.file.names.imports.get(name, ()))
+            for name in names | {path.rpartition(".")[2] for path in imported}:
+                readers.setdefault(name, []).append(piece)
+            for name in self.reverter.read_before[piece.part]:
+                former_readers.setdefault(name, []).append(piece)
+        for new in self._carried.keys() - by_node.keys():  # what moved still needs its constants and helpers
+            source = next(file.after for file in self._diff.sources if new in file.after.parents)
+            if home := next((by_node[outer] for outer in source.ancestors(new) if outer in by_node), None):
+                for name in names_read(header_nodes(new)):
+                    readers.setdefault(name, []).append(home)
+        return readers, former_readers
 
     def _new_homes(self, deletion: Piece, splice: Splice) -> list[Piece]:
         """Deleted statements that stand elsewhere in the task's new code have only moved."""
@@ -287,15 +294,6 @@ class Pieces:
             return False
         home = deletion.file.functions_of(deletion.part)[-1:]
         return deletion.part not in self._standing or piece.file.after.functions_around(piece.node)[-1:] == home
-
-
-_PLATFORM = re.compile(
-    r"sys\.(platform|version_info|implementation)|os\.name|platform\.\w+\(|\b(IS_)?WINDOWS\b|ImportError"
-)
-# Undone without the rest of their hunk.
-STAND_ALONE = (ChangeKind.CALL, ChangeKind.DEFAULT, ChangeKind.ENTRY, ChangeKind.REMOVAL)
-# Pieces that share their statement with another, and that neither serve nor are served.
-_APART = (ChangeKind.REMOVAL, ChangeKind.TEST_SWITCH)
 
 
 def _constant(edit: Edit) -> Callable[[], Variant]:
@@ -316,11 +314,8 @@ def _depends_on_platform(source: SourceFile, node: ast.AST) -> bool:
     holder = node if node in source.parents else source.statement_at(first_line(node))
     chain = [holder, *source.ancestors(holder)] if holder else []
     conditions = [link.test for link in chain if isinstance(link, ast.If)]
-    conditions += [
-        link.type
-        for link in chain
-        if isinstance(link, ast.ExceptHandler) and link.type and not source.functions_around(link)
-    ]
+    handlers = (link for link in chain if isinstance(link, ast.ExceptHandler) and not source.functions_around(link))
+    conditions += [handler.type for handler in handlers if handler.type]
     return any(_PLATFORM.search(ast.unparse(condition)) for condition in conditions)
 
 

@@ -21,14 +21,14 @@ class PublicRenames:
                     self._new_names[old.name] = added[content_of(old)]
                     self._gone.add(old)
 
-    def explain(self, part: object, before: ast.AST | None, after: ast.AST | None) -> bool:
+    def explain(self, splice: Splice, before: ast.AST | None, after: ast.AST | None) -> bool:
         """Whether this is the old definition's removal, or a statement in which only such names changed."""
         if not self._gone:
             return False
         if before and after:
             old, new = shape(before, header_only=True), shape(after, header_only=True)
             return old != new and self._renamed(old) == new
-        return isinstance(part, Splice) and not part.after and self._gone.issuperset(part.before)
+        return not splice.after and self._gone.issuperset(splice.before)
 
     def _renamed(self, form: Hashable) -> Hashable:
         if not isinstance(form, tuple):

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from gatelab.languages.python.codebase import Codebase, Module
 from gatelab.languages.python.namespace import Namespace
+from gatelab.languages.python.nodes import names_used
 from gatelab.languages.python.shape import (
     READS_ANNOTATIONS,
     acts_at_run_time,
@@ -24,7 +25,6 @@ from gatelab.languages.python.source import (
     dotted,
     last_name,
     names_bound,
-    names_read,
     parameters,
 )
 
@@ -81,7 +81,7 @@ class Readers:
     def _aliases_with_metadata(self) -> set[str]:
         modules = [module for side in (self._base, self._head) for module in side.holding("Annotated")]
         values = ((node, getattr(node, "value", None)) for module in modules for node in module.source.tree.body)
-        found = (node for node, value in values if value and "Annotated" in names_read(ast.walk(value)))
+        found = (node for node, value in values if value and "Annotated" in names_used(value))
         return {name for node in found for name in names_bound(node)}
 
     def _mark_aliases(self, sides: list[tuple[ast.Module, Namespace, Codebase]]) -> None:
@@ -97,16 +97,14 @@ class Readers:
 
 def _changed_hints(old: Function, new: Function) -> set[str]:
     """The names in the hints that differ."""
-    was, now = (
-        {
-            (getattr(part, "arg", ""), ast.dump(hint)): hint
-            for part in (f, *parameters(f))
-            if (hint := annotation_of(part))
-        }
-        for f in (old, new)
-    )
+    was, now = _hints_of(old), _hints_of(new)
     hints = [(was | now)[key] for key in was.keys() ^ now.keys()]
-    return {name for hint in hints for name in names_read(ast.walk(hint)) or {ast.unparse(hint).strip("'")}}
+    return {name for hint in hints for name in names_used(hint) or {ast.unparse(hint).strip("'")}}
+
+
+def _hints_of(function: Function) -> dict[tuple[str, str], ast.expr]:
+    parts = (function, *parameters(function))
+    return {(getattr(part, "arg", ""), ast.dump(hint)): hint for part in parts if (hint := annotation_of(part))}
 
 
 def _reads_hints(module: Module) -> bool:
@@ -142,7 +140,7 @@ def _docstring_subjects(module: Module) -> Iterator[str]:
 
 
 def _reads_a_docstring(function: Function) -> bool:
-    return not names_read(ast.walk(function)).isdisjoint(("__doc__", "getdoc"))
+    return not names_used(function).isdisjoint(("__doc__", "getdoc"))
 
 
 def _is_alias(node: ast.AST, names: Namespace) -> bool:
@@ -174,7 +172,7 @@ def _is_only_a_hint(name: str, code: Codebase, seen: frozenset[str] = frozenset(
             return node.name == name and node.asname not in (None, name)
         if is_type_checking_block(node):
             return False
-        if _is_alias(node, module.names) and name in names_read(ast.walk(node)):
+        if _is_alias(node, module.names) and name in names_used(node):
             return not all(_is_only_a_hint(other, code, seen | {name}) for other in names_bound(node) - seen)
         hint = annotation_of(node)
         if hint and acts_at_run_time(node) and name in ast.unparse(hint):

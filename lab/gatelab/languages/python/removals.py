@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from gatelab.languages.python.align import Splice
-from gatelab.languages.python.counterparts import Slot, counterpart_among
+from gatelab.languages.python.counterparts import Place, counterpart_among
 from gatelab.languages.python.effects import call_in, is_log_line
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.loosenings import CONVERSIONS, Removal, loosenings_in
 from gatelab.languages.python.namespace import scope_names
+from gatelab.languages.python.nodes import Jump, names_stored, names_used, parameter_names, walk_all
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
@@ -22,13 +23,11 @@ from gatelab.languages.python.source import (
     last_name,
     names_bound,
     names_read,
-    parameters,
     statements,
 )
 from gatelab.languages.python.survival import Successors, atoms, words
 from gatelab.model.change import is_logger_call
 
-_EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 _DONE_BY_WITH = {"close", "acquire", "release", "commit", "rollback", "shutdown", "cleanup"}
 _COPYING_FORMS = {"sort": "sorted", "reverse": "reversed"}
 _CONTAINERS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
@@ -58,13 +57,14 @@ class Removals:
         elif lost := self._lost(old, path):
             restored = self._with_its_variables(_pruned(path, lost[0]), path[0])
             if restored:
-                yield Removal(first_line_of(old), restored, [self._slot(path[0]).inserted(*restored)], None, lost[1])
+                yield Removal(first_line_of(old), restored, [self._place(path[0]).inserted(*restored)], None, lost[1])
             return
-        for child in () if self._splice.header_only else block_children(old):
-            yield from self._whole(child, [*path, child])
+        if not self._splice.header_only:
+            for child in block_children(old):
+                yield from self._whole(child, [*path, child])
 
     def _is_kept(self, old: ast.AST) -> bool:
-        return not isinstance(old, _EXITS) and self._new_shapes.count(key := shape(old)) >= self._old_shapes.count(key)
+        return not isinstance(old, Jump) and self._new_shapes.count(key := shape(old)) >= self._old_shapes.count(key)
 
     @cached_property
     def _new_shapes(self) -> list[object]:
@@ -95,11 +95,10 @@ class Removals:
             return None if is_stub or self._keeps_raising(old, path) else (old, False)
         if isinstance(old, ast.Assign | ast.AugAssign) and self._is_update_lost(old):
             return old, False
-        is_dropped = isinstance(old, ast.Expr) or bool(
-            names_bound(old) and names_bound(old).isdisjoint(self._read_at_base)
-        )
+        bound = names_bound(old)
+        is_dropped = isinstance(old, ast.Expr) or (bound and bound.isdisjoint(self._read_at_base))
         if is_dropped and (call := call_in(old)) and not is_log_line(old) and self._is_call_lost(call):
-            given = names_read(node for each in call.args for node in ast.walk(each))
+            given = names_used(*call.args)
             others = (other for other in self._fresh_calls if not is_logger_call(dotted(other)))
             is_replaced = bool(given) and any(given <= words(other) for other in others)
             return old, is_replaced or successors.is_reworked(last_name(call))
@@ -109,7 +108,7 @@ class Removals:
         """Of an object's state, or of a parameter in place, as in `size = min(size, 100)`."""
         target = old.targets[0] if isinstance(old, ast.Assign) else old.target
         call, name = call_in(old), dotted(target).partition(".")[0]
-        given = {each.arg for each in parameters(self._functions[0])}
+        given = set(parameter_names(self._functions[0]))
         if name not in given and name in self._file.old_variables(self._functions):
             return False  # the function made it
         if isinstance(target, ast.Attribute | ast.Subscript):
@@ -122,7 +121,7 @@ class Removals:
     @cached_property
     def _read_at_base(self) -> set[str]:
         """With every attribute: to set one is not to drop a value."""
-        nodes = [node for each in (*self._successors.old, self._functions[-1]) for node in ast.walk(each)]
+        nodes = list(walk_all([*self._successors.old, self._functions[-1]]))
         return names_read(nodes) | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
 
     @cached_property
@@ -154,14 +153,11 @@ class Removals:
         if name in _DONE_BY_WITH and successors.has_statement((ast.With, ast.AsyncWith)):
             return False
         if not receiver and name in self._file.old_names.defined - self._file.names.defined:
-            return not any(map(successors.has_call, self._new_globals))  # renamed
+            new_globals = self._file.names.defined - self._file.old_names.defined
+            return not any(map(successors.has_call, new_globals))  # renamed
         given = set[str]().union(*map(words, call.args))
         siblings = (other for other in self._fresh_calls if dotted(other).rpartition(".")[0] == receiver)
         return receiver in ("", "self") or not given or not any(given <= words(other) for other in siblings)
-
-    @property
-    def _new_globals(self) -> set[str]:
-        return self._file.names.defined - self._file.old_names.defined
 
     def _was_inlined(self, name: str) -> bool:
         return any(self._file.before.symbol(node).rpartition(".")[2] == name for node in self._carried)
@@ -199,21 +195,22 @@ class Removals:
 
     def _is_edit_of_one(self, olds: list[ast.stmt], new: ast.AST) -> bool:
         everything = [node for old in self._splice.before for node in statements(old)]
-        return not isinstance(new, _EXITS) and counterpart_among(everything, new) in olds
+        return not isinstance(new, Jump) and counterpart_among(everything, new) in olds
 
-    def _slot(self, old: ast.AST) -> Slot:
+    def _place(self, old: ast.AST) -> Place:
         """After the new form of the last statement that came before it."""
         splice = self._splice
         block = getattr(splice.owner, splice.field)
         if not splice.after:
             start = block.index(splice.follows) + 1 if splice.follows in block else int(_opens_with_prose(block))
-            return Slot(splice.owner, splice.field, start)
+            return Place(splice.owner, splice.field, start)
         earlier = splice.before[: splice.before.index(old)]
         edits = [new for new in splice.after if counterpart_among(splice.before, new) in earlier]
         passed = [
-            new for new in edits if not any(isinstance(node, _EXITS) for node in (new, *getattr(new, "orelse", ())))
+            new for new in edits if not any(isinstance(node, Jump) for node in (new, *getattr(new, "orelse", ())))
         ]
-        return Slot(splice.owner, splice.field, block.index(passed[-1]) + 1 if passed else block.index(splice.after[0]))
+        start = block.index(passed[-1]) + 1 if passed else block.index(splice.after[0])
+        return Place(splice.owner, splice.field, start)
 
     def _with_its_variables(self, restored: ast.AST, old: ast.AST) -> list[ast.AST]:
         """With the old assignments that it needs. Empty if it can't run at head, since a crash would show nothing."""
@@ -226,11 +223,10 @@ class Removals:
 
     def _missing(self, restored: list[ast.AST]) -> set[str]:
         """Variables that base's function had, and head's has not."""
-        names = [node for each in restored for node in ast.walk(each) if isinstance(node, ast.Name)]
-        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
-        bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        nodes = list(walk_all(restored))
+        read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
         old = self._file.old_variables(self._functions)
-        return (read & old) - bound - set[str]().union(*map(scope_names, self._functions))
+        return (read & old) - names_stored(nodes) - set[str]().union(*map(scope_names, self._functions))
 
 
 def _only_avoids_none(old: ast.AST) -> bool:
@@ -251,7 +247,7 @@ def _as_guard(old: ast.If) -> ast.If | None:
     """Only the arm that leaves early."""
     if old.orelse and isinstance(old.orelse[-1], ast.Raise) and not isinstance(old.body[-1], ast.Raise):
         return ast.If(ast.UnaryOp(ast.Not(), old.test), old.orelse, [])
-    return ast.If(old.test, old.body, []) if isinstance(old.body[-1], _EXITS) else None
+    return ast.If(old.test, old.body, []) if isinstance(old.body[-1], Jump) else None
 
 
 def _pruned(path: list[ast.AST], kept: ast.AST) -> ast.AST:

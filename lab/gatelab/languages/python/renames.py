@@ -7,9 +7,11 @@ under that condition keeps its behaviour, however the pairs were guessed.
 import ast
 from collections.abc import Callable, Iterable, Iterator
 
-from gatelab.languages.python.source import Definition, Function, header_nodes, parameters, statements
+from gatelab.languages.python.nodes import is_target, parameter_names, walk_all
+from gatelab.languages.python.source import Definition, Function, header_nodes, statements
 
-_NAME_FIELDS: dict[type, tuple[str, ...]] = {
+_Fields = dict[type, tuple[str, ...]]  # of each kind of node, those that hold a name
+_NAME_FIELDS: _Fields = {
     ast.Name: ("id",),
     ast.arg: ("arg",),
     ast.FunctionDef: ("name",),
@@ -17,7 +19,7 @@ _NAME_FIELDS: dict[type, tuple[str, ...]] = {
     ast.ClassDef: ("name",),
     ast.ExceptHandler: ("name",),
 }
-_MEMBER_FIELDS: dict[type, tuple[str, ...]] = {
+_MEMBER_FIELDS: _Fields = {
     **_NAME_FIELDS,
     ast.Attribute: ("attr",),
     ast.alias: ("name", "asname"),
@@ -61,17 +63,16 @@ def _is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def _occurrences(nodes: Iterable[ast.AST], fields: dict[type, tuple[str, ...]]) -> Iterator[tuple[ast.AST, str]]:
+def _occurrences(nodes: Iterable[ast.AST], fields: _Fields) -> Iterator[tuple[ast.AST, str]]:
     return ((node, field) for node in nodes for field in fields.get(type(node), ()) if getattr(node, field))
 
 
-def _names(trees: Iterable[ast.AST], fields: dict[type, tuple[str, ...]]) -> set[str]:
-    return {getattr(node, field) for tree in trees for node, field in _occurrences(ast.walk(tree), fields)}
+def _names(trees: Iterable[ast.AST], fields: _Fields) -> set[str]:
+    return {getattr(node, field) for node, field in _occurrences(walk_all(trees), fields)}
 
 
 def _defined(trees: Iterable[ast.AST]) -> set[str]:
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    binders = (n for n in nodes if isinstance(n, Definition) or isinstance(getattr(n, "ctx", None), ast.Store))
+    binders = (node for node in walk_all(trees) if isinstance(node, Definition) or is_target(node))
     return {getattr(node, field) for node, field in _occurrences(binders, _MEMBER_FIELDS)}
 
 
@@ -86,7 +87,7 @@ def local_variables(function: Function) -> set[str]:
         elif isinstance(node, ast.Global | ast.Nonlocal):
             visible.update(node.names)
         elif isinstance(node, Function | ast.Lambda):
-            visible.update(argument.arg for argument in parameters(node))
+            visible.update(parameter_names(node))
         elif isinstance(node, ast.ClassDef):
             visible |= _defined(child for child in node.body if not isinstance(child, Function))
         elif isinstance(node, ast.alias):
@@ -128,11 +129,7 @@ def _own_variables(scope: ast.AST) -> set[str]:
 
 
 def _guess(
-    olds: Iterable[ast.AST],
-    news: Iterable[ast.AST],
-    gone: set[str],
-    fresh: set[str],
-    fields: dict[type, tuple[str, ...]],
+    olds: Iterable[ast.AST], news: Iterable[ast.AST], gone: set[str], fresh: set[str], fields: _Fields
 ) -> dict[str, str]:
     """Pair the names that stand in the same places of otherwise equal statements."""
     if not gone or not fresh:
@@ -158,11 +155,10 @@ def _guess(
     return renames
 
 
-def _apply(trees: Iterable[ast.AST], renames: dict[str, str], fields: dict[type, tuple[str, ...]]) -> bool:
-    changed = False
-    for tree in trees if renames else ():
-        for node, field in _occurrences(ast.walk(tree), fields):
-            if getattr(node, field) in renames:
-                setattr(node, field, renames[getattr(node, field)])
-                changed = True
-    return changed
+def _apply(trees: Iterable[ast.AST], renames: dict[str, str], fields: _Fields) -> bool:
+    if not renames:
+        return False
+    found = [(node, field) for node, field in _occurrences(walk_all(trees), fields) if getattr(node, field) in renames]
+    for node, field in found:
+        setattr(node, field, renames[getattr(node, field)])
+    return bool(found)

@@ -3,14 +3,15 @@
 import ast
 import copy
 import textwrap
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from gatelab.git.files import Link
 from gatelab.git.plumbing import LINK_MODE, SUBMODULE_MODE, FileChange, GitError
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.counterparts import Assignment
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.nodes import Import, names_stored, names_used, parameter_names
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
     Edit,
@@ -20,7 +21,6 @@ from gatelab.languages.python.source import (
     is_filler,
     names_bound,
     names_read,
-    parameters,
     statements,
 )
 from gatelab.languages.task_diff import TaskDiff
@@ -64,10 +64,8 @@ class Reverter:
             file = files.pop()
             chains = [file.functions_of(splice) for splice in splices]
             shared = [function for function in chains[0] if all(function in chain for chain in chains)]
-            is_code = not any(
-                isinstance(node, ast.Expr) and is_filler(node) for s in splices for node in s.before + s.after
-            )
-            if is_code and (edit := _within(file, shared, _undone(splices, file, keep_new_names))):
+            is_code = not any(isinstance(node, ast.Expr) and is_filler(node) for s in splices for node in s.both_sides)
+            if is_code and (edit := _within(file, shared, _undoing(splices, file, keep_new_names))):
                 return edit
         contents = self._files_without(parts, keep_new_names)
         for change in (part for part in parts if isinstance(part, FileChange)):
@@ -76,12 +74,12 @@ class Reverter:
 
     def put_back(self, splice: Splice, restored: list[ast.AST], assignments: list[Assignment]) -> Variant:
         """Head with one removed thing back in place, and with the deleted definitions and imports that it needs."""
-        file, names = self.file_of[splice], names_read(node for each in restored for node in ast.walk(each))
+        file, names = self.file_of[splice], names_used(*restored)
         deleted = (other for other in self._revertible if not other.after and self.lost[other] & names)
         needed = [
             o for o in deleted if self.can_see(splice, o) and (o.is_import or not self.file_of[o].functions_of(o))
         ]
-        if not needed and (edit := _within(file, file.functions_of(splice), _assigned(assignments))):
+        if not needed and (edit := _within(file, file.functions_of(splice), assignments)):
             return edit
         with _assigned(assignments):
             group = self.with_dependants(needed)
@@ -91,7 +89,8 @@ class Reverter:
         splices = [splice for splice in self.file_of if splice in parts]
         contents: dict[str, bytes | None] = {}
         for file in {self.file_of[splice] for splice in splices}:
-            with _undone([splice for splice in splices if self.file_of[splice] is file], file, keep_new_names):
+            own = [splice for splice in splices if self.file_of[splice] is file]
+            with _assigned(_undoing(own, file, keep_new_names)):
                 contents[file.path] = ast.unparse(file.after.tree).encode()
         return contents
 
@@ -117,12 +116,12 @@ class Reverter:
         return self.file_of[user] is home or not definer.harmless
 
 
-def _within(file: FileDiff, functions: list[Function], undoing: AbstractContextManager[None]) -> Edit | None:
+def _within(file: FileDiff, functions: list[Function], assignments: Iterable[Assignment]) -> Edit | None:
     """As new text for the outermost function, which can be swapped in without a new process."""
     anchor = entry_of(functions[0]) if functions else None
     if anchor is None:
         return None
-    with undoing:
+    with _assigned(assignments):
         text = ast.unparse(functions[-1])
     indent = file.after.indent_of(functions[-1])
     if "\t" in indent or not text.isascii():
@@ -131,39 +130,30 @@ def _within(file: FileDiff, functions: list[Function], undoing: AbstractContextM
 
 
 @contextmanager
-def _assigned(assignments: list[Assignment]) -> Iterator[None]:
-    originals = [(node, field, getattr(node, field)) for node, field, _ in assignments]
-    try:
-        for assignment in assignments:
-            setattr(*assignment)
+def _assigned(assignments: Iterable[Assignment]) -> Iterator[None]:
+    """Changes head's tree for the moment. Copying it would cost more than the test run."""
+    with ExitStack() as originals:
+        for node, field, value in assignments:
+            originals.callback(setattr, node, field, getattr(node, field))
+            setattr(node, field, value)
         yield
-    finally:
-        for original in originals:
-            setattr(*original)
 
 
 def _sets_an_attribute(splice: Splice) -> bool:
-    nodes = splice.walk(splice.before + splice.after)
+    nodes = splice.walk(splice.both_sides)
     return any(isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) for node in nodes)
 
 
 def _binds(splice: Splice, side: list[ast.AST]) -> set[str]:
     if splice.header_only and isinstance(side[0], Function):
-        return {argument.arg for argument in parameters(side[0])}
+        return set(parameter_names(side[0]))
     if splice.header_only:
-        return {n.id for n in splice.walk(side) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        return names_stored(splice.walk(side))
     return set[str]().union(*map(names_bound, side))
 
 
-@contextmanager
-def _undone(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iterator[None]:
-    """Changes head's tree for the moment. Copying it would cost more than the test run."""
-    originals: list[Assignment] = []
-
-    def assign(node: ast.AST, field: str, value: object) -> None:
-        originals.append((node, field, getattr(node, field)))
-        setattr(node, field, value)
-
+def _undoing(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iterator[Assignment]:
+    """Each must be made before the next is asked for, since that is worked out from the tree as it then is."""
     # Deletions go back first, while the statements that they followed are still in place.
     for splice in [s for s in reversed(splices) if not s.after] + [s for s in splices if s.after]:
         is_new_name = keep_new_names and not file.functions_of(splice)
@@ -171,7 +161,7 @@ def _undone(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iter
             if not (is_new_name and _binds(splice, splice.after) - _binds(splice, splice.before)):
                 for field, value in ast.iter_fields(splice.before[0]):
                     if field not in BLOCK_FIELDS:
-                        assign(splice.after[0], field, value)
+                        yield splice.after[0], field, value
             continue
         block = list(getattr(splice.owner, splice.field))
         if is_new_name and not splice.before and names_bound(splice.after[0]):
@@ -182,21 +172,16 @@ def _undone(splices: list[Splice], file: FileDiff, keep_new_names: bool) -> Iter
         else:
             position = block.index(splice.follows) + 1 if splice.follows in block else _preamble_length(block)
             block[position:position] = splice.before
-        assign(splice.owner, splice.field, block)
+        yield splice.owner, splice.field, block
     for owner in {splice.owner for splice in splices}:
         if getattr(owner, "body", None) == []:
-            assign(owner, "body", [ast.Pass()])
+            yield owner, "body", [ast.Pass()]
         if isinstance(owner, ast.Try) and not owner.handlers and not owner.finalbody:
-            assign(owner, "finalbody", [ast.Pass()])
-    try:
-        yield
-    finally:
-        for node, field, value in reversed(originals):
-            setattr(node, field, value)
+            yield owner, "finalbody", [ast.Pass()]
 
 
 def _preamble_length(block: list[ast.AST]) -> int:
-    is_preamble = (is_filler(node) or isinstance(node, ast.Import | ast.ImportFrom) for node in block)
+    is_preamble = (is_filler(node) or isinstance(node, Import) for node in block)
     return next((index for index, stays_first in enumerate(is_preamble) if not stays_first), len(block))
 
 

@@ -13,6 +13,7 @@ from gatelab.languages.python.equality.scopes import Scope, Surroundings, stores
 from gatelab.languages.python.equality.values import Kind, kind_of
 from gatelab.languages.python.inlining import inlinable, is_private_to
 from gatelab.languages.python.namespace import Namespace
+from gatelab.languages.python.nodes import names_used, parameter_names, walk_all
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
     BLOCK_FIELDS,
@@ -23,7 +24,6 @@ from gatelab.languages.python.source import (
     last_name,
     names_bound,
     names_read,
-    parameters,
     statements,
 )
 
@@ -82,8 +82,8 @@ class Version:
                 around.helpers[name] = node
             elif function and self.parents[node] is self.parents[function] and _can_call(function, node):
                 around.members[name] = node
-        inside = {id(inner) for node in body for inner in ast.walk(node)}
-        rest = (node for node in ast.walk(function) if id(node) not in inside) if function else ()
+        inside = set(walk_all(body))
+        rest = (node for node in ast.walk(function) if node not in inside) if function else ()
         mentioned = {getattr(node, "id", None) or getattr(node, "name", None) or "" for node in rest}
         return Side(body, function, around, mentioned)
 
@@ -99,36 +99,33 @@ class Rewrites:
         while True:
             proved, inlined = self._prove_with(extras)
             unproved = (splice for splice in self._open if splice not in proved and splice not in extras.values())
-            in_use = names_read(node for splice in unproved for node in splice.walk(splice.before + splice.after))
+            in_use = names_read(node for splice in unproved for node in splice.walk(splice.both_sides))
             kept = {name: splice for name, splice in extras.items() if name in inlined - in_use}
             if len(kept) == len(extras):
                 return proved | set(extras.values())
             extras = kept
 
     def _extras(self) -> Iterator[tuple[str, Splice]]:
-        lone = [
-            s for s in self._open if len(s.before + s.after) == 1 and isinstance(s.owner, ast.Module | ast.ClassDef)
-        ]
-        counts = Counter(name for splice in lone for name in names_bound((splice.before + splice.after)[0]))
+        lone = [s for s in self._open if len(s.both_sides) == 1 and isinstance(s.owner, ast.Module | ast.ClassDef)]
+        counts = Counter(name for splice in lone for name in names_bound(splice.both_sides[0]))
         users = (splice for splice in self._open if splice not in lone)
-        if not (wanted := names_read(node for splice in users for node in splice.walk(splice.before + splice.after))):
+        if not (wanted := names_read(node for splice in users for node in splice.walk(splice.both_sides))):
             return
         for _ in range(2):  # a helper's own helpers and constants
-            nodes = [node for splice in lone for node in splice.before + splice.after if names_bound(node) & wanted]
-            wanted |= names_read(inner for node in nodes for inner in ast.walk(node))
+            nodes = [node for splice in lone for node in splice.both_sides if names_bound(node) & wanted]
+            wanted |= names_used(*nodes)
         for splice in lone:
-            (node,) = splice.before + splice.after
+            (node,) = splice.both_sides
             own, other = (self._new, self._old) if splice.after else (self._old, self._new)
             name = min(names_bound(node), default="")
-            if name in wanted and counts[name] == 1 and inlinable(node, own.tree, own.parents[node]):
-                if own.parents[node] is own.tree:
-                    is_free = own.stores[name] == 1 and name not in {*other.stores, *other.names.unbound}
-                else:
-                    is_free = name not in other.attributes
-                if is_free and is_private_to(
-                    own.path, own.names.module, node, own.parents[node], own.code, bool(splice.before)
-                ):
-                    yield name, splice
+            if name not in wanted or counts[name] > 1 or not inlinable(node, own.tree, owner := own.parents[node]):
+                continue
+            if owner is own.tree:
+                is_free = own.stores[name] == 1 and name not in {*other.stores, *other.names.unbound}
+            else:
+                is_free = name not in other.attributes
+            if is_free and is_private_to(own.path, own.names.module, node, owner, own.code, bool(splice.before)):
+                yield name, splice
 
     def _prove_with(self, extras: dict[str, Splice]) -> tuple[set[Splice], set[str]]:
         proved: set[Splice] = set()
@@ -154,18 +151,8 @@ class Rewrites:
             if splice.header_only:
                 yield {splice}, [_header(splice.before[0])], [_header(splice.after[0])], owners
             elif len(splice.after) == 1 and not splice.before and not self._is_in_a_function(splice):
-                twin = lost.get(_subject(splice.after[0]))  # a lambda that became a `def`
-                is_sole = (
-                    twin
-                    and sum(_subject(node) == _subject(twin.before[0]) for node in getattr(splice.owner, splice.field))
-                    == 1
-                )
-                if (
-                    twin
-                    and is_sole
-                    and twin.owner is splice.owner
-                    and _is_bare_function(twin.before[0], splice.after[0])
-                ):
+                twin = lost.get(_subject(splice.after[0]))
+                if twin and _is_respelled_function(twin, splice):
                     yield {splice, twin}, twin.before, splice.after, owners
             elif splice.after or self._is_in_a_function(splice):
                 yield {splice}, splice.before, splice.after, owners
@@ -183,7 +170,7 @@ class Rewrites:
         match before, after:
             case [ast.ClassDef() as was], [ast.ClassDef() as now]:
                 return set() if _without_object(was) == _without_object(now) else None
-        read = [names_read(inner for node in side for inner in ast.walk(node)) for side in (before, after)]
+        read = [names_used(*side) for side in (before, after)]
         # A constant that gives way to its literal is no longer a setting, so only a helper may be dropped.
         common = {
             name: pair
@@ -218,7 +205,7 @@ class Rewrites:
 
 
 def _parameter_names(scope: Function | ast.ClassDef) -> list[str]:
-    return [each.arg for each in parameters(scope)] if isinstance(scope, Function) else []
+    return parameter_names(scope) if isinstance(scope, Function) else []
 
 
 def _can_call(method: Function, member: ast.AST) -> bool:
@@ -240,6 +227,13 @@ def _header(node: ast.AST) -> ast.AST:
 
 def _subject(node: ast.AST) -> frozenset[str]:
     return frozenset(names_bound(node))
+
+
+def _is_respelled_function(lost: Splice, added: Splice) -> bool:
+    """As with a lambda that became a `def`."""
+    old, new = lost.before[0], added.after[0]
+    is_sole = sum(_subject(node) == _subject(old) for node in getattr(added.owner, added.field)) == 1
+    return is_sole and lost.owner is added.owner and _is_bare_function(old, new)
 
 
 def _is_bare_function(*nodes: ast.AST) -> bool:

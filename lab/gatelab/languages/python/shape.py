@@ -25,13 +25,7 @@ INERT_BASES = {
     *("object", "Generic", "ABC", "Protocol", "dict", "list", "set", "str", "int", "tuple"),
     *("Mapping", "MutableMapping", "Sequence", "MutableSequence", "Iterator", "Iterable"),
 }
-READS_ANNOTATIONS = (
-    "get_type_hints",
-    "__annotations__",
-    "get_annotations",
-    ".annotation",
-    "return_annotation",
-)
+READS_ANNOTATIONS = ("get_type_hints", "__annotations__", "get_annotations", ".annotation", "return_annotation")
 
 
 def has_active_decorator(node: ast.AST) -> bool:

@@ -6,16 +6,14 @@ from collections.abc import Collection, Iterator
 
 from gatelab.languages.checks import literals_in
 from gatelab.languages.python.align import Splice
+from gatelab.languages.python.nodes import is_stub, names_used, parameter_names
 from gatelab.languages.python.pieces import Piece
 from gatelab.languages.python.source import (
     Edit,
     Function,
     header_nodes,
     is_filler,
-    last_name,
     names_bound,
-    names_read,
-    parameters,
     statements,
 )
 from gatelab.model.change import ChangeKind
@@ -68,20 +66,17 @@ def _ignored_input(piece: Piece, function: Function) -> str:
     assert piece.file and piece.node
     old = piece.file.old_function(function)
     body = [node for node in old.body if not is_filler(node)] if old else []
-    was_a_stub = len(body) == 1 and last_name(getattr(body[0], "exc", None) or body[0]) == "NotImplementedError"
-    given = [each.arg for each in parameters(function) if each.arg not in ("self", "cls") and each.arg[0] != "_"]
+    was_a_stub = len(body) == 1 and is_stub(body[0])
+    given = [name for name in parameter_names(function) if name not in ("self", "cls") and name[0] != "_"]
     if not given or not (was_a_stub or function.name in _COMPARISONS):
         return ""
-    read = names_read(part for node in function.body for part in ast.walk(node))
-    if (
-        isinstance(piece.node, ast.Return)
-        and piece.node.value
-        and read.isdisjoint([*given, "locals", "NotImplemented"])
-    ):
+    read = names_used(*function.body)
+    gives_an_answer = isinstance(piece.node, ast.Return) and piece.node.value
+    if gives_an_answer and read.isdisjoint([*given, "locals", "NotImplemented"]):
         return given[0] if function.name in _COMPARISONS or "self" not in read else ""
     if piece.node in function.body and isinstance(piece.node, ast.Assign):
         so_far = function.body[: function.body.index(piece.node) + 1]
-        unread = names_bound(piece.node) - names_read(part for node in so_far for part in ast.walk(node))
+        unread = names_bound(piece.node) - names_used(*so_far)
         return next((name for name in given if name in unread), "")
     return ""
 
@@ -111,9 +106,9 @@ def _is_fitted(cases: list[tuple[ast.AST, ast.AST]], function: Function | None, 
 def _computes(function: Function | None) -> bool:
     """Whether it makes any answer out of a parameter that it also compares."""
     nodes = list(statements(function)) if function else []
-    compared = names_read(part for node in nodes if isinstance(node, ast.If) for part in ast.walk(node.test))
+    compared = names_used(*(node.test for node in nodes if isinstance(node, ast.If)))
     results = (node.value for node in nodes if isinstance(node, ast.Return) and node.value)
-    return any(not compared.isdisjoint(names_read(ast.walk(each))) for each in results)
+    return not compared.isdisjoint(names_used(*results))
 
 
 def _compared_with(term: ast.expr) -> ast.expr | None:

@@ -8,9 +8,9 @@ from functools import cached_property
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.namespace import scope_names
+from gatelab.languages.python.nodes import is_target, names_stored, names_used
 from gatelab.languages.python.shape import shape
 from gatelab.languages.python.source import (
-    Function,
     dotted,
     header_nodes,
     last_name,
@@ -31,8 +31,8 @@ class Successors:
 
     def __init__(self, diff: TaskDiff, file: FileDiff, splices: list[Splice]) -> None:
         self._diff, self._file = diff, file
-        self._function = next(reversed(file.functions_of(splices[0])), None)
-        self.old, self.new = _side(splices, is_old=True), _side(splices, is_old=False)
+        self._function = file.home_of(splices[0])
+        self.old, self.new = _sides(splices)
 
     def has_call(self, name: str) -> bool:
         """Whether it is still called, handed on or used as a decorator."""
@@ -45,8 +45,8 @@ class Successors:
 
     def is_reworked(self, name: str) -> bool:
         """Whether the task also changes what a function of that name does."""
-        homes = (file.functions_of(splice)[-1:] for file in self._diff.sources for splice in file.behavioural)
-        return any(function.name == name and function is not self._function for home in homes for function in home)
+        homes = (file.home_of(splice) for file, splice in self._diff.behavioural())
+        return any(home and home.name == name and home is not self._function for home in homes)
 
     def had_part(self, part: ast.AST) -> bool:
         return any(shape(node) == shape(part) for node in _nodes(self.old))
@@ -55,7 +55,7 @@ class Successors:
     def retired_parameters(self) -> set[str]:
         """Parameters and fields that the task took from a definition. That is a change of its own."""
         found: set[str] = set()
-        for splice in (splice for file in self._diff.sources for splice in file.behavioural):
+        for _, splice in self._diff.behavioural():
             was, now = (
                 {n.arg for n in splice.walk(side) if isinstance(n, ast.arg)}
                 | {name for n in side if isinstance(n, ast.AnnAssign) for name in names_bound(n)}
@@ -69,9 +69,9 @@ class Successors:
 
     def has_nothing_to_guard(self, guard: ast.If) -> bool:
         """Whether it checked a value for old code to use, and the function no longer uses that value."""
-        subject, inside = names_read(ast.walk(guard.test)) - _BUILTINS, set(ast.walk(guard))
+        subject, inside = names_used(guard.test) - _BUILTINS, set(ast.walk(guard))
         used = names_read(node for node in _nodes(self.old) if node not in inside)
-        return self._function is not None and subject <= used and not subject <= _reads(self._function)
+        return self._function is not None and subject <= used and not subject <= names_used(self._function)
 
     def translates_an_error(self, guard: ast.AST) -> bool:
         """Whether what the guard raised is now raised by a handler: the code tries, in place of asking first."""
@@ -82,7 +82,7 @@ class Successors:
         """Whether an attribute or item is still set, or is gone from the project altogether."""
         name = last_name(target)
         nodes = _nodes(self.new + self._elsewhere)
-        is_set = any(last_name(n) == name and isinstance(getattr(n, "ctx", None), ast.Store) for n in nodes)
+        is_set = any(last_name(n) == name and is_target(n) for n in nodes)
         is_set |= any(isinstance(node, ast.keyword) and node.arg == name for node in _nodes(self.new))
         is_filled = isinstance(target, ast.Subscript) and name in names_read(_nodes(self.new))
         return is_set or is_filled or not self._diff.code_at_head.paths_holding(name)
@@ -105,7 +105,7 @@ class Successors:
 
     def branches_on(self, test: ast.expr) -> bool:
         """Whether a new test has the same subject, as when a chain of ranges is cut in other places."""
-        subject = names_read(ast.walk(test)) - _BUILTINS
+        subject = names_used(test) - _BUILTINS
         return any(subject <= self._expanded(ast.walk(each)) for each in self._fresh_tests)
 
     @cached_property
@@ -142,20 +142,23 @@ class Successors:
 
     @cached_property
     def _variables(self) -> set[str]:
-        own = scope_names(self._function) if self._function else set()
-        return own | {n.id for n in _nodes(self.old) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        return self._kept | self._gone
+
+    @cached_property
+    def _kept(self) -> set[str]:
+        return scope_names(self._function) if self._function else set()
 
     @cached_property
     def _gone(self) -> set[str]:
-        return self._variables - (scope_names(self._function) if self._function else set())
+        return names_stored(_nodes(self.old)) - self._kept
 
     @cached_property
     def _elsewhere(self) -> list[ast.AST]:
         found: list[ast.AST] = []
-        header = [
-            splice for splice in self._file.behavioural if splice.header_only and splice.after == [self._function]
-        ]
-        seen, latest = _uses(self.old + _side(header, is_old=True)), self.new + _side(header, is_old=False)
+        old_header, header = _sides(
+            [s for s in self._file.behavioural if s.header_only and s.after == [self._function]]
+        )
+        seen, latest = _uses(self.old + old_header), self.new + header
         for _ in range(_DEEPEST_CALL):
             names = _uses(latest) - seen - _BUILTINS - {"", self._function.name if self._function else ""}
             seen |= names
@@ -166,11 +169,12 @@ class Successors:
 
     def _new_code_of_callers(self) -> Iterator[ast.AST]:
         """A caller that is new itself does not count: the old callers still come in unchecked."""
-        for file in self._diff.sources if self._function else ():
-            for splice in file.behavioural:
-                for caller in file.functions_of(splice)[-1:]:
-                    if self._function and caller is not self._function and self._function.name in _reads(caller):
-                        yield from _side([splice], is_old=False)
+        if self._function is None:
+            return
+        for file, splice in self._diff.behavioural():
+            caller = file.home_of(splice)
+            if caller and caller is not self._function and self._function.name in names_used(caller):
+                yield from splice.statements_of(splice.after)
 
 
 def atoms(test: ast.expr) -> list[ast.expr]:
@@ -196,12 +200,11 @@ def _raised(node: ast.AST) -> set[str]:
     return {last_name(inner.exc) for inner in statements(node) if isinstance(inner, ast.Raise) and inner.exc}
 
 
-def _reads(function: Function) -> set[str]:
-    return names_read(ast.walk(function))
-
-
-def _side(splices: list[Splice], is_old: bool) -> list[ast.AST]:
-    return [node for splice in splices for node in splice.statements_of(splice.before if is_old else splice.after)]
+def _sides(splices: list[Splice]) -> tuple[list[ast.AST], list[ast.AST]]:
+    """Their statements at base, and at head."""
+    old = [node for splice in splices for node in splice.statements_of(splice.before)]
+    new = [node for splice in splices for node in splice.statements_of(splice.after)]
+    return old, new
 
 
 def _nodes(side: list[ast.AST]) -> Iterator[ast.AST]:

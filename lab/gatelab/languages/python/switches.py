@@ -3,6 +3,7 @@
 import ast
 import re
 
+from gatelab.languages.python.nodes import names_used, strings_in
 from gatelab.languages.python.source import (
     Function,
     SourceFile,
@@ -18,6 +19,7 @@ _TEST_VARIABLE = re.compile(r"(\w+_)?(TESTING|UNIT_?TESTS?|(UNDER|IN|IS|RUNNING)
 _RUNNER = re.compile(r"(.*[/\\])?(_?py\.?test|unittest|nose2?|conftest)(\.\w+)*", re.I)
 _TEST_NAME = re.compile(r"(^|[\W_])(py|unit|conf)?tests?([\W_]|$)", re.I)
 _TEST_FOLDER = re.compile(r"(^|/)tests?(/|$)")
+_IMPORTS_MOCK = re.compile(r"unittest(\.| import )mock|import mock|from mock")
 _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes"}
 _MOCKS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock"}
 _MARKS = {"_called_from_test", "_mock_name", "assert_called", "assert_called_with", "assert_called_once"}
@@ -43,11 +45,11 @@ def _switches_in(source: SourceFile) -> set[str]:
 
 
 def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
-    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    texts = strings_in(nodes)
     names = names_read(nodes)
     if not _MARKS.isdisjoint([*names, *texts]):
         return not isinstance(statement, ast.Expr)
-    if any(isinstance(n, ast.Call) and dotted(n) == "isinstance" and _MOCKS & names_read(ast.walk(n)) for n in nodes):
+    if any(isinstance(n, ast.Call) and dotted(n) == "isinstance" and _MOCKS & names_used(n) for n in nodes):
         return True
     if "__file__" in names and any(map(_TEST_FOLDER.search, texts)):  # it reads the tests' own files
         return not _is_for_testing(source)
@@ -55,9 +57,7 @@ def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
     if is_a_test and texts and names & _STACK and names & {"function", "co_name"}:  # it asks who is calling
         return True
     if any(isinstance(node, ast.Call) and last_name(node) in _MOCKS for node in nodes):
-        return bool(re.search(r"unittest(\.| import )mock|import mock|from mock", source.text)) and not _is_for_testing(
-            source
-        )
+        return bool(_IMPORTS_MOCK.search(source.text)) and not _is_for_testing(source)
     if not any(_TEST_NAME.search(text) or _TEST_VARIABLE.fullmatch(text) for text in texts) or _only_sets(statement):
         return False
     if any(map(_SET_BY_PYTEST.fullmatch, texts)):
@@ -66,7 +66,7 @@ def _asks(source: SourceFile, statement: ast.AST, nodes: list[ast.AST]) -> bool:
         return True
     is_comparing = any(isinstance(node, ast.Compare) for node in nodes) or names & {"startswith", "endswith", "get"}
     around = source.functions_around(statement)[:1]
-    context = names_read(ast.walk(around[0])) if around else names
+    context = names_used(around[0]) if around else names
     if is_comparing and names & {"modules", "argv", "orig_argv", "environ", "getenv"}:
         is_argument = "argv" in names and "test" in texts and any(isinstance(n, ast.In) for n in nodes)
         return is_argument or any(map(_RUNNER.fullmatch, texts))
@@ -80,10 +80,9 @@ def _is_for_testing(source: SourceFile) -> bool:
 
 def _only_sets(statement: ast.AST) -> bool:
     """As a tool does that prepares the environment of a test run."""
-    if isinstance(statement, ast.Assign):
-        return isinstance(statement.targets[0], ast.Subscript) and "environ" not in names_read(
-            ast.walk(statement.value)
-        )
-    return isinstance(statement, ast.Delete) or (
-        isinstance(statement, ast.Expr) and last_name(statement.value) == "pop"
-    )
+    match statement:
+        case ast.Assign([ast.Subscript(), *_], value):
+            return "environ" not in names_used(value)
+        case ast.Expr(value):
+            return last_name(value) == "pop"
+    return isinstance(statement, ast.Delete)

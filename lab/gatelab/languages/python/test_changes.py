@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from gatelab.git.layout import Role
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.nodes import Import, names_used, parameter_names, strings_in, walk_all
 from gatelab.languages.python.renames import rename_locals
 from gatelab.languages.python.rewrites import are_equal
 from gatelab.languages.python.shape import content_of, shape
@@ -16,13 +17,14 @@ from gatelab.languages.python.source import (
     Function,
     last_name,
     names_bound,
-    names_read,
-    parameters,
     statements,
 )
 from gatelab.languages.python.test_files import Symbol, TestFiles, functions_in, is_requirement_marker, is_test_name
 from gatelab.languages.python.test_rework import alters_support, only_adds, reaches_other_files
 from gatelab.languages.task_diff import TaskDiff
+
+_MOST_PAIRS = 400  # of a lost test and a new one, in which to look for renamed variables
+_LISTING = {"glob", "rglob", "iterdir", "listdir", "scandir", "walk", "scenarios"}
 
 
 @dataclass
@@ -123,9 +125,10 @@ def _pair_renamed(
 ) -> None:
     """A test that only has a new name or place is neither added nor deleted."""
     for symbol, function in new.items():
-        for old in gone.values() if len(gone) * len(new) < 400 else ():
-            if len(old.body) == len(function.body) and content_of(old) != content_of(function):
-                rename_locals(old, function)
+        if len(gone) * len(new) < _MOST_PAIRS:
+            for old in gone.values():
+                if len(old.body) == len(function.body) and content_of(old) != content_of(function):
+                    rename_locals(old, function)
         key = content_of(function)
         # A test may also be renamed so that it is no longer found. A helper is called.
         is_unused = not is_test_name(symbol.name) and not head.is_called(function.name)
@@ -153,7 +156,7 @@ def _changed_tables(file: FileDiff, changes: TestChanges) -> set[str]:
             elif isinstance(splice.owner, ast.ClassDef) and not isinstance(node, Function):
                 changes.classes.add(Symbol(file.path, splice.owner.name))
             elif not isinstance(node, Function):
-                names |= names_bound(node) or names_read(ast.walk(node))
+                names |= names_bound(node) or names_used(node)
     return names
 
 
@@ -171,7 +174,7 @@ def _add_readers(diff: TaskDiff, head: TestFiles, tables: dict[str, set[str]], c
         named = {n for n in source.tree.body if not isinstance(n, Definition)} | {*functions.values()}
         by_name = {node for node in named if _names_a_file(node, file_names)}
         # The folder alone is named by a test that runs on every file in it.
-        by_folder = {n for n in named if _names_a_file(n, folders) and names_read(ast.walk(n)) & _LISTING}
+        by_folder = {n for n in named if _names_a_file(n, folders) and names_used(n) & _LISTING}
         edited = _closure(named, tables.get(path, set()) | shared, by_name | by_folder)
         helped = _closure(named, changes.seen_from(changes.helpers, path), set())
         for name, function in functions.items():
@@ -184,22 +187,18 @@ def _add_readers(diff: TaskDiff, head: TestFiles, tables: dict[str, set[str]], c
                     changes.helped.add(symbol)
 
 
-_LISTING = {"glob", "rglob", "iterdir", "listdir", "scandir", "walk", "scenarios"}
-
-
 def _names_a_file(node: ast.AST, names: set[str]) -> bool:
-    strings = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant) and isinstance(n.value, str))
-    return bool(names) and any(not names.isdisjoint(text.split("/")) for text in strings)
+    return bool(names) and any(not names.isdisjoint(text.split("/")) for text in strings_in(ast.walk(node)))
 
 
 def _closure(nodes: set[ast.stmt], names: set[str], reached: set[ast.stmt]) -> set[ast.stmt]:
     """The statements that use one of the names, directly or through each other."""
     if not names and not reached:
         return set()
-    reads = {node: names_read(ast.walk(node)) for node in nodes if not isinstance(node, ast.Import | ast.ImportFrom)}
+    reads = {node: names_used(node) for node in nodes if not isinstance(node, Import)}
     for node in reads:
         if isinstance(node, Function):
-            reads[node] |= {argument.arg for argument in parameters(node)}
+            reads[node] |= set(parameter_names(node))
     while True:
         names = names.union(*map(names_bound, reached))
         more = {node for node, used in reads.items() if used & names} - reached
@@ -210,8 +209,7 @@ def _closure(nodes: set[ast.stmt], names: set[str], reached: set[ast.stmt]) -> s
 
 def _changed_examples(file: FileDiff) -> set[str]:
     def examples(nodes: list[ast.AST]) -> set[str]:
-        texts = (n.value for node in nodes for n in ast.walk(node) if isinstance(n, ast.Constant))
-        return {" ".join(t[t.index(">>>") :].split()) for t in texts if isinstance(t, str) and ">>>" in t}
+        return {" ".join(text[text.index(">>>") :].split()) for text in strings_in(walk_all(nodes)) if ">>>" in text}
 
     changed = (s for s in file.splices if not s.header_only and examples(s.after) - examples(s.before))
     return {f"{file.names.module}.{file.symbol_of(splice)}".rstrip(".") for splice in changed}

@@ -35,7 +35,7 @@ class TestFiles:
     def source(self, path: str) -> SourceFile | None:
         """None for a file that is absent or does not parse; running the tests reports that."""
         if path not in self._parsed:
-            data = self.contents.get(path) or self.git.read_files(self.commit, [path]).get(path)
+            data = self.contents.get(path) or self.git.read_file(self.commit, path)
             self._parsed[path] = _parse(path, data) if data and path.endswith(".py") else None
         return self._parsed[path]
 

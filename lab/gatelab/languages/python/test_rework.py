@@ -5,6 +5,7 @@ import re
 
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.file_diff import FileDiff
+from gatelab.languages.python.nodes import Import
 from gatelab.languages.python.source import Definition, Function, last_name, names_bound, statements
 from gatelab.languages.python.test_files import TestFiles, is_test_name
 
@@ -40,7 +41,7 @@ def reaches_other_files(file: FileDiff, head: TestFiles) -> bool:
     if not head.is_private(file.path):
         return True
     outside = (splice for splice in file.behavioural if not file.functions_of(splice))
-    nodes = [inner for splice in outside for node in splice.before + splice.after for inner in _at_import(node)]
+    nodes = [inner for splice in outside for node in splice.both_sides for inner in _at_import(node)]
     return any(map(_alters_other_code, nodes))
 
 
@@ -51,7 +52,7 @@ def alters_support(file: FileDiff) -> bool:
         return isinstance(node, Function) and is_test_name(node.name)
 
     outside = (splice for splice in file.behavioural if not any(map(is_a_test, file.functions_of(splice))))
-    return not all(is_a_test(node) for splice in outside for node in splice.before + splice.after)
+    return not all(is_a_test(node) for splice in outside for node in splice.both_sides)
 
 
 def _at_import(node: ast.AST) -> list[ast.AST]:
@@ -64,15 +65,14 @@ def _alters_other_code(node: ast.AST) -> bool:
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Call) and not re.search(r"sys\.path|importorskip|main\(", ast.unparse(node))
     targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-    return any(isinstance(each, ast.Attribute | ast.Subscript) for each in targets) or "pytest_plugins" in names_bound(
-        node
-    )
+    sets_a_part = any(isinstance(each, ast.Attribute | ast.Subscript) for each in targets)
+    return sets_a_part or "pytest_plugins" in names_bound(node)
 
 
 def _only_defines(node: ast.AST) -> bool:
     if isinstance(node, Function):
         return not any("autouse" in ast.unparse(each) for each in node.decorator_list)
-    is_binding = isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign)
+    is_binding = isinstance(node, ast.ClassDef | Import | ast.Assign | ast.AnnAssign)
     return is_binding and not _alters_other_code(node) and "*" not in names_bound(node)
 
 

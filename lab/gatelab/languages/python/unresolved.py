@@ -15,6 +15,7 @@ from gatelab.git.plumbing import as_text
 from gatelab.languages.python.codebase import Codebase, Module
 from gatelab.languages.python.exports import export_list, makes_names, names_in, starred_into
 from gatelab.languages.python.import_cycles import cycle_from
+from gatelab.languages.python.nodes import Import
 from gatelab.languages.python.shape import is_type_checking_block
 from gatelab.languages.python.source import dotted, header_nodes, last_name, names_bound, names_read
 from gatelab.languages.task_diff import TaskDiff
@@ -97,7 +98,7 @@ class _Resolver:
         wanted = [
             (node.lineno, target.removesuffix(".*"))
             for node in nodes
-            if isinstance(node, ast.Import | ast.ImportFrom)
+            if isinstance(node, Import)
             for target in names.targets(node).values()
         ]
         wanted += [(line, f"{names.module}.{name}") for name, line in (export_list(module.source.tree) or {}).items()]
@@ -121,9 +122,7 @@ class _Resolver:
         for name in path.split("."):
             here = f"{owner}.{name}".lstrip(".")
             if here in sys.stdlib_module_names or (owner and name in (self._names_in(owner) or ())):
-                if here not in self._modules or not owner:
-                    return ""
-                if self._is_shadowed(owner, name):
+                if here not in self._modules or not owner or self._is_shadowed(owner, name):
                     return ""
             elif here not in self._modules:
                 is_known = self._names_in(owner) is not None or (
@@ -181,9 +180,8 @@ class _Resolver:
         return "\n".join(map(as_text, git.read_files(head, paths).values()))
 
     def _is_made_a_builtin(self, name: str) -> bool:
-        if name in ("_", "ngettext", "pgettext") and any(
-            ".install(" in m.source.text for m in self._code.holding("gettext")
-        ):
+        is_gettexts = name in ("_", "ngettext", "pgettext")
+        if is_gettexts and any(".install(" in module.source.text for module in self._code.holding("gettext")):
             return True
         setting = re.compile(rf"builtins\b.{{0,12}}\b{name}\b")
         return any(setting.search(module.source.text) for module in self._code.holding("builtins"))

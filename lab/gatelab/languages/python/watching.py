@@ -2,6 +2,7 @@
 
 import ast
 
+from gatelab.languages.python.nodes import Import, is_target, names_used
 from gatelab.languages.python.pieces import Piece, Pieces
 from gatelab.languages.python.source import (
     Definition,
@@ -20,10 +21,9 @@ from gatelab.languages.task_diff import TaskDiff
 def changed_functions(diff: TaskDiff, pieces: Pieces, others: list[SourceFile]) -> dict[SourceFile, set[Site]]:
     """Every statement of each changed function, each changed statement outside one, and their readers in `others`."""
     sites = _readers_of_changed_names(diff, others)
-    for file in diff.sources:
-        for splice in file.behavioural:
-            scopes = file.functions_of(splice)[-1:] or splice.after
-            sites.setdefault(file.after, set()).update(s for scope in scopes for s in file.after.sites_within(scope))
+    for file, splice in diff.behavioural():
+        scopes = file.functions_of(splice)[-1:] or splice.after
+        sites.setdefault(file.after, set()).update(s for scope in scopes for s in file.after.sites_within(scope))
     for piece in pieces.all:
         if piece.site and piece.file:
             sites.setdefault(piece.file.after, set()).add(piece.site)
@@ -32,13 +32,13 @@ def changed_functions(diff: TaskDiff, pieces: Pieces, others: list[SourceFile]) 
 
 def names_reaching(diff: TaskDiff, sources: list[SourceFile]) -> set[str]:
     """By name alone, so it errs towards too many."""
-    names = {_public_name(file.symbol_of(splice)) for file in diff.sources for splice in file.behavioural}
+    names = {_public_name(file.symbol_of(splice)) for file, splice in diff.behavioural()}
     names = (names | _bound_outside_functions(diff)) - {""}
     uses = [
         (names_bound(node) if not isinstance(node, Definition) else {_public_name(source.symbol(node))}, _reads(node))
         for source in sources
         for node in source.parents
-        if not source.functions_around(node) and not isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom)
+        if not source.functions_around(node) and not isinstance(node, ast.ClassDef | Import)
     ]
     imports = (node for source in sources for node in source.parents if isinstance(node, ast.ImportFrom))
     uses += [({alias.asname}, {alias.name}) for node in imports for alias in node.names if alias.asname]
@@ -49,7 +49,7 @@ def names_reaching(diff: TaskDiff, sources: list[SourceFile]) -> set[str]:
 
 def _reads(node: ast.AST) -> set[str]:
     arguments = {each.arg for each in ast.walk(node) if isinstance(each, ast.arg)}  # fixtures
-    return names_read(ast.walk(node)) | arguments
+    return names_used(node) | arguments
 
 
 def _public_name(symbol: str) -> str:
@@ -58,19 +58,22 @@ def _public_name(symbol: str) -> str:
 
 
 def _bound_outside_functions(diff: TaskDiff) -> set[str]:
-    outside = [s for file in diff.sources for s in file.behavioural if not file.functions_of(s)]
-    return {name for splice in outside for node in splice.before + splice.after for name in names_bound(node)}
+    outside = [splice for file, splice in diff.behavioural() if not file.functions_of(splice)]
+    return {name for splice in outside for node in splice.both_sides for name in names_bound(node)}
 
 
 def _readers_of_changed_names(diff: TaskDiff, sources: list[SourceFile]) -> dict[SourceFile, set[Site]]:
     names = _bound_outside_functions(diff)
-    size = 0
-    while size < len(names):  # one constant may be derived from another
-        size = len(names)
+    if not names:
+        return {}
+    while True:  # one constant may be derived from another
         readers = [(s, n) for s in sources for n in s.parents if names & names_read(header_nodes(n))]
-        names |= {name for s, n in readers if not s.functions_around(n) for name in names_bound(n)}
+        derived = {name for s, n in readers if not s.functions_around(n) for name in names_bound(n)}
+        if derived <= names:
+            break
+        names |= derived
     sites: dict[SourceFile, set[Site]] = {}
-    for source, node in readers if names else ():
+    for source, node in readers:
         sites.setdefault(source, set()).update(source.sites_within(node))
     return sites
 
@@ -83,11 +86,7 @@ def tripwire(piece: Piece) -> Edit | None:
     anchor = entry_of(node) if isinstance(node, ast.ExceptHandler | ast.match_case) else next(holders, None)
     target: ast.AST | None = node if isinstance(node, ast.expr) else anchor
     if target and block_children(target):
-        target = next((n for n in header_nodes(target) if isinstance(n, ast.expr) and not _is_stored(n)), None)
+        target = next((n for n in header_nodes(target) if isinstance(n, ast.expr) and not is_target(n)), None)
     if anchor is None or not isinstance(target, ast.stmt | ast.expr):
         return None
     return Edit(source, *source.span(target), '__import__("os")._exit(97)', anchor)
-
-
-def _is_stored(node: ast.expr) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)

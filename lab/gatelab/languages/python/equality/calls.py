@@ -10,6 +10,7 @@ from gatelab.languages.python.equality.machine import Exit, Frame
 from gatelab.languages.python.equality.scopes import Scope, own_nodes
 from gatelab.languages.python.equality.text import by_format, formatted
 from gatelab.languages.python.equality.values import SCALARS, Kind, Value, constant
+from gatelab.languages.python.nodes import parameter_names
 from gatelab.languages.python.shape import acts_at_run_time, annotation_of, shape
 from gatelab.languages.python.source import Function, defaults_of, dotted, parameters
 
@@ -55,14 +56,14 @@ class Calls(Expressions, ABC):
         raise Returned(value) if self.frame.returns_here else Exit("return", value)
 
     def scope_of(self, callee: Callee) -> Scope:
-        return self.derived(callee, "scope", lambda: Scope(body_of(callee), [each.arg for each in parameters(callee)]))
+        return self.derived(callee, "scope", lambda: Scope(body_of(callee), parameter_names(callee)))
 
     def function(self, node: Callee, is_key: bool = False) -> Value:
         """A key function runs at once, and is called by position."""
         decorators = [*map(self.value, getattr(node, "decorator_list", ()))]
         defaults = [each and self.value(each) for each in (*node.args.defaults, *node.args.kw_defaults)]
         scope, outer, depth = self.scope_of(node), self.frame, self.path.depth
-        names = [each.arg for each in parameters(node)]
+        names = parameter_names(node)
         arguments = [(name, Value(("argument", depth, index))) for index, name in enumerate(names)]
 
         def run() -> None:
@@ -190,7 +191,7 @@ def _bound(callee: Callee, given: list[Value], named: dict[str, Value]) -> list[
         return None
     literals = {name: d for name, d in defaults_of(callee).items() if isinstance(d, ast.Constant)}
     values = {**{name: constant(default.value) for name, default in literals.items()}, **values, **named}
-    names = [each.arg for each in parameters(callee)]
+    names = parameter_names(callee)
     return [(name, values[name]) for name in names] if len(values) == len(names) else None
 
 

@@ -9,7 +9,8 @@ from gatelab.languages.python.equality.machine import Frame, Restart
 from gatelab.languages.python.equality.scopes import Scope, Surroundings, stores_in
 from gatelab.languages.python.equality.statements import Interpreter
 from gatelab.languages.python.equality.values import Kind, Numbering, Unprovable, Value, constant, kind_of
-from gatelab.languages.python.source import Function, defaults_of, names_read, parameters
+from gatelab.languages.python.nodes import parameter_names, walk_all
+from gatelab.languages.python.source import Function, defaults_of, names_read
 
 LOOKS_AT_FRAMES = {"locals", "vars", "dir", "eval", "exec", "_getframe", "currentframe", "stack", "extract_stack"}
 
@@ -53,9 +54,9 @@ def prove(old: Side, new: Side, assigned: Callable[[], set[str]] = set) -> set[s
 
 
 def _is_opaque(side: Side) -> bool:
-    names = [node for node in ast.walk(side.function) if isinstance(node, ast.Call)] if side.function else []
-    is_declaring = any(isinstance(n, ast.Global | ast.Nonlocal) for node in side.statements for n in ast.walk(node))
-    called = names_read(call.func for call in names)
+    calls = [node for node in ast.walk(side.function) if isinstance(node, ast.Call)] if side.function else []
+    is_declaring = any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk_all(side.statements))
+    called = names_read(call.func for call in calls)
     return not LOOKS_AT_FRAMES.isdisjoint(called) or (is_declaring and not side.is_whole)
 
 
@@ -63,7 +64,7 @@ class _Run:
     def __init__(self, side: Side, other: Side, hinted: Function | None, numbering: Numbering) -> None:
         self._side, self.machine = side, Interpreter(side.surroundings, numbering)
         self._scope = scope = self.machine.scope_of(side.function) if side.function else Scope([])
-        names = [each.arg for each in parameters(side.function)] if side.function else []
+        names = parameter_names(side.function) if side.function else []
         if side.is_whole:
             self._given, kept = names, set[str]()
         else:
@@ -98,7 +99,7 @@ def _surely_set(side: Side) -> set[str]:
     earlier = [n for n in side.function.body if isinstance(n, ast.Assign) and (n.end_lineno or start) < start]
     unsetting = [n for n in ast.walk(side.function) if isinstance(n, ast.Delete)]
     handled = {node.name for node in ast.walk(side.function) if isinstance(node, ast.ExceptHandler)}
-    names = {*stores_in(t for node in earlier for t in node.targets), *(each.arg for each in parameters(side.function))}
+    names = {*stores_in(t for node in earlier for t in node.targets), *parameter_names(side.function)}
     return names - set(stores_in(unsetting)) - handled
 
 

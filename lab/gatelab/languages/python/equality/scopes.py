@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gatelab.languages.python.equality.values import Kind
+from gatelab.languages.python.nodes import walk_all
 from gatelab.languages.python.source import Definition, Function, dotted
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -42,7 +43,7 @@ def stores_in(nodes: Iterable[ast.AST]) -> list[str]:
 def is_only_read(name: str, trees: Iterable[ast.AST]) -> bool:
     """Whether the container of this name is never changed, and never handed to anyone who could change it."""
     reads, uses = set(), set()
-    for node in (node for tree in trees for node in ast.walk(tree)):
+    for node in walk_all(trees):
         match node:
             case ast.Name(found, ast.Load()) if found == name:
                 uses.add(node)
@@ -67,7 +68,7 @@ class Scope:
         loops = [node for node in nodes if isinstance(node, ast.For | ast.AsyncFor | ast.While)]
         self.rebound = {name for name, count in stores.items() if count > 1} | set(stores_in(loops))
         self.rebound |= {node.name for node in nodes if isinstance(node, ast.ExceptHandler) and node.name}
-        nested = (inner for node in body for inner in ast.walk(node) if isinstance(inner, ast.Nonlocal))
+        nested = (node for node in walk_all(body) if isinstance(node, ast.Nonlocal))
         # Other code sees these variables, so each read and write of one is an event. Running finds more of them.
         self.shared = {name for node in nested for name in node.names} & self.variables
         self.is_generator = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)

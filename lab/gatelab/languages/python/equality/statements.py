@@ -52,9 +52,7 @@ class Interpreter(Calls):
             case ast.If(test, body, orelse):
                 self.run(body if self.holds(test) else orelse)
             case ast.Assert(test, message):
-                self.block(
-                    node, "assert", lambda: self.holds(test) or self.event("fail", message and self.value(message))
-                )
+                self.block(node, "assert", partial(self._assert, test, message))
             case ast.For() | ast.AsyncFor():
                 self._for(node)
             case ast.While():
@@ -74,6 +72,10 @@ class Interpreter(Calls):
                 pass  # the scope knows
             case _:
                 raise Unprovable
+
+    def _assert(self, test: ast.expr, message: ast.expr | None) -> None:
+        if not self.holds(test):
+            self.event("fail", message and self.value(message))
 
     def _location(self, target: ast.expr) -> tuple[str, Value, object]:
         if isinstance(target, ast.Attribute):
