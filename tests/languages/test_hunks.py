@@ -16,7 +16,10 @@ def classes(diff):
 
 
 DATACLASS = "import dataclasses\n@dataclasses.dataclass\nclass A:\n"
+CAST = "from typing import cast\ndef f(g, a, b):\n"
 HARMLESS = [
+    (f"{CAST} return g(a, b)", f"{CAST} return cast(T, g)(a, cast(int, b))", "typing"),
+    ("@overload\ndef f(a: int): ...\ndef f(a): pass", "@overload\ndef f(a: str): ...\ndef f(a): pass", "typing"),
     (
         "N: TypeAlias = 'int'\ndef f(a: 'N'): pass",
         "if TYPE_CHECKING:\n N: TypeAlias = int\ndef f(a: 'N'): pass",
@@ -63,6 +66,13 @@ def edited(files, path, old, new):
 
 
 BEHAVIOURAL = [
+    ("from sqlalchemy import cast\nq = cast(u.age, Integer)", "from sqlalchemy import cast\nq = cast(u.id, Integer)"),
+    (
+        "from ctypes import *\ndef f(a, b):\n return cast(a, P)",
+        "from ctypes import *\ndef f(a, b):\n return cast(b, P)",
+    ),
+    (f"{CAST} return cast(T, g)(a, b)", f"{CAST} return cast(T, g)(0, b)"),
+    ("@overload(len)\ndef f(a):\n return lambda a: 1", "@overload(len)\ndef f(a):\n return lambda a: 2"),
     ("def f(a):\n return 'x%s' % a", "def f(a):\n return f'x{a}'"),
     ("def f(a: Annotated[int, Depends(admin)]): pass", "def f(a: Annotated[int, Depends(anyone)]): pass"),
     ("def f(a: Annotated[int, POSITIVE]): pass", "def f(a: int): pass"),

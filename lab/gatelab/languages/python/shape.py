@@ -8,14 +8,15 @@ from gatelab.languages.python.source import (
     BLOCK_FIELDS,
     Definition,
     Function,
-    dotted,
     is_filler,
     last_name,
+    names_bound,
     parameters,
     statements,
 )
 
-_LIVE, _HINT = "acts_at_run_time", "is_only_a_hint"
+_LIVE, _HINT, _REAL_CAST = "acts_at_run_time", "is_only_a_hint", "is_a_real_cast"
+_TYPING_MODULES = {"typing", "typing_extensions"}
 INERT_DECORATORS = {
     *("property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod", "overload"),
     *("cache", "lru_cache", "cached_property", "wraps", "contextmanager", "asynccontextmanager"),
@@ -49,6 +50,25 @@ def mark_run_time_parts(tree: ast.Module, text: str) -> None:
             live = list(node.body[:1])
         hinted = [node, *parameters(node)] if isinstance(node, Function) else [node]
         mark_live([*live, *(part for part in hinted if (hint := annotation_of(part)) and carries_metadata(hint))])
+    if "cast" in text and not _takes_cast_from_typing(tree):  # SQLAlchemy and ctypes have one that does something
+        for name in ast.walk(tree):
+            if isinstance(name, ast.Name) and name.id == "cast":
+                setattr(name, _REAL_CAST, True)
+
+
+def _takes_cast_from_typing(tree: ast.Module) -> bool:
+    imports = [node for node in statements(tree) if isinstance(node, ast.ImportFrom)]
+    named, starred = ({node.module for node in imports if name in names_bound(node)} for name in ("cast", "*"))
+    origins = named or starred
+    return bool(origins) and origins <= _TYPING_MODULES
+
+
+def is_typing_cast(call: ast.Call) -> bool:
+    """Whether the call only gives back its second argument."""
+    match call:
+        case ast.Call(ast.Name("cast") | ast.Attribute(ast.Name("typing"), "cast"), [_, _]):
+            return not hasattr(call.func, _REAL_CAST)
+    return False
 
 
 def annotation_of(node: ast.AST) -> ast.expr | None:
@@ -92,7 +112,9 @@ def is_typing_only(node: ast.AST) -> bool:
         case ast.Assign([ast.Name()], ast.Call() as call):
             return last_name(call) in ("TypeVar", "ParamSpec", "TypeVarTuple")
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            return any(last_name(decorator) == "overload" for decorator in node.decorator_list)
+            is_overload = any(last_name(decorator) == "overload" for decorator in node.decorator_list)
+            # One with a body, such as Numba's, is run.
+            return is_overload and all(is_filler(each) or isinstance(each, ast.Raise) for each in node.body)
     return is_type_checking_block(node) or hasattr(node, _HINT)
 
 
@@ -104,7 +126,7 @@ def shape(node: object, header_only: bool = False) -> Hashable:
     is_live = acts_at_run_time(node)
     if isinstance(node, ast.AnnAssign) and not is_live:
         return "Assign", (shape(node.target),), shape(node.value)
-    if isinstance(node, ast.Call) and len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
+    if isinstance(node, ast.Call) and is_typing_cast(node):
         return shape(node.args[1])
     kind: type = type(node)
     fields = _telling_fields(kind, header_only, is_live)

@@ -11,7 +11,7 @@ from gatelab.languages.python.equality.scopes import Scope, own_nodes
 from gatelab.languages.python.equality.text import by_format, formatted
 from gatelab.languages.python.equality.values import SCALARS, Kind, Value, constant
 from gatelab.languages.python.nodes import parameter_names
-from gatelab.languages.python.shape import acts_at_run_time, annotation_of, shape
+from gatelab.languages.python.shape import acts_at_run_time, annotation_of, is_typing_cast, shape
 from gatelab.languages.python.source import Function, defaults_of, dotted, parameters
 
 Callee = Function | ast.Lambda
@@ -87,7 +87,7 @@ class Calls(Expressions, ABC):
         is_returned &= not self.frame.returns_here
         if builtin and (value := self._builtin(builtin, node, is_returned)):
             return value
-        if dotted(node.func) in ("cast", "typing.cast") and len(node.args) == 2 and not is_awaited:
+        if is_typing_cast(node) and not is_awaited:
             return self.value(node.args[1])
         target = self._target(node.func, builtin)
         if target.name == "join" and target.subject and target.subject.kind is Kind.STR:
