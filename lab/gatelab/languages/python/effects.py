@@ -4,14 +4,7 @@ import ast
 import re
 
 from gatelab.languages.python.nodes import names_used
-from gatelab.languages.python.source import (
-    Function,
-    SourceFile,
-    dotted,
-    last_name,
-    names_bound,
-    statements,
-)
+from gatelab.languages.python.source import Function, SourceFile, dotted, last_name, names_bound, statements
 from gatelab.model.change import is_logger_call
 
 _READING_FUNCTIONS = {

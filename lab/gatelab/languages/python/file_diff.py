@@ -14,14 +14,7 @@ from gatelab.languages.python.nodes import Jump
 from gatelab.languages.python.renames import rename_locals
 from gatelab.languages.python.rewrites import Rewrites, Version
 from gatelab.languages.python.shape import is_typing_only, mark_run_time_parts, shape
-from gatelab.languages.python.source import (
-    Definition,
-    Function,
-    SourceFile,
-    block_children,
-    last_line,
-    statements,
-)
+from gatelab.languages.python.source import Definition, Function, SourceFile, block_children, last_line, statements
 from gatelab.model.change import Harmless
 
 

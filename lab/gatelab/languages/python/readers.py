@@ -18,15 +18,7 @@ from gatelab.languages.python.shape import (
     mark_live,
     mark_only_a_hint,
 )
-from gatelab.languages.python.source import (
-    Definition,
-    Function,
-    SourceFile,
-    dotted,
-    last_name,
-    names_bound,
-    parameters,
-)
+from gatelab.languages.python.source import Definition, Function, SourceFile, dotted, last_name, names_bound, parameters
 
 # Libraries that act on the hints of a plain function that they are handed.
 _HINT_READERS = (

@@ -8,14 +8,7 @@ from gatelab.languages.checks import literals_in
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.nodes import is_stub, names_used, parameter_names
 from gatelab.languages.python.pieces import Piece
-from gatelab.languages.python.source import (
-    Edit,
-    Function,
-    header_nodes,
-    is_filler,
-    names_bound,
-    statements,
-)
+from gatelab.languages.python.source import Edit, Function, header_nodes, is_filler, names_bound, statements
 from gatelab.model.change import ChangeKind
 from gatelab.model.doubt import Doubt, Reason
 

@@ -10,14 +10,7 @@ from gatelab.languages.python.file_diff import FileDiff
 from gatelab.languages.python.namespace import scope_names
 from gatelab.languages.python.nodes import is_target, names_stored, names_used
 from gatelab.languages.python.shape import shape
-from gatelab.languages.python.source import (
-    dotted,
-    header_nodes,
-    last_name,
-    names_bound,
-    names_read,
-    statements,
-)
+from gatelab.languages.python.source import dotted, header_nodes, last_name, names_bound, names_read, statements
 from gatelab.languages.task_diff import TaskDiff
 
 _ORDERINGS = {ast.Lt: "<", ast.LtE: "<", ast.Gt: ">", ast.GtE: ">"}

@@ -12,13 +12,7 @@ from gatelab.languages.python.nodes import Import, names_used, parameter_names, 
 from gatelab.languages.python.renames import rename_locals
 from gatelab.languages.python.rewrites import are_equal
 from gatelab.languages.python.shape import content_of, shape
-from gatelab.languages.python.source import (
-    Definition,
-    Function,
-    last_name,
-    names_bound,
-    statements,
-)
+from gatelab.languages.python.source import Definition, Function, last_name, names_bound, statements
 from gatelab.languages.python.test_files import Symbol, TestFiles, functions_in, is_requirement_marker, is_test_name
 from gatelab.languages.python.test_rework import alters_support, only_adds, reaches_other_files
 from gatelab.languages.task_diff import TaskDiff

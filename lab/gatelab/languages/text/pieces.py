@@ -7,16 +7,7 @@ from pathlib import PurePosixPath
 
 from gatelab.git.files import Files
 from gatelab.languages.javascript.statements import emptied, only_callee, only_defines, whole_nodes
-from gatelab.languages.javascript.syntax import (
-    Node,
-    code_in,
-    last_line_of,
-    line_of,
-    names_bound,
-    parse,
-    text_of,
-    walk,
-)
+from gatelab.languages.javascript.syntax import Node, code_in, last_line_of, line_of, names_bound, parse, text_of, walk
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.languages.text.hunks import Cut, TextFile, TextHunk, with_cuts
 from gatelab.languages.text.outline import words_in
