@@ -1,14 +1,18 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gatelab.git.plumbing import Git
+from gatelab.workflows import scenarios
 from support import Repo, claim
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(200_000)  # as the command line does
 
 
 def pytest_collection_modifyitems(items):
@@ -20,6 +24,19 @@ def pytest_collection_modifyitems(items):
             and "tmp_path_factory" not in item._fixtureinfo.argnames
         ):
             item.add_marker("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Holds quick tests to that. Every job of gatelab's begins by making a scratch git directory."""
+
+    def refuse(*args, **kwargs):
+        pytest.fail("This test works on a repository, so it is not quick. Get the repository from a fixture.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        if item.get_closest_marker("quick"):
+            patch.setattr(Git, "create", refuse)
+        return (yield)
 
 
 def pytest_configure(config):
@@ -41,6 +58,12 @@ def isolated(tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "project")
+
+
+@pytest.fixture
+def run_scenario():
+    """A fixture, because it builds a repository."""
+    return scenarios.run_scenario
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import ast
 import sys
+from functools import cache
 
 import pytest
 
@@ -37,6 +38,7 @@ HOMES = {
 FILES = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__")}
 
 
+@cache
 def imports(name):
     nodes = list(ast.walk(ast.parse(FILES[name].read_text())))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}

@@ -9,7 +9,6 @@ from gatelab.model.records import Fault
 from gatelab.scenarios.scenario import BUNDLED
 from gatelab.workflows import calibrate
 from gatelab.workflows.inject import inject
-from gatelab.workflows.scenarios import run_scenario
 from support import NEEDS_A_LIBRARY, lean_python
 
 REQUIRED = [fault for fault in Fault if fault.is_required]
@@ -17,7 +16,7 @@ ONE_OF_EACH = [next(recipe.name for recipe in RECIPES if recipe.fault is fault) 
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in BUNDLED.glob("*.yaml") if path.name != "demo.yaml"))
-def test_scenario(name):
+def test_scenario(run_scenario, name):
     python = None if NEEDS_A_LIBRARY.search((BUNDLED / name).read_text().replace(".yaml", "")) else lean_python()
     assert run_scenario(BUNDLED / name, python, jobs=1) == []
 

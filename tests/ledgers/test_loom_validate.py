@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from gatelab.scenarios.scenario import BUNDLED
-from gatelab.workflows.scenarios import run_scenario
 from loom_support import SOUND, SPEC, in_spec, said, sha, validated
 
 
@@ -16,11 +15,11 @@ def loans(repo):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (BUNDLED / "loom").glob("*.yaml")))
-def test_scenario(name):
+def test_scenario(run_scenario, name):
     assert run_scenario(BUNDLED / "loom" / name, jobs=1) == []
 
 
-def test_an_expected_validation_can_fail(repo):
+def test_an_expected_validation_can_fail(repo, run_scenario):
     files = {
         name: (BUNDLED / "loom" / name).read_text() for name in ("sound-ledger.yaml", "02-unknown-dependency.yaml")
     }
