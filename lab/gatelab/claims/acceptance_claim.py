@@ -76,14 +76,7 @@ def _claim(written: AcceptanceClaim, path: str, line: int) -> Claim:
     kinds = tuple(sorted({evidence_kind(kind) for entry in written.evidence for kind in entry.split(",")}))
     supersedes = tuple(sorted({old if "/" in old else f"{written.spec_id}/{old}" for old in written.supersedes}))
     identity = written.spec_id, written.claim_id, written.claim_revision
-    terms = (
-        kinds,
-        written.risk,
-        written.status,
-        written.kind,
-        str(written.interface_version or ""),
-        supersedes,
-    )
+    terms = kinds, written.risk, written.status, written.kind, str(written.interface_version or ""), supersedes
     return Claim(
         *identity,
         text=f"Given {given}, when {when}, then {then}",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from gatelab.claims.citations import Citation
 from gatelab.claims.contract import Contract, claims_as_written
@@ -21,14 +21,16 @@ Clue = Callable[[Claim], bool]
 
 def narrowed(names: list[str], contract: Contract, clues: Iterable[Clue]) -> list[str]:
     """The clues are looked at one by one, as the later ones cost more."""
-    for clue in clues if len(names) > 1 else ():
+    if len(names) < 2:
+        return names
+    for clue in clues:
         names = [name for name in names if clue(contract.current[name])] or names
         if len(names) == 1:
             break
     return names
 
 
-def in_specs(specs: Collection[str]) -> Clue:
+def _in_specs(specs: Collection[str]) -> Clue:
     return lambda claim: claim.spec in specs
 
 
@@ -47,7 +49,7 @@ def change_clues(before: Iterable[Claim], paths: Collection[str], message: str, 
     yield lambda claim: claim.path in worked_on
     yield lambda claim: claim.path in worked_on and claim.is_due
     yield lambda claim: claim.name not in earlier and claim.is_due
-    yield in_specs(specs_cited_in(message, contract))
+    yield _in_specs(specs_cited_in(message, contract))
 
 
 class FileClues:
@@ -56,8 +58,8 @@ class FileClues:
     def __init__(self, files: TestFiles, contract: Contract, citations: Sequence[Citation]) -> None:
         self._files, self._contract, self._citations = files, contract, citations
         self._prose: dict[str, str] = {}
-        self._named: dict[str, set[str]] = {}
-        self._authors: dict[str, list[str]] = {}
+        self._specs_in = cache(partial(specs_cited_in, contract=contract))
+        self._commits_by_line = cache(partial(_commits_by_line, files))
 
     def specs_named_outright(self, surroundings: Iterable[str]) -> set[str] | None:
         """By the innermost scope that names any outright: empty if they are not here, and None if no scope does."""
@@ -93,20 +95,12 @@ class FileClues:
             yield from change_clues(before, paths, message, self._contract)
 
     def _in_specs_of(self, text: str, citation: Citation) -> Clue:
-        return in_specs(self._specs_in(text) - {citation.reference.id})  # a document may have its requirement's name
+        return _in_specs(self._specs_in(text) - {citation.reference.id})  # a document may have its requirement's name
 
-    def _specs_in(self, text: str) -> set[str]:
-        if text not in self._named:
-            self._named[text] = specs_cited_in(text, self._contract)
-        return self._named[text]
 
-    def _commits_by_line(self, path: str) -> list[str]:
-        if path not in self._authors:
-            blame = self._files.git.line(
-                "blame", "--first-parent", "-w", "--porcelain", self._files.commit or "", "--", path
-            )
-            self._authors[path] = re.findall(r"^([0-9a-f]{40,64}) \d+ \d+", blame, re.MULTILINE)
-        return self._authors[path]
+def _commits_by_line(files: TestFiles, path: str) -> list[str]:
+    blame = files.git.line("blame", "--first-parent", "-w", "--porcelain", files.commit or "", "--", path)
+    return re.findall(r"^([0-9a-f]{40,64}) \d+ \d+", blame, re.MULTILINE)
 
 
 def _subject(name: str) -> str:

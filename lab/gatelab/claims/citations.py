@@ -7,6 +7,7 @@ import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import chain
 
 from gatelab.claims.acceptance_claim import evidence_kind
 from gatelab.claims.contract import Contract
@@ -65,12 +66,10 @@ def citations_in(files: TestFiles, contract: Contract, paths: list[str] | None =
         return citations
     of_function, scenarios = scenario_tests(files).of_function, scenario_tests(files).scenarios
     own = [citation for citation in _in_scenarios(files, contract) if paths is None or citation.test.path in paths]
-    return [
-        replace(c, test=of_function[c.test], line=scenarios[of_function[c.test]].line, written_at=0)
-        if c.test in of_function
-        else c
-        for c in citations
-    ] + own
+    for index, citation in enumerate(citations):
+        if test := of_function.get(citation.test):
+            citations[index] = replace(citation, test=test, line=scenarios[test].line, written_at=0)
+    return citations + own
 
 
 def _names_several(contract: Contract, citations: list[Citation]) -> bool:
@@ -106,7 +105,7 @@ class _Scanner:
             if is_test_name(name):
                 scopes = [s for s in (function, *self._source.ancestors(function)) if isinstance(s, Scope)]
                 prose, found = zip(*map(self._scan, scopes), strict=True)
-                for citation in (citation for group in found for citation in group):
+                for citation in chain.from_iterable(found):
                     yield replace(citation, test=Symbol(self._source.path, name), surroundings=prose)
 
     def _scan(self, scope: Scope) -> tuple[str, list[Citation]]:
@@ -149,10 +148,8 @@ class _Scanner:
             texts = list(map(self._text, call.args)) if name in ("claim", *REQUIREMENT_MARKERS) else []
             spec = next((text for key, text in keywords.items() if _SPEC_KEYWORD.fullmatch(key)), "")
             if spec and not texts:
-                texts, is_marker = (
-                    [f"{spec}/{t}" for key, t in keywords.items() if _CLAIM_KEYWORD.fullmatch(key)],
-                    False,
-                )
+                texts = [f"{spec}/{text}" for key, text in keywords.items() if _CLAIM_KEYWORD.fullmatch(key)]
+                is_marker = False
             for reference in (reference for text in texts for reference in contract.cited_by(text)):
                 # Other markers have other uses too.
                 if name == "claim" or contract.candidates(reference) or (is_marker and contract.vocabulary):

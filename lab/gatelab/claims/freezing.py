@@ -47,11 +47,7 @@ def _differences(timeline: Timeline) -> Iterator[tuple[Claim, str, bool]]:
             if not (head.supersedes(old) and new.status is Status.RETIRED):
                 yield new, f"keeps revision {old.revision}, yet its {_changed_terms(old, new)} changed", False
         elif name in base.active and _is_looser(old, new):
-            yield (
-                new,
-                f"is looser than revision {old.revision}: its {_changed_terms(old, new)} changed",
-                False,
-            )
+            yield new, f"is looser than revision {old.revision}: its {_changed_terms(old, new)} changed", False
     for name, new in head.active.items():
         if name not in frozen:
             yield new, "was added after implementation began", False

@@ -29,9 +29,8 @@ def _functions(files: TestFiles, link: LedgerLink) -> list[tuple[str, int]]:
         title = link.title.partition("[")[0].replace("::", ".")
         names = [name for name in tests if f".{title}." in f".{name}."]
     else:
-        names = [name for name, test in tests.items() if first_line(test) <= link.line <= last_line(test)] or list(
-            tests
-        )
+        at_line = [name for name, test in tests.items() if first_line(test) <= link.line <= last_line(test)]
+        names = at_line or list(tests)
     return [(name, tests[name].lineno) for name in names]
 
 

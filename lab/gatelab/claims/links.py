@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from gatelab.claims.ambiguity import Clue, FileClues, narrowed
 from gatelab.claims.citations import Citation, citations_in
@@ -68,7 +69,7 @@ def resolve_links(files: TestFiles, contract: Contract, task: TaskClues | None =
         yield from clues.in_its_file(citation)
         yield from task.of_change(citation) if task else clues.when_written(citation)
 
-    for citation in (citation for group in by_test.values() for citation in group):
+    for citation in chain.from_iterable(by_test.values()):
         reference = citation.reference
         names = _in_its_spec(citation, contract, clues, task.meant_at_base(citation) if task else set())
         if names is None:
@@ -112,18 +113,20 @@ def _in_its_spec(citation: Citation, contract: Contract, clues: FileClues, meant
 def revision_when_last_changed(files: TestFiles, test: Symbol, name: str, contract: Contract) -> int | None:
     """The revision of a claim that was in force when a test, or its citations, last changed."""
 
-    def state(files: TestFiles, path: str) -> tuple[Hashable, set[Reference]] | None:
-        if files.layout.role(path) is Role.TEST_DATA and not path.endswith(".feature"):
+    def state(files: TestFiles) -> tuple[Hashable, set[Reference]] | None:
+        if files.layout.role(test.path) is Role.TEST_DATA and not test.path.endswith(".feature"):
             return title_state(files, test, contract)
-        function = files.functions(path).get(test.name)
-        cited = {c.reference for c in citations_in(files, contract, [path]) if c.test.name == test.name}
+        function = files.functions(test.path).get(test.name)
+        cited = {c.reference for c in citations_in(files, contract, [test.path]) if c.test.name == test.name}
         return ((shape(function.body), shape(function.decorator_list)), cited) if function else None
 
-    git, layout, now = files.git, files.layout, state(files, test.path)
+    git, layout, now = files.git, files.layout, state(files)
     touching = git.line("rev-list", "--first-parent", f"-{_LOOK_BACK}", files.commit or "", "--", test.path).split()
-    for commit in read_commits(git, "--no-walk=unsorted", *touching) if touching else ():
+    if not touching:
+        return None
+    for commit in read_commits(git, "--no-walk=unsorted", *touching):
         parent = commit.parents[0] if commit.parents else None
-        if commit.id == touching[-1] or state(TestFiles(git, parent, layout), test.path) != now:
+        if commit.id == touching[-1] or state(TestFiles(git, parent, layout)) != now:
             try:
                 claim = contract_at(git, commit.id, layout).current.get(name)
             except UsageError:

@@ -105,9 +105,8 @@ class _Finder:
         if demands_link(claim):
             return False
         if self._links.is_cited(claim.name):
-            return self._is_in_another_suite(claim) and not self._base_links.tests_of(
-                claim.name
-            ) - self._links.tests_of(claim.name)
+            has_kept_its_tests = self._base_links.tests_of(claim.name) <= self._links.tests_of(claim.name)
+            return has_kept_its_tests and self._is_in_another_suite(claim)
         names = [each.name for each in (claim, *stand_ins(claim, self._head)) if not self._links.is_cited(each.name)]
         # A heading that has gained a second id no longer links the first, but nobody took the id away.
         headings = {(c.test.path, c.scope) for name in names for c in self._links.blankets.get(name, ())}
@@ -181,9 +180,8 @@ class _Finder:
     def _obligation(self, claim: Claim, why: Owed) -> Obligation:
         if why is Owed.ADDED and not demands_link(claim) and not self._task.has_changed_test(claim.name):
             # The spec has come after its code and tests.
-            return Obligation(
-                claim, Owed.WHOLE_SPEC, True, frozenset(map(self._tests.at_base, self._links.tests_of(claim.name)))
-            )
+            tests = frozenset(map(self._tests.at_base, self._links.tests_of(claim.name)))
+            return Obligation(claim, Owed.WHOLE_SPEC, True, tests)
         at_base = self._task.revisions_at_base(claim)
         if not at_base and why in (Owed.WEAKENED, Owed.WHOLE_SPEC):
             others = stand_ins(claim, self._head)

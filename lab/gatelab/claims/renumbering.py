@@ -19,9 +19,8 @@ def successors(old: Contract, new: Contract) -> dict[str, Claim | None]:
     for is_in_same_spec in (True, False):
         for name, claim in before.items():
             twins = (each for each in by_text.get(claim.digest, ()) if each.name in after)
-            if name not in found and (
-                twin := next((t for t in twins if (t.spec == claim.spec) is is_in_same_spec), None)
-            ):
+            twin = next((each for each in twins if (each.spec == claim.spec) is is_in_same_spec), None)
+            if twin and name not in found:
                 found[name] = after.pop(twin.name)
     return {name: found.get(name) or after.get(name) for name in before}
 

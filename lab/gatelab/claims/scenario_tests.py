@@ -49,11 +49,8 @@ class ScenarioTests:
         """The file and statement of each `scenarios(...)` call or `@scenario(...)` function that names a scenario."""
         found: dict[Symbol, list[tuple[str, ast.stmt]]] = {}
         for source, statement, call in self._bindings():
-            texts = [
-                text
-                for argument in (*call.args, *(k.value for k in call.keywords))
-                for text in _texts(argument, source)
-            ]
+            arguments = (*call.args, *(keyword.value for keyword in call.keywords))
+            texts = [text for argument in arguments for text in _texts(argument, source)]
             names = {PurePosixPath(text).name for text in texts} - {"", ".."}
             named = [test for test in self.scenarios if PurePosixPath(test.path).name in names]
             if last_name(call) == "scenario":
@@ -102,22 +99,14 @@ class ScenarioTests:
         ]
 
     def _bindings(self) -> Iterator[tuple[SourceFile, ast.stmt, ast.Call]]:
-        for source in filter(None, map(self._files.source, self._files.holding("scenario") if self.scenarios else ())):
+        if not self.scenarios:
+            return
+        for source in filter(None, map(self._files.source, self._files.holding("scenario"))):
             for node in source.parents:
-                calls = (
-                    node.decorator_list
-                    if isinstance(node, Function)
-                    else [node.value]
-                    if isinstance(node, ast.Expr)
-                    else []
-                )
-                for call in calls:
-                    if (
-                        isinstance(call, ast.Call)
-                        and isinstance(node, ast.stmt)
-                        and last_name(call) in ("scenario", "scenarios")
-                    ):
-                        yield source, node, call
+                if isinstance(node, Function | ast.Expr):
+                    for call in node.decorator_list if isinstance(node, Function) else [node.value]:
+                        if isinstance(call, ast.Call) and last_name(call) in ("scenario", "scenarios"):
+                            yield source, node, call
 
 
 @lru_cache(maxsize=4)

@@ -59,10 +59,10 @@ class TaskLinks:
     @cached_property
     def commits(self) -> list[Commit]:
         diff = self._diff
-        span = [diff.head, *([f"^{diff.base}"] if diff.base else [])]
-        return (
-            read_commits(diff.git, "--topo-order", "--reverse", *span) if self.head.current or self.base.current else []
-        )
+        if not (self.head.current or self.base.current):
+            return []
+        span = [diff.head, f"^{diff.base}"] if diff.base else [diff.head]
+        return read_commits(diff.git, "--topo-order", "--reverse", *span)
 
     @cached_property
     def clues(self) -> list[Clue]:

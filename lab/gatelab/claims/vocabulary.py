@@ -52,6 +52,7 @@ class Vocabulary:
                 self._specs[key_of(folder)].add(claim.spec)
                 if prefix := re.match(r"\d{8}-\d{6}|\d+", folder):
                     self._specs[key_of(prefix[0])].add(claim.spec)
+        self._finders = [find for name, find in _SPELLINGS if self._formats and name in (None, *self._formats)]
 
     def __bool__(self) -> bool:
         return bool(self._formats)
@@ -72,8 +73,8 @@ class Vocabulary:
     def mentions(self, text: str) -> list[Mention]:
         """Those that fit a claim, and those that can be nothing but a citation."""
         found, taken, text = [], bytearray(len(text)), spellings.narrow(text)
-        for name, find in _SPELLINGS:
-            for spelling in find(text) if self and (name is None or name in self._formats) else ():
+        for find in self._finders:
+            for spelling in find(text):
                 if not any(taken[spelling.start : spelling.end]):
                     references = self._references(spelling, text, is_by_id=find is spellings.plain_ids)
                     found += [Mention(reference, spelling.start, spelling.end) for reference in references or ()]

@@ -37,17 +37,9 @@ def _claims(project: ArcProject, node: Node) -> Iterator[Claim]:
     path, parents = project.tree.path, (citable(node.parent),) if node.parent else ()
     text = " ".join([node.name, node.description, *map(_text, node.scenarios)]).strip()
     yield derived_claim(SPEC, node.id, text or node.id, path, node.line, parents=parents, is_due=is_due)
+    fields = {"parents": (citable(node.id),), "is_scenario": True, "is_due": is_due}
     for name, scenario in node.named_scenarios:
-        yield derived_claim(
-            SPEC,
-            name,
-            _text(scenario),
-            path,
-            scenario.line,
-            parents=(citable(node.id),),
-            is_scenario=True,
-            is_due=is_due,
-        )
+        yield derived_claim(SPEC, name, _text(scenario), path, scenario.line, **fields)
 
 
 def _text(scenario: NodeScenario) -> str:

@@ -28,7 +28,8 @@ def formats_at(git: Git, commit: str | None, layout: Layout) -> frozenset[Format
         return lines is None or any(layout.role(path) is Role.TEST for path, _ in lines)
 
     found = {name for path in git.files(commit) if (name := format_of(path, layout))}
-    found |= {FormatName.OPENFASTTRACE} if _with_items(git, commit, layout) else set()
+    if _with_items(git, commit, layout):
+        found.add(FormatName.OPENFASTTRACE)
     return frozenset(filter(is_in_use, found))
 
 

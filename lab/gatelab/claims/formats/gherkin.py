@@ -65,10 +65,8 @@ def scenarios_in(path: str, data: bytes) -> list[Scenario]:
         line, title = node["location"]["line"], node["name"]
         by_title = ".".join(citable(part.lower()[:90]) for part in (rule, title) if part) or "unnamed"
         seen[name := next((each for each in ids if uses[each] == 1), by_title)] += 1
-        notes, above = (
-            [*tags, title, PurePosixPath(path).stem],
-            min(n["location"]["line"] for n in (node, *node["tags"])),
-        )
+        notes = [*tags, title, PurePosixPath(path).stem]
+        above = min(each["location"]["line"] for each in (node, *node["tags"]))
         while (above := above - 1) in comments:
             notes.append(comments[above])
         tables = [row for examples in node["examples"] for row in (examples.get("tableHeader"), *examples["tableBody"])]

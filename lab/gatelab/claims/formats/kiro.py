@@ -27,7 +27,7 @@ _STATES_CLAIMS = re.compile(r"^\.kiro/specs/.+/(requirements|bugfix)\.md$", re.I
 _CRITERIA_LABEL = re.compile(r"acceptance criteri", re.IGNORECASE)
 _EARS = re.compile(r"\bSHALL\b|^(?i:when|the|if|where|while)\b.{0,2000}\b(?i:shall)\b")
 _WITH_FULL_NUMBER = re.compile(r"^(?:\*\*)?(\d{1,4}(?:\.\d{1,4}){1,2})\b[.:*]{0,4}\s", re.MULTILINE)
-Criterion = tuple[str, str, int]  # its number, text and line
+_Criterion = tuple[str, str, int]  # its number, text and line
 
 
 def read(files: SpecFiles) -> Specs:
@@ -60,7 +60,7 @@ def _claims(spec: str, path: str, data: bytes) -> list[Claim]:
     return claims
 
 
-def _in_requirements(blocks: list[Block]) -> Iterator[Criterion]:
+def _in_requirements(blocks: list[Block]) -> Iterator[_Criterion]:
     headings = {index: found for index, block in enumerate(blocks) if (found := _heading_number(block))}
     # A file that says `Requirement 2` has other numbered sections, if any, for other things.
     named = {index: found for index, found in headings.items() if found[1] and found[1].lower() == "requirement"}
@@ -96,7 +96,7 @@ def _below_label(section: list[Block]) -> list[Block]:
     return within(section, start) if section[start].kind == "heading" else section[start:]
 
 
-def _criteria(blocks: list[Block], requirement: str) -> Iterator[Criterion]:
+def _criteria(blocks: list[Block], requirement: str) -> Iterator[_Criterion]:
     last, requirement = 0, ".".join(str(int(part)) for part in requirement.split("."))
     for index, block in enumerate(blocks):
         if block.kind == "item" and block.level == 1 and block.number is not None:
@@ -106,7 +106,7 @@ def _criteria(blocks: list[Block], requirement: str) -> Iterator[Criterion]:
             yield from _with_full_numbers(block)
 
 
-def _with_full_numbers(block: Block) -> Iterator[Criterion]:
+def _with_full_numbers(block: Block) -> Iterator[_Criterion]:
     if (block.kind, block.level) in (("item", 1), ("paragraph", 0)):
         before, *parts = _WITH_FULL_NUMBER.split(block.source)
         line = block.line + before.count("\n")

@@ -40,9 +40,9 @@ def _read(files: SpecFiles) -> Specs:
         for claim, entry in _claims(path, _entries(path, data), _due_ids(files, folder, traces)):
             claims.append(claim)
             # A plan may name tests ahead of the work, in a file that earlier tasks change.
-            for text in traces[entry.id].tests if claim.is_due and entry.id in traces else ():
-                name, title = FileReference.parse(text)
-                links += [LedgerLink(claim.name, test, title) for test in _test_files(files, folder, name)]
+            if claim.is_due and entry.id in traces:
+                for name, title in map(FileReference.parse, traces[entry.id].tests):
+                    links += [LedgerLink(claim.name, test, title) for test in _test_files(files, folder, name)]
     return Specs(claims, links)
 
 
@@ -54,6 +54,7 @@ def _claims(path: str, requirements: list[Entry], due: set[str]) -> Iterator[tup
                 raise UsageError(f"{path}:{entry.line}: {f'{entry.id} is given twice' if entry.id else 'no `id`'}.")
             seen.add(citable(entry.id))
             text = _text(entry) or "; ".join(map(_text, entry.behaviors))
+            is_superseded = "superseded" in (entry.text("status"), requirement.text("status"))
             claim = derived_claim(
                 spec=path.split("/")[1],
                 claim_id=entry.id,
@@ -62,9 +63,7 @@ def _claims(path: str, requirements: list[Entry], due: set[str]) -> Iterator[tup
                 line=entry.line,
                 parents=() if entry is requirement else (citable(requirement.id),),
                 is_due=entry.id in due,
-                status=Status.RETIRED
-                if "superseded" in (entry.text("status"), requirement.text("status"))
-                else Status.ACTIVE,
+                status=Status.RETIRED if is_superseded else Status.ACTIVE,
             )
             yield claim, entry
 
@@ -108,12 +107,11 @@ def _edit(files: SpecFiles, path: str, claim: Claim, fields: dict[str, object]) 
 
 
 def _reword(files: SpecFiles, claim: Claim) -> Edits:
-    path = "/".join(claim.path.split("/")[-3:])
-    return _edit(files, path, claim, {"acceptance": f"{claim.text}, every time"})
+    return _edit(files, claim.path, claim, {"acceptance": f"{claim.text}, every time"})
 
 
 def _unlink(files: SpecFiles, claim: Claim) -> Edits:
-    path = "/".join([*claim.path.split("/")[-3:-1], TRACEABILITY])
+    path = f"{posixpath.dirname(claim.path)}/{TRACEABILITY}"
     return _edit(files, path, claim, {key: [] for key in TEST_KEYS}) if path in files.contents else {}
 
 

@@ -72,7 +72,8 @@ def blocks_of(path: str, data: bytes) -> list[Block]:
     blocks: list[Block] = []
     tokens, depth = _tokens(narrow(text)), 0
     for index, token in enumerate(tokens):
-        depth += token.nesting * token.type.startswith("list_item")
+        if token.type.startswith("list_item"):
+            depth += token.nesting
         line = token.map[0] + 1 if token.map else 0
         if token.type == "inline":
             opening, outer = tokens[index - 1], tokens[index - 2]

@@ -70,7 +70,8 @@ def _items(blocks: list[Block]) -> list[_Item]:
                 section, text = keyword[1].lower(), keyword[2]
             elif section not in ("rationale", "comment") and block.level == 0:
                 section = "description"  # the other keywords take one line, or a list
-            items[-1].sections.setdefault(section, []).extend([text] if text else [])
+            if text:
+                items[-1].sections.setdefault(section, []).append(text)
     return items
 
 

@@ -23,10 +23,11 @@ def passed_with_no_result(tree: Tree, store: ArcStore) -> Iterator[Problem]:
             yield _about(
                 tree, name, f"is {state}, and this version of the store keeps no results", Standing.UNAVAILABLE
             )
-        for result, what in ((None, "no result"), (False, "a failure")):
-            if store.keeps_results and (ids := [test.id for test in tests if test.passed is result]):
-                share = f"{len(ids)} of {plural(len(tests), 'test')}"
-                yield _about(tree, name, f"is {state} with {what} for {share}: {', '.join(ids)}")
+        else:
+            for result, what in ((None, "no result"), (False, "a failure")):
+                if ids := [test.id for test in tests if test.passed is result]:
+                    share = f"{len(ids)} of {plural(len(tests), 'test')}"
+                    yield _about(tree, name, f"is {state} with {what} for {share}: {', '.join(ids)}")
 
 
 def passed_over_failed_dependencies(tree: Tree, store: ArcStore) -> Iterator[Problem]:

@@ -22,6 +22,10 @@ def names(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, items(value)))))
 
 
+def folded(mapping: Mapping[str, object]) -> dict[str, object]:
+    return {fold(key): value for key, value in mapping.items()}
+
+
 def keys_of(mapping: Mapping[str, object]) -> dict[str, str]:
     """Each key as it is spelled, by its folded form."""
     return {fold(key): key for key in mapping}

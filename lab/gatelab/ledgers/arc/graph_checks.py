@@ -20,17 +20,19 @@ def duplicates(tree: Tree) -> Iterator[Problem]:
     for node in tree.listed:
         if (first := tree.nodes[node.id]) is not node:
             yield Problem(f"Duplicate id {node.id}: it is also at line {first.line}.", tree.path, node.line)
-        for scenario in (scenario for scenario in node.scenarios if scenario.id):
+        for scenario in node.scenarios:
             if scenario.id in scenario_lines:
                 message = f"Duplicate scenario id {scenario.id}: it is also at line {scenario_lines[scenario.id]}."
                 yield Problem(message, tree.path, scenario.line)
-            scenario_lines.setdefault(scenario.id, scenario.line)
+            elif scenario.id:
+                scenario_lines[scenario.id] = scenario.line
 
 
 def unknown_dependencies(tree: Tree) -> Iterator[Problem]:
     for node in tree.listed:
-        for other in (other for other in node.dependencies if other not in tree.nodes):
-            yield Problem(f"{node.id} depends on {other}, which is not in the tree.", tree.path, node.line)
+        for other in node.dependencies:
+            if other not in tree.nodes:
+                yield Problem(f"{node.id} depends on {other}, which is not in the tree.", tree.path, node.line)
 
 
 def cycles(tree: Tree) -> Iterator[Problem]:

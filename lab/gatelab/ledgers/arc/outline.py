@@ -62,13 +62,12 @@ class Outline(Struct, frozen=True):
 
     def tally(self, node: OutlineNode) -> str:
         results = Counter(test.result for test in node.tests)
-        parts = (
-            plural(len(node.scenarios), "scenario") * bool(node.scenarios),
-            ", ".join(f"{len(group)} {kind}" for kind, group in self.layers(node).items()),
-            ("tests: " if results else "")
-            + ", ".join(f"{count} {result}" for result, count in sorted(results.items())),
-        )
-        return "; ".join(filter(None, parts))
+        parts = [plural(len(node.scenarios), "scenario")] if node.scenarios else []
+        if layers := self.layers(node):
+            parts.append(", ".join(f"{len(group)} {kind}" for kind, group in layers.items()))
+        if results:
+            parts.append("tests: " + ", ".join(f"{count} {result}" for result, count in sorted(results.items())))
+        return "; ".join(parts)
 
     def about(self, name: str) -> "Outline | None":
         """The part that bears on a node, scenario, interface or test. Case counts only where it tells two apart."""

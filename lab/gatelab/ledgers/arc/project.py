@@ -39,7 +39,7 @@ def candidate_folders(paths: Iterable[str]) -> list[str]:
     return sorted({folder for folder in folders if folder is not None})
 
 
-def read_project(git: Git, commit: str, folder: str, ignored: Mapping[str, bytes] = {}) -> ArcProject | None:
+def read_project(git: Git, commit: str, folder: str, ignored: Mapping[str, bytes]) -> ArcProject | None:
     """`ignored` adds files that are in the working tree and not in git."""
     return project_of(folder, {**ignored, **git.read_files(commit, [folder + name for name in _FILES])})
 

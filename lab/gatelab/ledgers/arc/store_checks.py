@@ -33,8 +33,9 @@ def disagreements(tree: Tree, store: ArcStore) -> Iterator[Problem]:
         now, then = _parts(node), _parts(stored[name])
         if changed := [part for part in now if now[part] != then[part] and part not in left_out]:
             yield Problem(f"{name} differs from the store's copy in its {', '.join(changed)}.", tree.path, node.line)
-    for name in (name for name in stored if name not in tree.nodes):
-        yield Problem(f"{name} is in the store and not in the tree.", store.file_of("requirements"))
+    for name in stored:
+        if name not in tree.nodes:
+            yield Problem(f"{name} is in the store and not in the tree.", store.file_of("requirements"))
 
 
 def dangling_references(project: ArcProject, store: ArcStore) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from gatelab.inputs.documents import MAX_DEPTH, Place
 from gatelab.inputs.yaml_documents import yaml_documents
-from gatelab.ledgers.arc.fields import items, keys_of, names, text
+from gatelab.ledgers.arc.fields import folded, items, keys_of, names, text
 from gatelab.model.errors import UsageError
 
 _KEY = rb"[\"']?(?:%s)[\"']?[ \t]*:"
@@ -99,8 +99,7 @@ def read_tree(path: str, data: bytes) -> Tree:
 
     def visit(value: object, place: Place, parent: str | None) -> None:
         given = value if isinstance(value, Mapping) else {}
-        keys = keys_of(given)
-        get = {key: given[spelled] for key, spelled in keys.items()}.get
+        keys, get = keys_of(given), folded(given).get
         if not (name := text(get("id"))):
             without_id.append(document.line_of(place))
             return
@@ -134,17 +133,17 @@ def read_tree(path: str, data: bytes) -> Tree:
 def scenario_of(value: object, line: int = 0) -> NodeScenario:
     if not isinstance(value, Mapping):
         return NodeScenario("", (text(value),), line=line)
-    get = {key: value[spelled] for key, spelled in keys_of(value).items()}.get
+    get = folded(value).get
     given = (f"GIVEN {each}" for each in names(get("prerequisites")))  # in the earliest trees
     steps = (*given, *filter(None, map(_step, items(get("steps")))))
     return NodeScenario(text(get("name")), steps, text(get("id") or get("scenarioid")), line)
 
 
 def _step(value: object) -> str:
-    keys = keys_of(value) if isinstance(value, Mapping) else {}
-    if not isinstance(value, Mapping) or "content" not in keys:
+    fields = folded(value) if isinstance(value, Mapping) else {}
+    if "content" not in fields:
         return text(value).replace("\n", " ")
-    return f"{text(value.get(keys.get('keyword'))).upper()} {text(value[keys['content']])}".strip()
+    return f"{text(fields.get('keyword')).upper()} {text(fields['content'])}".strip()
 
 
 def _root_of(root: Mapping[str, object]) -> tuple[Mapping[str, object], list[str]]:

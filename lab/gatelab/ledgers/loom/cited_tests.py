@@ -71,8 +71,8 @@ def _faults(name: str, path: Path, title: str, outcomes: Outcomes) -> Iterator[t
     # A file stands for its tests as a group, of which some may be for other systems.
     may_skip = len(named) > 1 and any(result is Result.PASSED for _, result in named)
     excused = (Result.PASSED, Result.SKIPPED, Result.XFAILED) if may_skip else (Result.PASSED,)
-    for result in (result for result in Result if result not in excused):
-        if titles := [test for test, its in named if its is result]:
+    for result in Result:
+        if result not in excused and (titles := [test for test, its in named if its is result]):
             which = f"{titles[0]!r} and {len(titles) - 1} more" if len(titles) > 1 else repr(titles[0])
             yield f"In {name}, {which}: {result}", Standing.UNAVAILABLE if result in _UNKNOWN else Standing.FAILED
 

@@ -1,5 +1,7 @@
 """Whether a step is checked alike in the catalogue, from which per-change pipelines are made, and in the pipelines."""
 
+from itertools import chain
+
 from gatelab.ledgers.loom.spec import NOTE, Folder, Problems
 from gatelab.ledgers.loom.steps import VALIDATORS
 from gatelab.ledgers.loom.workflow import DEFAULT_PIPELINE, WORKFLOW, PipelineStep, Workflow
@@ -8,11 +10,15 @@ from gatelab.model.validation import Standing
 
 def check_drift(project: Folder, workflow: Workflow) -> Problems:
     """The catalogue mirrors the full pipeline. The others may be lighter, as Loom's own are."""
-    for step in (step for steps in (*workflow.pipelines.values(), workflow.catalogue.values()) for step in steps):
-        for name in (name for name in step.validators if name not in VALIDATORS or VALIDATORS[name][0] != step.id):
-            fault = f"acts only at {VALIDATORS[name][0]}" if name in VALIDATORS else "Loom does not have"
-            yield project.problem(WORKFLOW, f"{step.id} declares {name}, which {fault}", step.line)
-    for pipeline, steps in workflow.pipelines.items() if workflow.catalogue else ():
+    for step in chain(*workflow.pipelines.values(), workflow.catalogue.values()):
+        for name in step.validators:
+            if name not in VALIDATORS:
+                yield project.problem(WORKFLOW, f"{step.id} declares {name}, which Loom does not have", step.line)
+            elif (stage := VALIDATORS[name][0]) != step.id:
+                yield project.problem(WORKFLOW, f"{step.id} declares {name}, which acts only at {stage}", step.line)
+    if not workflow.catalogue:
+        return
+    for pipeline, steps in workflow.pipelines.items():
         standing = Standing.FAILED if pipeline == DEFAULT_PIPELINE else NOTE
         for step in steps:
             if not (listed := workflow.catalogue.get(step.id)):

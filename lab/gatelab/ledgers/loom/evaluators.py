@@ -26,8 +26,9 @@ def evaluate_requirements(spec: Spec) -> Problems:
 
 def evaluate_architecture(spec: Spec, changed: Collection[str], prefixes: tuple[str, ...]) -> Problems:
     root = f"{spec.shown(spec.root)}/".removeprefix("./")
-    for path in (path for path in sorted(changed) if prefixes and not path.removeprefix(root).startswith(prefixes)):
-        yield Problem(f"This is outside the allowed {', '.join(prefixes)}", path)
+    for path in sorted(changed):
+        if prefixes and not path.removeprefix(root).startswith(prefixes):
+            yield Problem(f"This is outside the allowed {', '.join(prefixes)}", path)
     if len(changed) > _MOST_PATHS:
         yield spec.problem("", f"The change has {len(changed)} files, more than {_MOST_PATHS}", standing=NOTE)
     if not spec.has("tasks/"):

@@ -56,7 +56,8 @@ def _logs(spec: Spec, reports: list[str]) -> Iterator[tuple[Path | None, str, in
     for entry in filter(spec.owes, with_behaviors(spec.traces)):
         for path in (spec.locate(FileReference.parse(text).path) for text in entry.evidence):
             is_ledger = path and (path.suffix == ".json" or (path.parent == spec.folder and path.suffix == ".md"))
-            yield None if is_ledger else path, TRACEABILITY, entry.line
+            if not is_ledger:
+                yield path, TRACEABILITY, entry.line
     for name, receipt in latest_receipts(spec).items():
         for item in objects_of(receipt.get("evidence")):
             yield artifact_path(spec, text_of(item.get("log_file"))), name, 0

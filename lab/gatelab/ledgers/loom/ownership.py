@@ -77,7 +77,9 @@ def changed_for(spec: Spec, changes: list[SpecChange]) -> set[str]:
 def check_ownership(spec: Spec, changes: list[SpecChange]) -> Problems:
     if not changed_for(spec, changes):
         yield spec.problem("", "No change outside the ledger was found for this spec", standing=NOTE)
-    for change in (change for change in changes if spec in change.specs):
+    for change in changes:
+        if spec not in change.specs:
+            continue
         tests = [owner_test(each, each.readable("tasks")) for each in change.specs]
         # A light flow has no tasks, so what it shares a change with can't be told apart from its own work.
         light = next((each for each in change.specs if not each.readable("tasks")), None)

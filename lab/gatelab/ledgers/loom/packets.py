@@ -16,8 +16,9 @@ def check_packets(spec: Spec) -> Problems:
             yield from spec.absence(name, task, spec.locate(task))
         elif packet.get("packet_sha256") != _packet_hash(spec, task):
             yield spec.problem(name, "The packet is stale: its task, the ledgers, the spec or the plan has changed")
-        for key in (key for key in ("obligation_ids", "allowed_files") if not texts_of(packet.get(key))):
-            yield spec.problem(name, f"`{key}` is empty")
+        for key in ("obligation_ids", "allowed_files"):
+            if not texts_of(packet.get(key)):
+                yield spec.problem(name, f"`{key}` is empty")
 
 
 def _packet_hash(spec: Spec, task: str) -> str:

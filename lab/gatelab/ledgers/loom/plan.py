@@ -47,8 +47,9 @@ def check_analysis(spec: Spec) -> Problems:
     yield from spec.missing("spec.md")
     yield from check_requirements(spec, is_required=True)
     yield from check_planned(spec, is_required=True)
-    for entry in (entry for entry in spec.requirements if entry.id not in spec.ids):
-        yield spec.problem(REQUIREMENTS, f"{entry.id} is not in spec.md", entry.line)
+    for entry in spec.requirements:
+        if entry.id not in spec.ids:
+            yield spec.problem(REQUIREMENTS, f"{entry.id} is not in spec.md", entry.line)
     plan, ids = spec.text(_PLAN), {task.id for task in spec.tasks}
     for name in sorted(set(re.findall(r"\bT\d+\b", plan, re.ASCII)) - ids):
         yield spec.problem(_PLAN, f"{name} has no task file")
@@ -63,11 +64,13 @@ def check_analysis(spec: Spec) -> Problems:
 
 def check_task_states(spec: Spec) -> Problems:
     ids = [task.id for task in spec.tasks]
-    for name in (name for name in ids if spec.states.get(name) != "done"):
-        fault = f"is {spec.states[name] or 'blank'}, not done" if name in spec.states else "has no readable state"
-        yield spec.problem(f"task-states/{name}.state.json", f"{name} {fault}")
-    for name in sorted(filter(TASK_ID.fullmatch, spec.states.keys() - ids)) if ids else ():
-        yield spec.problem("task-states", f"{name} has a state and no task file")
+    for name in ids:
+        if spec.states.get(name) != "done":
+            fault = f"is {spec.states[name] or 'blank'}, not done" if name in spec.states else "has no readable state"
+            yield spec.problem(f"task-states/{name}.state.json", f"{name} {fault}")
+    if ids:
+        for name in sorted(filter(TASK_ID.fullmatch, spec.states.keys() - ids)):
+            yield spec.problem("task-states", f"{name} has a state and no task file")
 
 
 def check_task_closure(spec: Spec) -> Problems:
@@ -83,8 +86,9 @@ def _outline(spec: Spec) -> Problems:
     if not re.search(r"##\s*Task", plan, re.I):
         yield spec.problem(_PLAN, "The plan has no `## Task` heading")
     cited = set(re.findall(r"tasks/T\d+\.md", plan))
-    for task in (task for task in spec.tasks if cited and task.path not in cited):
-        yield spec.problem(_PLAN, f"The plan cites task files, and not {task.path}")
+    for task in spec.tasks:
+        if cited and task.path not in cited:
+            yield spec.problem(_PLAN, f"The plan cites task files, and not {task.path}")
     if not re.search("Dependencies|依赖关系", plan, re.I):
         yield spec.problem(_PLAN, "The plan has no Dependencies section", standing=NOTE)
     if not spec.ids:
@@ -111,8 +115,9 @@ def _task_faults(spec: Spec, task: LoomTask) -> Iterator[str]:
 def _dependencies(spec: Spec) -> Problems:
     graph = {task.id: [name.upper() for name in task.listed("depends_on", _READS)] for task in spec.tasks}
     for task in spec.tasks:
-        for name in (name for name in graph[task.id] if name not in graph):
-            yield spec.problem(task.path, f"{task.id} depends on the unknown task {name}")
+        for name in graph[task.id]:
+            if name not in graph:
+                yield spec.problem(task.path, f"{task.id} depends on the unknown task {name}")
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
@@ -124,14 +129,17 @@ def _shared_files(spec: Spec) -> Problems:
     for task in spec.tasks:
         for path in task.listed("owns", _READS):
             owners[path].append(task.id)
-    for path in (path for path in owners if len(owners[path]) > 1):
-        yield spec.problem("tasks", f"{path} is owned more than once: by {', '.join(owners[path])}")
+    for path, ids in owners.items():
+        if len(ids) > 1:
+            yield spec.problem("tasks", f"{path} is owned more than once: by {', '.join(ids)}")
 
 
 def _in_no_task(spec: Spec, key: str, names: Iterable[str], understood: Style) -> Problems:
     seen = {name for task in spec.tasks for name in task.listed(key, understood)}
     written = {name: task for task in spec.tasks for name in task.listed(key)}
-    for name in (name for name in names if name not in seen):
+    for name in names:
+        if name in seen:
+            continue
         if name in written:
             hint = f"write `{key}: [a, b]` on one line, with `---` first in the file and LF line ends"
             yield spec.problem(written[name].path, f"Loom reads this task's `{key}` as empty here; {hint}")

@@ -17,13 +17,13 @@ _VERDICTS = ("pass", "fail", "blocked", "changes_requested", "needs_context")
 _NO_DIFF = hashlib.sha256().hexdigest()
 
 
-def receipt_names(spec: Spec) -> list[str]:
+def _receipt_names(spec: Spec) -> list[str]:
     return spec.names("receipts", "**/*.json")
 
 
 def latest_receipts(spec: Spec) -> dict[str, Fields]:
     """A receipt replaces earlier ones of its kind, stage and task."""
-    receipts = {name: spec.json(name) for name in receipt_names(spec)}
+    receipts = {name: spec.json(name) for name in _receipt_names(spec)}
     in_order = sorted(receipts, key=lambda name: text_of(receipts[name].get("created_at")))
     latest = {
         tuple(text_of(receipts[name].get(key)) for key in ("kind", "stage", "task_id")): name for name in in_order
@@ -32,7 +32,7 @@ def latest_receipts(spec: Spec) -> dict[str, Fields]:
 
 
 def check_receipts(spec: Spec) -> Problems:
-    for name in receipt_names(spec):
+    for name in _receipt_names(spec):
         yield from (spec.problem(name, f"The receipt needs {what}") for what in _lacks(spec.json(name)))
 
 

@@ -23,7 +23,8 @@ _CATEGORIES = {*_IMPLIED.values(), "boundary", "compatibility", "forbidden-behav
 
 def check_requirements(spec: Spec, is_required: bool = False) -> Problems:
     if not spec.has(REQUIREMENTS):
-        yield from spec.missing(REQUIREMENTS) if is_required else ()
+        if is_required:
+            yield from spec.missing(REQUIREMENTS)
         return
     yield from unlisted_ids(spec, REQUIREMENTS, spec.requirements)
     for entry in spec.requirements:

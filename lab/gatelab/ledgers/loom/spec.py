@@ -89,8 +89,9 @@ class Folder:
             yield self.problem(name, f"{what} is not {'found' if inside else 'in the repository'}", line)
 
     def missing(self, *names: str) -> Problems:
-        for name in (name for name in names if not self.has(name)):
-            yield from self.absence("", name, self.locate(name))
+        for name in names:
+            if not self.has(name):
+                yield from self.absence("", name, self.locate(name))
 
     def matches(self, name: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
         """The first match in each line, with the line's number."""
@@ -148,9 +149,6 @@ class Spec(Folder):
     def owes(self, trace: Entry) -> bool:
         """Whether its tasks are done. Once a report claims the whole, a task's state excuses nothing."""
         return self.has("test-report.md") or is_done(trace.tasks, self.states, is_reported=False)
-
-    def places_of_test(self, name: str) -> list[Path | None]:
-        return [self.locate(name), *([self.locate(name, self.root)] if self.folder.parent.name == "specs" else [])]
 
     def _entries(self, name: str) -> list[Entry]:
         return [] if (data := self.data(name)) is None else read_entries(self.shown(name), data)

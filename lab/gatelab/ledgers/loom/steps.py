@@ -69,4 +69,7 @@ def _declared(spec: Spec, step: PipelineStep, name: str) -> Problems:
         yield spec.problem("", f"Loom has no validator {name}")
         return
     stage, check = VALIDATORS[name]
-    yield from check(spec) if stage == step.id else [spec.problem("", f"{name} acts only at {stage}", standing=NOTE)]
+    if stage == step.id:
+        yield from check(spec)
+    else:
+        yield spec.problem("", f"{name} acts only at {stage}", standing=NOTE)

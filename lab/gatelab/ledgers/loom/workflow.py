@@ -79,10 +79,9 @@ def read_workflow(project: Folder) -> Workflow | None:
         pipelines[key] = [
             PipelineStep.of(step.get("id"), step, document.line_of([*place, index])) for index, step in listed
         ]
-        for step in (
-            step for step in pipelines[key] or [PipelineStep("", line=document.line_of(place))] if not step.id
-        ):
-            raise UsageError(f"{name}:{step.line}: the pipeline {key} needs a list of steps, each with an `id`.")
+        if not pipelines[key] or not all(step.id for step in pipelines[key]):
+            line = next((step.line for step in pipelines[key] if not step.id), document.line_of(place))
+            raise UsageError(f"{name}:{line}: the pipeline {key} needs a list of steps, each with an `id`.")
     catalogue = {
         key: PipelineStep.of(key, fields_of(step), document.line_of(["step_catalog", key]))
         for key, step in fields_of(top.get("step_catalog")).items()
@@ -103,7 +102,8 @@ def progress_of(spec: Spec, workflow: Workflow | None) -> Progress:
     for number, step in enumerate(steps, 1):
         signs = {step.gate_verdict, *(() if state else step.outputs)} - earlier
         earlier |= signs
-        count = number if step.id in visited or any(map(spec.has, signs)) else count
+        if step.id in visited or any(map(spec.has, signs)):
+            count = number
     is_finished = bool(fields_of(state.get("metadata")).get("completed"))
     count = len(steps) if is_finished else count
     return Progress(steps[:count], steps[count:], is_finished or current == "synced")
