@@ -98,7 +98,8 @@ class Lab:
 
     def compare(self, first: PolicyName, second: PolicyName) -> Comparison:
         with self._open() as workspace:
-            return calibrate.compare(workspace, *(calibrate.policy_named(workspace, name) for name in (first, second)))
+            policies = (calibrate.policy_named(workspace, name) for name in (first, second))
+            return calibrate.compare({"": workspace}, *policies)
 
     def tune(self, policy: PolicyName = None) -> Tuning:
         """As `gatelab tune`, but it writes nothing. Its `policy` can be given to any other method."""
@@ -121,7 +122,7 @@ class Lab:
 
     def _evaluate(self, policy: PolicyName) -> Evaluation:
         with self._open() as workspace:
-            return calibrate.evaluations(workspace, [calibrate.policy_named(workspace, policy)])[0]
+            return calibrate.evaluation_of(workspace, calibrate.policy_named(workspace, policy))
 
 
 def plot_frontier(tuning: Tuning) -> "Figure":

@@ -7,12 +7,9 @@ from msgspec import Struct, field, structs
 
 from gatelab.calibration import rates
 from gatelab.calibration.bounds import Rate, paired_p_value, rate
-from gatelab.calibration.evaluation import SOURCES, Evaluation
+from gatelab.calibration.evaluation import Evaluation
+from gatelab.calibration.history import SOURCES
 from gatelab.model.outcomes import Verdict
-from gatelab.model.records import Fault, TrialOutcome
-
-_IS_STOPPED = ~pl.col("verdict").is_in([Verdict.PASS.value, Verdict.SKIP.value])
-_IS_CAUGHT = pl.col("outcome").eq_missing(TrialOutcome.CAUGHT.value)
 
 
 class ChangedVerdict(Struct, frozen=True):
@@ -70,7 +67,7 @@ def compare(first: Evaluation, second: Evaluation) -> Comparison:
 def _compare(firsts: Sequence[Evaluation], seconds: Sequence[Evaluation]) -> Comparison:
     a, b = (pl.concat(each.tasks for each in side) for side in (firsts, seconds))
     trials_a, trials_b = (pl.concat(each.trials for each in side) for side in (firsts, seconds))
-    is_bookkeeping = pl.col("fault").is_in([fault.value for fault in Fault if fault.is_bookkeeping])
+    is_bookkeeping = rates.is_fault(rates.FAULT_KINDS["bookkeeping"])
     pairs = zip(a.iter_rows(named=True), b.iter_rows(named=True), strict=True)
     is_flagged = pl.col("verdict") == Verdict.FLAG.value
     labelled = [source for source in SOURCES if a[f"{source}_label"].is_not_null().any()]
@@ -85,8 +82,8 @@ def _compare(firsts: Sequence[Evaluation], seconds: Sequence[Evaluation]) -> Com
         alerts=_shift(a, b, is_flagged),
         false_alarms={s: _shift(a, b, pl.col("alarm") & (pl.col(f"{s}_label") == "good")) for s in labelled},
         true_findings={s: _shift(a, b, is_flagged & pl.col(f"{s}_label").is_in(["bad", "critical"])) for s in labelled},
-        faults_caught=_shift(trials_a, trials_b, _IS_CAUGHT & ~is_bookkeeping),
-        bookkeeping_caught=_shift(trials_a, trials_b, _IS_CAUGHT & is_bookkeeping),
+        faults_caught=_shift(trials_a, trials_b, rates.IS_CAUGHT & ~is_bookkeeping),
+        bookkeeping_caught=_shift(trials_a, trials_b, rates.IS_CAUGHT & is_bookkeeping),
         not_gathered=int(((a["obstacle"] == "not-gathered") | (b["obstacle"] == "not-gathered")).sum()),
         too_few_mutants={
             side[0].policy.version: [head for each in side for head in _with_too_few_mutants(each)]
@@ -109,7 +106,7 @@ def sweep(values: Sequence[float], stores: Sequence[Sequence[Evaluation]]) -> li
                     half,
                     rates.verdict_rate(tasks, Verdict.FLAG),
                     rates.false_positive_rate(tasks),
-                    tasks.filter(~_IS_STOPPED, pl.col("label").is_in(["bad", "critical"])).height,
+                    tasks.filter(rates.IS_LET_THROUGH, pl.col("label").is_in(["bad", "critical"])).height,
                     rates.detection_rate(trials, rates.BEHAVIOURAL_FAULTS),
                 )
             )

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import get_args
 
 import polars as pl
 from msgspec import structs
 
-from gatelab.calibration.history import History
+from gatelab.calibration.history import SOURCES, History
 from gatelab.calibration.trials import scored
 from gatelab.gate.enforcement import is_alarm
 from gatelab.gate.judge import Hearing, decide, judge
@@ -17,11 +16,9 @@ from gatelab.model.evidence import Evidence
 from gatelab.model.judgement import Finding, Judgement
 from gatelab.model.outcomes import MutantOutcome
 from gatelab.model.policy import Policy
-from gatelab.model.promotion import Source
-from gatelab.model.records import LabelValue, StoredVerdict, Trial
+from gatelab.model.records import Label, LabelValue, StoredVerdict, Trial
 from gatelab.model.tracing import SpecTracing
 
-SOURCES: tuple[str, ...] = get_args(Source)
 _TEXT, _TEXTS = pl.String, pl.List(pl.String)
 
 
@@ -51,11 +48,10 @@ class Evaluation:
 
     @cached_property
     def findings(self) -> pl.DataFrame:
-        labels = self.history.current_labels
         rows = [
             (
                 *(task.head, f.id, f.code.value, f.claim, f.path, f.message, f.waived_by),
-                *(_text(label.label) if (label := labels.get((task.head, f.id, s))) else None for s in SOURCES),
+                *_label_cells(self.history.labels_by_source(task, f.id)),
                 f.line,
             )
             for task in self.history.tasks
@@ -81,16 +77,16 @@ class Evaluation:
 
     def _task_row(self, task: StoredVerdict) -> tuple[object, ...]:
         judgement, history = self.judgements[task.head], self.history
-        by_source = [history.label_of(task, [source]) for source in SOURCES] if history.labels else [None] * 3
-        label = history.label_of(task, self.policy.promotion.label_sources) if any(by_source) else None
-        proved = by_source[SOURCES.index("history")]  # a regression that history reproduces always counts
-        if proved and proved.label in (LabelValue.BAD, LabelValue.CRITICAL):
-            label = history.label_of(task, {*self.policy.promotion.label_sources, "history"})
+        by_source = history.labels_by_source(task) if history.labels else {}
+        sources = set[str](self.policy.promotion.label_sources)
+        if "history" in by_source and by_source["history"].label in (LabelValue.BAD, LabelValue.CRITICAL):
+            sources.add("history")  # a regression that history reproduces always counts
+        label = history.label_of(task, sources) if by_source else None
         return (
             *(task.head, task.title, task.author, judgement.verdict.value, judgement.reason, _text(judgement.obstacle)),
             *(task.merged_at, [code.value for code in judgement.codes], judgement.high_risk),
             *(is_alarm(judgement, self.policy), judgement.kills.detected, judgement.kills.of),
-            *(each and each.label.value for each in (label, *by_source)),
+            *(label and label.label.value, *_label_cells(by_source)),
         )
 
 
@@ -136,6 +132,10 @@ def _kill_rows(head: str, hearing: Hearing) -> Iterable[tuple[str, str, str, str
         missed = Counter(mutant.operator for mutant in score.missed)
         name = "inferred" if claim.inferred else claim.name
         yield from ((head, name, claim.risk.value, key, count - missed[key], count) for key, count in tried.items())
+
+
+def _label_cells(by_source: dict[str, Label]) -> list[str | None]:
+    return [by_source[source].label.value if source in by_source else None for source in SOURCES]
 
 
 def _text(value: object) -> str | None:

@@ -3,10 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import get_args
 
+from gatelab.calibration.trials import evidence_ids_of
 from gatelab.model.judgement import Attestation, Waiver
+from gatelab.model.promotion import Source
 from gatelab.model.records import Label, LabelValue, RolloutStep, Sample, StoredVerdict, Trial
 
+SOURCES: tuple[str, ...] = get_args(Source)
 _BEST_TO_WORST = list(LabelValue)
 
 
@@ -44,7 +48,7 @@ class History:
 
     @cached_property
     def trial_evidence_ids(self) -> set[str]:
-        return {id_ for trial in self.trials for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
+        return evidence_ids_of(self.trials)
 
     @cached_property
     def current_labels(self) -> dict[tuple[str, str | None, str], Label]:
@@ -55,9 +59,14 @@ class History:
 
     def label_of(self, task: StoredVerdict, sources: Collection[str]) -> Label | None:
         """A task takes its commits' worst label."""
-        keys = ((commit, None, source) for commit in {task.head, *task.commits} for source in sources)
-        labels = [self.current_labels[key] for key in keys if key in self.current_labels]
+        labels = self._labels_on(task, sources)
         return max(labels, key=lambda each: (_BEST_TO_WORST.index(each.label), each.at), default=None)
+
+    def labels_by_source(self, task: StoredVerdict, finding: str | None = None) -> dict[str, Label]:
+        """Of the task, or of the finding with this id."""
+        if finding is None:
+            return {source: label for source in SOURCES if (label := self.label_of(task, [source]))}
+        return {source: label for source in SOURCES if (label := self.current_labels.get((task.head, finding, source)))}
 
     def was_drawn(self, task: StoredVerdict) -> bool:
         return task.head in self._first_drawn
@@ -65,10 +74,7 @@ class History:
     def is_labelled_since_drawn(self, task: StoredVerdict, sources: Collection[str]) -> bool:
         """A label from before the draw could have guided the choice of seed."""
         drawn = self._first_drawn.get(task.head)
-        keys = ((commit, None, source) for commit in {task.head, *task.commits} for source in sources)
-        return drawn is not None and any(
-            self.current_labels[k].at >= drawn.at for k in keys if k in self.current_labels
-        )
+        return drawn is not None and any(label.at >= drawn.at for label in self._labels_on(task, sources))
 
     @cached_property
     def is_in_newest_draw(self) -> dict[str, bool]:
@@ -80,6 +86,10 @@ class History:
 
     def attestations_of(self, task: StoredVerdict) -> list[Attestation]:
         return [each for each in self.attestations if each.tree == task.head_tree]
+
+    def _labels_on(self, task: StoredVerdict, sources: Collection[str]) -> list[Label]:
+        keys = ((commit, None, source) for commit in {task.head, *task.commits} for source in sources)
+        return [self.current_labels[key] for key in keys if key in self.current_labels]
 
     @cached_property
     def _first_drawn(self) -> dict[str, Sample]:

@@ -57,9 +57,7 @@ class Criterion(Struct, frozen=True, rename="camel"):
         return self.higher_is_better != (self.status is Readiness.NOT_READY)
 
 
-class Standing(Struct, frozen=True, rename="camel"):
-    """Readiness on one window."""
-
+class WindowReadiness(Struct, frozen=True, rename="camel"):
     readiness: Readiness
     start: date | None
     days: int
@@ -79,13 +77,13 @@ class Standing(Struct, frozen=True, rename="camel"):
         return next(each.rate for each in self.criteria if each.rate and each.topic is Topic.FALSE_POSITIVES)
 
 
-def overall(criteria: Iterable[Criterion]) -> Readiness:
+def _overall(criteria: Iterable[Criterion]) -> Readiness:
     statuses = {criterion.status for criterion in criteria}
     order = (Readiness.NOT_READY, Readiness.NOT_ENOUGH_EVIDENCE)
     return next((status for status in order if status in statuses), Readiness.READY)
 
 
-def standing(evaluation: Evaluation, window: Window, basis: Basis, code: Code | None = None) -> Standing:
+def readiness_on(evaluation: Evaluation, window: Window, basis: Basis, code: Code | None = None) -> WindowReadiness:
     """For the whole gate, or for blocking on one code alone."""
     needs, tasks = evaluation.policy.promotion, rates.among(evaluation.tasks, window.heads)
     faults = [fault for fault in Fault if fault.is_required and code in (None, fault.code)]
@@ -98,7 +96,7 @@ def standing(evaluation: Evaluation, window: Window, basis: Basis, code: Code | 
         _at_most("Sent to review", tasks, Verdict.REVIEW, needs.max_review_rate),
     ]
     start = window.start.date() if window.start else None
-    return Standing(overall(criteria), start, math.floor(window.days), len(window.heads), basis.kind, criteria)
+    return WindowReadiness(_overall(criteria), start, math.floor(window.days), len(window.heads), basis.kind, criteria)
 
 
 def criterion_to_warn(evaluation: Evaluation) -> Criterion:

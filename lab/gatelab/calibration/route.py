@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from msgspec import Struct
 
 from gatelab.calibration.evaluation import Evaluation
-from gatelab.calibration.readiness import Criterion, Readiness, Standing, Topic
+from gatelab.calibration.readiness import Criterion, Readiness, Topic, WindowReadiness
 from gatelab.calibration.sampling import Basis
 from gatelab.calibration.sequential import tasks_needed
 from gatelab.model.outcomes import Mode
@@ -29,7 +29,7 @@ class Forecast(Struct, frozen=True, rename="camel"):
     tasks_needed: int | None = None  # more of those, merged in warn mode
 
 
-def route(evaluation: Evaluation, to_warn: Criterion, back_test: Standing, live: Standing) -> list[Step]:
+def route(evaluation: Evaluation, to_warn: Criterion, back_test: WindowReadiness, live: WindowReadiness) -> list[Step]:
     mode, needs = evaluation.policy.mode, evaluation.policy.promotion
     has_begun = mode is not Mode.SHADOW
     judged = live if live.tasks else back_test
@@ -86,7 +86,12 @@ def route(evaluation: Evaluation, to_warn: Criterion, back_test: Standing, live:
 
 
 def forecast(
-    evaluation: Evaluation, past: Basis, current: Basis, back_test: Standing, live: Standing, now: datetime
+    evaluation: Evaluation,
+    past: Basis,
+    current: Basis,
+    back_test: WindowReadiness,
+    live: WindowReadiness,
+    now: datetime,
 ) -> Forecast:
     """Supposes that the tasks to come are like those replayed, and that they are labelled at once."""
     needs, tasks = evaluation.policy.promotion, past.tasks
@@ -121,9 +126,9 @@ def forecast(
     return Forecast(ready_on, text, weekly, more)
 
 
-def _over_limit(standing: Standing) -> list[Criterion]:
+def _over_limit(window: WindowReadiness) -> list[Criterion]:
     """Those that more of the same evidence would not meet."""
-    return [each for each in standing.unmet() if each.calls_for_tuning or (each.verdict and each.rate and each.rate.of)]
+    return [each for each in window.unmet() if each.calls_for_tuning or (each.verdict and each.rate and each.rate.of)]
 
 
 def _advice(criteria: list[Criterion]) -> str:

@@ -40,7 +40,7 @@ class Basis(Struct, frozen=True):
         passes = self.tasks.filter(_IS_PASS).height
         return Tally(false_alarms, good_alerts.height - false_alarms, passes, drawn_good, len(self.drawn) - drawn_good)
 
-    def false_positive_rate(self, code: Code | None = None) -> Rate:
+    def false_positive_rate(self, code: Code | None) -> Rate:
         """Its upper bound survives repeated looks, and waits until the labels are complete."""
         tally = self.tally(code)
         count = round(tally.false_alarms)

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from gatelab.calibration import rates
 from gatelab.calibration.bounds import Rate
-from gatelab.calibration.evaluation import SOURCES, Evaluation
-from gatelab.calibration.readiness import Criterion, Readiness, Standing, criterion_to_warn, standing
+from gatelab.calibration.evaluation import Evaluation
+from gatelab.calibration.history import SOURCES
+from gatelab.calibration.readiness import Criterion, Readiness, WindowReadiness, criterion_to_warn, readiness_on
 from gatelab.calibration.route import Forecast, Step, forecast, route
 from gatelab.calibration.sampling import basis_of
 from gatelab.calibration.window import back_tested, observed
@@ -64,8 +65,8 @@ class Summary(Struct, frozen=True, rename="camel", kw_only=True):
     criteria: list[Criterion]
     step_to_warn: Criterion
     unmet_for_block: list[Criterion]  # `promote` needs an observed window
-    back_test: Standing
-    live: Standing
+    back_test: WindowReadiness
+    live: WindowReadiness
     route: list[Step]
     forecast: Forecast
     next_steps: list[str]
@@ -92,7 +93,7 @@ def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime)
     history, policy, tasks = evaluation.history, evaluation.policy, evaluation.tasks
     past, current = back_tested(history), observed(history, policy, unreplayed, now)
     past_basis, current_basis = basis_of(evaluation, past), basis_of(evaluation, current)
-    back_test, live = standing(evaluation, past, past_basis), standing(evaluation, current, current_basis)
+    back_test, live = readiness_on(evaluation, past, past_basis), readiness_on(evaluation, current, current_basis)
     is_live = bool(current.heads) and current.days >= policy.promotion.min_warn_days
     window, basis, judged = (current, current_basis, live) if is_live else (past, past_basis, back_test)
     to_warn = criterion_to_warn(evaluation)
@@ -121,7 +122,7 @@ def summarise(evaluation: Evaluation, unreplayed: Sequence[Task], now: datetime)
         forecast=forecast(evaluation, past_basis, current_basis, back_test, live, now),
         next_steps=[step.detail for step in steps if step.detail and not step.is_done],
         notices=[*_label_notices(evaluation), *_mode_notices(evaluation)],
-        by_code={code: _for_code(tasks, code, standing(evaluation, window, basis, code)) for code in Code},
+        by_code={code: _for_code(tasks, code, readiness_on(evaluation, window, basis, code)) for code in Code},
         by_source={source: _for_source(evaluation, source) for source in SOURCES},
         verdicts={verdict: int((tasks["verdict"] == verdict.value).sum()) for verdict in Verdict},
         alert_rate=rates.verdict_rate(tasks, Verdict.FLAG),
@@ -151,7 +152,7 @@ def detections_in(trials: pl.DataFrame) -> Detections:
     )
 
 
-def _headline(judged: Standing, live: Standing) -> str:
+def _headline(judged: WindowReadiness, live: WindowReadiness) -> str:
     if live.readiness is Readiness.READY:
         return "Ready to block"
     if Readiness.NOT_READY in (judged.readiness, live.readiness):
@@ -161,7 +162,7 @@ def _headline(judged: Standing, live: Standing) -> str:
     return "Not enough evidence to block"
 
 
-def _why(mode: Mode, judged: Standing, live: Standing) -> str:
+def _why(mode: Mode, judged: WindowReadiness, live: WindowReadiness) -> str:
     if live.readiness is Readiness.READY:
         return f"Every criterion is met on {plural(live.tasks, 'task')} that the gate judged live."
     if failed := dict.fromkeys([*judged.failures, *live.failures]):
@@ -174,7 +175,7 @@ def _why(mode: Mode, judged: Standing, live: Standing) -> str:
     return f"After {plural(live.days, 'day')} live, nothing is shown to fail, and these are still open: {unmet}."
 
 
-def _for_code(tasks: pl.DataFrame, code: Code, found: Standing) -> CodeReadiness:
+def _for_code(tasks: pl.DataFrame, code: Code, found: WindowReadiness) -> CodeReadiness:
     alerts = tasks.filter(rates.is_alarm(code)).height
     return CodeReadiness(found.readiness, alerts, found.false_positive_rate, [each.name for each in found.unmet()])
 

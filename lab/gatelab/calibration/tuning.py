@@ -1,5 +1,6 @@
 """Searches for the policy that would have been wrong least often. It is fitted on older tasks, and tried on newer."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,10 +8,10 @@ from msgspec import Struct, structs
 
 from gatelab.calibration.bounds import Rate, mean_over_tasks, rate
 from gatelab.calibration.changes import PolicyChange, changes_to
-from gatelab.calibration.evaluation import SOURCES, Evaluation, hearing_of
-from gatelab.calibration.history import History
+from gatelab.calibration.evaluation import Evaluation, hearing_of
+from gatelab.calibration.history import SOURCES, History
 from gatelab.calibration.rates import BEHAVIOURAL_FAULTS
-from gatelab.calibration.trials import scored
+from gatelab.calibration.trials import evidence_ids_of, scored
 from gatelab.gate.enforcement import is_alarm
 from gatelab.gate.judge import decide, judge
 from gatelab.model.evidence import Evidence
@@ -110,10 +111,8 @@ class _Search:
         self.caveats: list[str] = []
         rows = evaluation.tasks.filter(evaluation.tasks["verdict"] != Verdict.UNMEASURED.value)
         self.labels: dict[str, str] = dict(rows.select("head", "label").drop_nulls().iter_rows())
-        if (
-            not {*self.labels.values()} - {"critical"}
-            and (others := _any_labels(self.history, rows["head"])) != self.labels
-        ):
+        lacks_labels = set(self.labels.values()) <= {"critical"}
+        if lacks_labels and (others := _any_labels(self.history, rows["head"])) != self.labels:
             self.labels = others
             self.caveats.append("It used labels that the policy does not count, such as a model's, for lack of others.")
         self.skipped = set(rows.filter(rows["verdict"] == Verdict.SKIP.value)["head"])
@@ -184,19 +183,22 @@ class _Search:
         )
 
     def _detection(self, caught: list[Trial], heads: set[str], faults: Collection[Fault]) -> Rate:
-        counts: dict[str, list[int]] = {}
-        for column, trials in enumerate((caught, self.trials)):
-            for trial in (trial for trial in trials if trial.fault in faults and trial.head in heads):
-                counts.setdefault(trial.head, [0, 0])[column] += 1
-        return mean_over_tasks((count, of) for count, of in counts.values())
+        def by_task(trials: list[Trial]) -> Counter[str]:
+            return Counter(trial.head for trial in trials if trial.fault in faults and trial.head in heads)
+
+        hits = by_task(caught)
+        return mean_over_tasks((hits[head], tried) for head, tried in by_task(self.trials).items())
 
     def _judge(self, attempts: Sequence[_Attempt]) -> None:
-        history, self.count = self.history, self.count + len(attempts)
+        if not attempts:
+            return
+        self.count += len(attempts)
+        history = self.history
         tasks = {task.evidence_id: task for task in history.tasks}
-        of_trials = {id_ for trial in self.trials for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
+        of_trials = evidence_ids_of(self.trials)
         findings: list[dict[str, tuple[Finding, ...]]] = [{} for _ in attempts]
         shared: dict[tuple[Finding, ...], tuple[Finding, ...]] = {}  # most policies agree, so this saves memory
-        for id_, evidence in self.load(tasks.keys() | of_trials) if attempts else ():
+        for id_, evidence in self.load(tasks.keys() | of_trials):
             for attempt, found in zip(attempts, findings, strict=True):
                 policy = attempt.policy
                 if id_ in of_trials:

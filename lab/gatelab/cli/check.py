@@ -98,6 +98,5 @@ def _text_of(kind: str, result: "Check", workspace: "Workspace") -> str:
             return prov_json(evidence, result.attestations)
     paths = sorted({mutant.path for claim in evidence.claims for mutant in claim.mutants})
     contents = workspace.git.read_files(evidence.task.head, paths)
-    return as_json(
-        report_of_task(evidence, policy, {path: SourceFile(path, data).text for path, data in contents.items()})
-    )
+    texts = {path: SourceFile(path, data).text for path, data in contents.items()}
+    return as_json(report_of_task(evidence, policy, texts))

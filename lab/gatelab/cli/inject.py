@@ -2,20 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from gatelab.cli.common import (
-    HERE,
-    Cluster,
-    Fresh,
-    Jobs,
-    Json,
-    PolicyFile,
-    Python,
-    Repo,
-    Seed,
-    StoreFile,
-    print_json,
-    progress_display,
-)
+from gatelab.cli.common import HERE, Cluster, Fresh, Jobs, Json, PolicyFile, Python, Repo, Seed, StoreFile, print_json
+from gatelab.cli.progress import progress_display
 
 
 def inject(

@@ -24,10 +24,8 @@ def show(
     from gatelab.workflows.workspace import open_workspace
 
     with open_workspace(repo, store) as workspace, (lab := Store(workspace.store_path)).reading():
-        verdict, rules = (
-            find_task(require_tasks(lab), workspace.repository.find(task) or task),
-            workspace.policy(policy),
-        )
+        verdict = find_task(require_tasks(lab), workspace.repository.find(task) or task)
+        rules = workspace.policy(policy)
         ((_, evidence),) = lab.evidence([verdict.evidence_id])
         judgement = judge(evidence, rules, lab.read(Attestation), workspace.current_files().waivers())
     if json:
@@ -54,15 +52,14 @@ def trace(
     with open_workspace(repo, store) as workspace:
         found = workflow.trace(workspace, query)
     if json:
-        return print_json(found)
+        print_json(found)
+        return
     for outline in found.trees:
         show_tree(outline, in_full=query is not None)
     if (claim := found.claim) and not found.trees:
-        place = (
-            f"at {claim.path}:{claim.line}"
-            if found.is_declared
-            else f"was at {claim.path}:{claim.line}, and is no longer declared"
-        )
+        place = f"at {claim.path}:{claim.line}"
+        if not found.is_declared:
+            place = f"was {place}, and is no longer declared"
         say(f"{claim.identity} ({claim.status}, {claim.risk} risk) {place}", "bold")
         say(f"  {claim.text}")
         say("\n".join(f"  cited by {test}" for test in found.cited_by) or "  No test cites it.")
@@ -78,4 +75,3 @@ def trace(
             say(f"  hunk {hunk.path}:{hunk.line} {hunk.symbol}" + (f" ({means})" if means else ""))
     if not found.runs and (found.claim or not found.trees):
         say("No stored run bears on it. Run `gatelab check`, or replay the task that brought it.")
-    return None

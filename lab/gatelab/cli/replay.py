@@ -4,18 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from gatelab.cli.common import (
-    HERE,
-    Cluster,
-    Fresh,
-    Jobs,
-    Json,
-    PolicyFile,
-    Python,
-    Repo,
-    StoreFile,
-    print_json,
-)
+from gatelab.cli.common import HERE, Cluster, Fresh, Jobs, Json, PolicyFile, Python, Repo, StoreFile, print_json
 from gatelab.cli.progress import progress_display
 from gatelab.model.errors import UsageError
 from gatelab.model.outcomes import Verdict

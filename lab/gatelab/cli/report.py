@@ -1,6 +1,7 @@
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from gatelab.workflows.calibrate import Report
     from gatelab.workflows.workspace import Workspace
 
+Figures = TypeVar("Figures")
 POLICY_HELP = "A file, a stored version, or default, strict or loose."
 StoreFiles = Annotated[
     list[Path] | None,
@@ -41,8 +43,7 @@ def publish(workspace: "Workspace", result: "Report", folder: Path, as_json: boo
     from gatelab.report.calibration_terminal import show_summary
 
     _write_report(workspace.repository.folder.name, workspace, result, folder)
-    print_json(result.summary) if as_json else show_summary(result.summary)
-    _point_to(folder, as_json)
+    _show(result.summary, show_summary, folder, as_json)
 
 
 def _report_on_several(repo: Path, paths: list[Path], policy: str | None, folder: Path, as_json: bool) -> None:
@@ -60,11 +61,14 @@ def _report_on_several(repo: Path, paths: list[Path], policy: str | None, folder
     pooled = pool(results)
     for name, text in pooled_files(pooled).items():
         write_output(folder / name, text)
-    print_json(pooled) if as_json else show_pooled(pooled)
-    _point_to(folder, as_json)
+    _show(pooled, show_pooled, folder, as_json)
 
 
-def _point_to(folder: Path, as_json: bool) -> None:
+def _show(figures: Figures, show: Callable[[Figures], None], folder: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(figures)
+    else:
+        show(figures)
     print(printable(f"\nReport: {folder / 'report.html'}"), file=sys.stderr if as_json else sys.stdout)
 
 
@@ -100,8 +104,11 @@ def compare(
     with open_stores(repo, store or []) as stores:
         policy = stores.policy_named(first)
         if sweep is None:
-            comparison = calibrate.compare_several(stores.by_name, policy, stores.policy_named(second))
-            print_json(comparison) if json else terminal.show_comparison(comparison)
+            comparison = calibrate.compare(stores.by_name, policy, stores.policy_named(second))
+            if json:
+                print_json(comparison)
+            else:
+                terminal.show_comparison(comparison)
             return
         setting, _, listed = sweep.partition("=")
         try:
@@ -109,5 +116,9 @@ def compare(
         except ValueError:
             raise UsageError(f"--sweep: {sweep!r} is not of the form min_kill_rate=0.7,0.8,0.9.") from None
         points = calibrate.sweep(list(stores.by_name.values()), policy, setting, values)
-    document = {"schema": "gatelab-sweep.v1", "policyVersion": policy.version, "setting": setting, "points": points}
-    print_json(document) if json else terminal.show_sweep(setting, points)
+    if json:
+        print_json(
+            {"schema": "gatelab-sweep.v1", "policyVersion": policy.version, "setting": setting, "points": points}
+        )
+    else:
+        terminal.show_sweep(setting, points)

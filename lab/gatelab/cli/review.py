@@ -67,15 +67,16 @@ def _label_by_keystroke(workspace: "Workspace", work: "Worklist", by: str, is_bl
         if not is_blind:
             terminal.show_judgement(evidence, judgement, show_all=with_findings)
         value = _ask("Should this have been merged?", [v for v in LabelValue if not v.is_for_findings])
-        if value:
-            store.add([Label(task.head, None, value, by, "human", "", datetime.now(UTC))])
-        if is_blind and value:
+        if value is None:
+            continue
+        store.add([Label(task.head, None, value, by, "human", "", datetime.now(UTC))])
+        if is_blind:
             terminal.show_judgement(evidence, judgement, show_all=with_findings)
-        for finding in judgement.findings if value and with_findings else ():
-            if answer := _ask(
-                f"{finding.code} at {finding.path}:{finding.line}?", [LabelValue.RIGHT, LabelValue.WRONG]
-            ):
-                store.add([Label(task.head, finding.id, answer, by, "human", "", datetime.now(UTC))])
+        if with_findings:
+            for finding in judgement.findings:
+                question = f"{finding.code} at {finding.path}:{finding.line}?"
+                if answer := _ask(question, [LabelValue.RIGHT, LabelValue.WRONG]):
+                    store.add([Label(task.head, finding.id, answer, by, "human", "", datetime.now(UTC))])
     terminal.say("No task is left to label." if not tasks else "Done. `gatelab report` shows the rates.")
 
 

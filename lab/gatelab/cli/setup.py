@@ -38,12 +38,13 @@ def doctor(python: Python = None, repo: Repo = HERE, store: StoreFile = None, js
 
     with open_workspace(repo, store) as workspace, progress_display() as progress:
         observations = list(examine(workspace, python, progress))
-    for each in () if json else observations:
-        say(f"{each.status:8}{each.topic:13}{each.text}", {"problem": "red", "note": "yellow"}.get(each.status, ""))
-        for line in each.log.strip().splitlines()[-15:]:
-            say(f"    {line}", "dim")
     if json:
         print_json({"schema": "gatelab-doctor.v1", "observations": observations})
+    else:
+        for each in observations:
+            say(f"{each.status:8}{each.topic:13}{each.text}", {"problem": "red", "note": "yellow"}.get(each.status, ""))
+            for line in each.log.strip().splitlines()[-15:]:
+                say(f"    {line}", "dim")
     if any(each.status == "problem" for each in observations):
         raise Exit(3)
 

@@ -28,5 +28,8 @@ def tune(
     if not calibrate.is_file_of(out, tuning.policy):
         write_output(out, policy_text(tuning))
     write_output(plot, plots.as_svg(plots.frontier(tuning)))
-    print_json(tuning) if json else show_tuning(tuning)
+    if json:
+        print_json(tuning)
+    else:
+        show_tuning(tuning)
     print(f"\nPolicy: {out}\nPlot: {plot}", file=sys.stderr if json else sys.stdout)

@@ -30,6 +30,10 @@ def read_file(path: Path) -> bytes:
         raise UsageError(f"{path}: {error.strerror}.") from error
 
 
+def read_text(path: Path) -> str:
+    return decode(str(path), read_file(path))
+
+
 def decode(name: str, data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise UsageError(f"{name}: the file is over the limit of {MAX_BYTES >> 20} MiB.")
@@ -43,9 +47,8 @@ def decode(name: str, data: bytes) -> str:
 def from_toml(name: str, data: bytes, kind: type[Record]) -> Record:
     text = decode(name, data)
     if deep := _DEEP_KEY.search(text):  # the parser's time grows with the square of a key's parts
-        raise UsageError(
-            f"{name}:{text.count(chr(10), 0, deep.end()) + 1}: over the limit of {MAX_DEPTH} levels of nesting."
-        )
+        line = text.count("\n", 0, deep.end()) + 1
+        raise UsageError(f"{name}:{line}: over the limit of {MAX_DEPTH} levels of nesting.")
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast, get_args
 
-from gatelab.inputs.documents import decode, fold, read_file
+from gatelab.inputs.documents import fold, read_text
 from gatelab.model.errors import UsageError
 from gatelab.model.promotion import Source
 from gatelab.model.records import Label, LabelValue
@@ -70,7 +70,7 @@ def _label(row: dict[str, str], resolve: Resolver, default_author: str, at: date
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = io.StringIO(decode(str(path), read_file(path)), newline="").readlines()
+    lines = io.StringIO(read_text(path), newline="").readlines()
     start, separator, header = _header(path, lines)
     reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 2
@@ -91,15 +91,11 @@ def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     """A title may stand above it, and it shows which separator the file uses."""
     for number, line in enumerate(lines[:100]):
         for separator in _SEPARATORS:
-            names = [
-                fold(cell)
-                for cell in next(
-                    csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), []
-                )
-            ]
+            reader = csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True)
+            names = [fold(cell) for cell in next(reader, [])]
             if {"commit", "label"} <= set(names):
-                for name in (name for name in COLUMNS if names.count(name) > 1):
-                    raise UsageError(f"{path}:{number + 1}: there are two `{name}` columns.")
+                if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+                    raise UsageError(f"{path}:{number + 1}: there are two `{repeated[0]}` columns.")
                 return number, separator, names
     raise UsageError(f"{path}:1: no header row with the columns `commit` and `label`.")
 

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from gatelab.git.layout import matcher
 from gatelab.git.plumbing import Git
-from gatelab.inputs.documents import fold, from_toml, read_file
+from gatelab.inputs.documents import Record, fold, from_toml, read_file
 from gatelab.model.claim import INFERRED, Approval
 from gatelab.model.errors import UsageError
 from gatelab.model.judgement import REVIEW, CommittedAttestation, Waiver
@@ -50,43 +50,31 @@ class ProjectFiles:
         )
 
     def settings(self) -> Settings:
-        data = self._read(SETTINGS_FILE)
-        if data is None:
-            return Settings()
-        settings = from_toml(self._label(SETTINGS_FILE), data, Settings)
+        settings = self._parsed(SETTINGS_FILE, Settings())
         generated = [pattern for entry in settings.generated for pattern in entry.paths]
         try:
-            matcher(
-                *settings.source,
-                *settings.tests,
-                *settings.infrastructure,
-                *settings.evidence_kinds,
-                *generated,
-            )
+            matcher(*settings.source, *settings.tests, *settings.infrastructure, *settings.evidence_kinds, *generated)
             matcher(*settings.claims)
         except ValueError as error:
             raise UsageError(f"{self._label(SETTINGS_FILE)}: {error}.") from error
         return settings
 
     def policy(self) -> Policy:
-        data = self._read(POLICY_FILE)
-        return DEFAULT_POLICY if data is None else from_toml(self._label(POLICY_FILE), data, Policy)
+        return self._parsed(POLICY_FILE, DEFAULT_POLICY)
 
     def waivers(self) -> tuple[Waiver, ...]:
-        data = self._read(WAIVERS_FILE)
-        waivers = from_toml(self._label(WAIVERS_FILE), data, _Waivers).waiver if data else ()
+        waivers = self._parsed(WAIVERS_FILE, _Waivers()).waiver
         for number, waiver in enumerate(waivers, 1):
             if not (waiver.owner.strip() and waiver.reason.strip()):
                 raise UsageError(f"{self._label(WAIVERS_FILE)}: waiver {number} needs an `owner` and a `reason`.")
         return waivers
 
     def approvals(self) -> tuple[Approval, ...]:
-        data = self._read(APPROVALS_FILE)
-        return from_toml(self._label(APPROVALS_FILE), data, _Approvals).approval if data else ()
+        return self._parsed(APPROVALS_FILE, _Approvals()).approval
 
     def attestations(self) -> tuple[CommittedAttestation, ...]:
-        data, label = self._read(ATTESTATIONS_FILE), self._label(ATTESTATIONS_FILE)
-        attestations = from_toml(label, data, _Attestations).attestation if data else ()
+        label = self._label(ATTESTATIONS_FILE)
+        attestations = self._parsed(ATTESTATIONS_FILE, _Attestations()).attestation
         for number, each in enumerate(attestations, 1):
             if not (each.by.strip() and each.observation.strip()):
                 raise UsageError(f"{label}: attestation {number} needs a `by` and an `observation`.")
@@ -95,6 +83,10 @@ class ProjectFiles:
             structs.replace(each, subject=keywords.get(fold(each.subject), each.subject), change=fold(each.change))
             for each in attestations
         )
+
+    def _parsed(self, name: str, default: Record) -> Record:
+        data = self._read(name)
+        return default if data is None else from_toml(self._label(name), data, type(default))
 
 
 def read_policy(path: Path) -> Policy:

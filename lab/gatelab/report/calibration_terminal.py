@@ -82,10 +82,13 @@ def show_trials(trials: Sequence[Trial]) -> None:
         controls.add_row(name, figure(rate))
     if controls.row_count:
         console().print(controls, "")
-    for trial in (trial for trial in trials if trial.is_a_mistake or len(trials) == 1):
-        reported = ", ".join(trial.reported) or "nothing"
-        say(f"{trial.head[:7]} {trial.name}: {trial.note}; reported {reported}", "red" if trial.is_a_mistake else "")
-        say(trial.patch if len(trials) == 1 else f"  {trial.command}", "dim")
+    for trial in trials:
+        if trial.is_a_mistake or len(trials) == 1:
+            reported = ", ".join(trial.reported) or "nothing"
+            say(
+                f"{trial.head[:7]} {trial.name}: {trial.note}; reported {reported}", "red" if trial.is_a_mistake else ""
+            )
+            say(trial.patch if len(trials) == 1 else f"  {trial.command}", "dim")
 
 
 def show_comparison(comparison: Comparison) -> None:

@@ -35,11 +35,9 @@ def of_hunk(hunk: Hunk, at_fault: Collection[int]) -> list[Line]:
     # Evidence from 0.2.0 has only the new lines as they were written.
     old = [_line(None, None, "-", text) for text in hunk.before.splitlines()]
     new = [_line(None, n, "+", text, at_fault) for n, text in enumerate(hunk.after.splitlines(), hunk.line)]
-    return (
-        [_remark("The old code may be a paraphrase; `gatelab replay --fresh` records the real lines."), *old, *new]
-        if old
-        else new
-    )
+    if not old:
+        return new
+    return [_remark("The old code may be a paraphrase; `gatelab replay --fresh` records the real lines."), *old, *new]
 
 
 def around_fault(lines: Sequence[Line]) -> list[Line]:

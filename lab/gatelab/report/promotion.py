@@ -9,7 +9,8 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from gatelab.calibration import rates
-from gatelab.calibration.evaluation import SOURCES, Evaluation
+from gatelab.calibration.evaluation import Evaluation
+from gatelab.calibration.history import SOURCES
 from gatelab.calibration.summary import Summary
 from gatelab.ledgers.arc.outline import Outline
 from gatelab.model.wording import percent, plural

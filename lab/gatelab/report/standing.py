@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gatelab.gate.judge import Hearing
+from gatelab.model.change import Hunk
 
 UNATTRIBUTED = "unattributed"
 NON_BEHAVIORAL = "NON_BEHAVIORAL"
@@ -12,14 +13,15 @@ def hunk_standings(hearing: Hearing) -> dict[str, str]:
     by_hunk: dict[str, list[int]] = {}
     for index, change in enumerate(hearing.evidence.changes):
         by_hunk.setdefault(change.hunk, []).append(index)
-    return {
-        hunk.id: f"{NON_BEHAVIORAL}: {hunk.harmless}"
-        if hunk.harmless
-        else f"infrastructure: {hunk.infrastructure}"
-        if hunk.infrastructure
-        else standing_of(hearing, by_hunk.get(hunk.id, ()))
-        for hunk in hearing.evidence.hunks
-    }
+
+    def standing(hunk: Hunk) -> str:
+        if hunk.harmless:
+            return f"{NON_BEHAVIORAL}: {hunk.harmless}"
+        if hunk.infrastructure:
+            return f"infrastructure: {hunk.infrastructure}"
+        return standing_of(hearing, by_hunk.get(hunk.id, ()))
+
+    return {hunk.id: standing(hunk) for hunk in hearing.evidence.hunks}
 
 
 def standing_of(hearing: Hearing, changes: Iterable[int]) -> str:
@@ -31,6 +33,5 @@ def standing_of(hearing: Hearing, changes: Iterable[int]) -> str:
         claims.append("a doubt that the policy accepts")
     if not claims:
         return UNATTRIBUTED
-    return (
-        ", ".join(claims) if indexes.isdisjoint(hearing.unattributed) else f"{', '.join(claims)}; partly {UNATTRIBUTED}"
-    )
+    listed = ", ".join(claims)
+    return listed if indexes.isdisjoint(hearing.unattributed) else f"{listed}; partly {UNATTRIBUTED}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from gatelab.calibration.evaluation import SOURCES, Evaluation, hearing_of
+from gatelab.calibration.evaluation import Evaluation, hearing_of
 from gatelab.calibration.summary import Summary
 from gatelab.model.change import Hunk
 from gatelab.model.claim import INFERRED
@@ -61,7 +61,7 @@ def task_views(evaluation: Evaluation, summary: Summary, to_label: Collection[st
     bodies = dict(_bodies(evaluation, sorted(newest_first, key=urgency)[:_MOST_IN_FULL], sources))
     views = []
     for task in newest_first:
-        labels = {source: label for source in SOURCES if (label := history.label_of(task, [source]))}
+        labels = history.labels_by_source(task)
         tags = [tag for tag, heads in {**tagged, "live": live}.items() if task.head in heads]
         tags += [label.label for label in labels.values()] or ["unlabelled"]
         views.append(TaskView(task, evaluation.judgements[task.head], labels, tags, bodies.get(task.head, Markup())))
@@ -105,7 +105,7 @@ def _body(evaluation: Evaluation, task: StoredVerdict, evidence: Evidence, sourc
         passages=passages,
         signed=lambda lines, sign: "\n".join(line[2:] for line in lines if line.startswith(sign)),
         marked_change=listings.marked_change,
-        label_of=lambda finding: history.current_labels.get((task.head, finding.id, "human")),
+        label_of=lambda finding: history.labels_by_source(task, finding.id).get("human"),
     )
 
 

@@ -19,14 +19,11 @@ def show_validations(validations: Sequence[Validation], everything: bool) -> Non
     standings = Counter(validation.standing for validation in validations)
     say(f"{plural(len(validations), 'ledger')}: " + ", ".join(f"{standings[each]} {each}" for each in Standing), "bold")
     is_brief = len(validations) > _MOST_IN_FULL and not everything
-    for standing, verb in ((Standing.FAILED, "failed"), (Standing.UNAVAILABLE, "is unavailable")) if is_brief else ():
-        names = Counter(name for each in validations for name in _names(each, standing))
-        if names:
-            counted = ", ".join(f"{_line(name)} {count}" for name, count in names.most_common())
-            say(
-                f"  Ledgers in which a check {verb}: {counted}",
-                _STYLES[standing],
-            )
+    if is_brief:
+        for standing, verb in ((Standing.FAILED, "failed"), (Standing.UNAVAILABLE, "is unavailable")):
+            if names := Counter(name for each in validations for name in _names(each, standing)):
+                counted = ", ".join(f"{_line(name)} {count}" for name, count in names.most_common())
+                say(f"  Ledgers in which a check {verb}: {counted}", _STYLES[standing])
     say()
     for validation in validations:
         counts = ", ".join(f"{_words(name)} {count:,}" for name, count in validation.counts.items())
@@ -78,9 +75,8 @@ def _show_group(owner: str, validators: list[Validator], verdict: Standing | Non
         new.sort(key=lambda problem: -list(Standing).index(problem.standing))
         listed = new[: None if everything else _MOST_PROBLEMS]
         for problem in listed:
-            label = {validator.standing: "", Standing.PASSED: "warning: "}.get(
-                problem.standing, f"{problem.standing}: "
-            )
+            labels = {validator.standing: "", Standing.PASSED: "warning: "}
+            label = labels.get(problem.standing, f"{problem.standing}: ")
             say(f"      {_line(_place(problem) + label + problem.message)}")
         if len(new) > len(listed):
             say(f"      ... and {len(new) - len(listed)} more; --all prints them", "dim")

@@ -21,7 +21,7 @@ from gatelab.model.released import decode_evidence
 from gatelab.store.connection import Connection, connect, exists
 
 Row = TypeVar("Row", StoredVerdict, Trial, Label, Sample, Attestation, Approval, Waiver, RolloutStep)
-Result = TypeVar("Result")
+Consumed = TypeVar("Consumed")
 TABLES: dict[type, str] = {
     Policy: "policies",
     Evidence: "evidence",
@@ -151,7 +151,7 @@ class Store:
             ORDER BY newest DESC, recorded_at DESC LIMIT 200"""
         return [self._decode(decode_evidence, found) for (found,) in self._query(query, [_json([*map(_json, texts)])])]
 
-    def select(self, query: str, consume: Callable[[Any], Result]) -> Result:
+    def select(self, query: str, consume: Callable[[Any], Consumed]) -> Consumed:
         """A user's own query. `consume` is given the relation while the store is open."""
         with self.reading():
             if self._shared is None:
@@ -176,9 +176,8 @@ class Store:
 
 
 def require_one_policy_a_version(connection: Connection) -> None:
-    if clash := connection.execute(
-        "SELECT version FROM policies GROUP BY 1 HAVING count(DISTINCT digest) > 1"
-    ).fetchone():
+    query = "SELECT version FROM policies GROUP BY 1 HAVING count(DISTINCT digest) > 1"
+    if clash := connection.execute(query).fetchone():
         raise _reused(clash[0])
 
 
@@ -194,10 +193,8 @@ def _as_row(record: msgspec.Struct) -> dict[str, object]:
         document = structs.replace(record, mode=Mode.SHADOW)
         return {"id": record.digest, "version": record.version, "digest": record.digest, "document": document}
     # The same verdict, given again after another, must become the newest.
-    return {
-        **structs.asdict(record),
-        "id": digest(record, datetime.now(UTC) if isinstance(record, StoredVerdict) else ""),
-    }
+    moment = datetime.now(UTC) if isinstance(record, StoredVerdict) else ""
+    return {**structs.asdict(record), "id": digest(record, moment)}
 
 
 def _columns(connection: Connection, table: str) -> dict[str, str]:

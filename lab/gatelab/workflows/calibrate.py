@@ -37,43 +37,41 @@ class Report:
 
 
 def report(workspace: Workspace, policy: Policy, now: datetime | None = None) -> Report:
-    (evaluation,) = evaluations(workspace, [policy])
-    return Report(
-        evaluation, summarise(evaluation, _unreplayed(workspace, evaluation.history), now or datetime.now(UTC))
-    )
+    evaluation = evaluation_of(workspace, policy)
+    unreplayed = _unreplayed(workspace, evaluation.history)
+    return Report(evaluation, summarise(evaluation, unreplayed, now or datetime.now(UTC)))
 
 
 def tune(workspace: Workspace, policy: Policy) -> tuning.Tuning:
     load = partial(_evidence, Store(workspace.store_path))
-    return tuning.tune(evaluations(workspace, [policy])[0], load, workspace.policy(None))
+    return tuning.tune(evaluation_of(workspace, policy), load, workspace.policy(None))
 
 
-def compare(workspace: Workspace, first: Policy, second: Policy) -> comparison.Comparison:
-    return comparison.compare(*evaluations(workspace, _distinct(first, second)))
-
-
-def compare_several(workspaces: Mapping[str, Workspace], first: Policy, second: Policy) -> comparison.Comparison:
-    policies = _distinct(first, second)
-    return comparison.compare_several({name: evaluations(each, policies) for name, each in workspaces.items()})
+def compare(workspaces: Mapping[str, Workspace], first: Policy, second: Policy) -> comparison.Comparison:
+    if first.version == second.version and first.digest != second.digest:
+        raise UsageError(
+            f"Both policies have the version {first.version!r} and their settings differ; give each its own."
+        )
+    return comparison.compare_several({name: _evaluations(each, [first, second]) for name, each in workspaces.items()})
 
 
 def sweep(
     workspaces: Sequence[Workspace], policy: Policy, setting: str, values: Sequence[float]
 ) -> list[comparison.SweepPoint]:
-    document = msgspec.to_builtins(policy)
-    variants = [
-        convert(
-            "--sweep",
-            {**document, setting: value, "version": f"{policy.version} {setting}={value}"},
-            Policy,
-            lambda _: 1,
-        )
-        for value in values
-    ]
-    return comparison.sweep(values, [evaluations(workspace, variants) for workspace in workspaces])
+    def variant(value: float) -> Policy:
+        document = {**msgspec.to_builtins(policy), setting: value, "version": f"{policy.version} {setting}={value}"}
+        return convert("--sweep", document, Policy, lambda _: 1)
+
+    variants = [variant(value) for value in values]
+    return comparison.sweep(values, [_evaluations(workspace, variants) for workspace in workspaces])
 
 
-def evaluations(workspace: Workspace, policies: Sequence[Policy]) -> list[Evaluation]:
+def evaluation_of(workspace: Workspace, policy: Policy | None = None) -> Evaluation:
+    """With no policy given, under the project's."""
+    return _evaluations(workspace, [policy or workspace.policy(None)])[0]
+
+
+def _evaluations(workspace: Workspace, policies: Sequence[Policy]) -> list[Evaluation]:
     store = Store(workspace.store_path)
     with store.reading():
         for policy in policies:
@@ -125,14 +123,6 @@ def _evidence(store: Store, ids: Collection[str]) -> Iterator[tuple[str, Evidenc
     ordered = sorted(ids)
     for start in range(0, len(ordered), _READ_AT_ONCE):
         yield from store.evidence(ordered[start : start + _READ_AT_ONCE])
-
-
-def _distinct(first: Policy, second: Policy) -> list[Policy]:
-    if first.version == second.version and first.digest != second.digest:
-        raise UsageError(
-            f"Both policies have the version {first.version!r} and their settings differ; give each its own."
-        )
-    return [first, second]
 
 
 def _unreplayed(workspace: Workspace, history: History) -> list[Task]:

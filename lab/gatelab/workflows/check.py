@@ -90,9 +90,9 @@ def check(
         progress("Checking", 0, 0)
         evidence = gather_alone(project, request)
     judgement = judge(evidence, policy, attestations, waivers)
-    blobs = [workspace.git.files(commit) for commit in (task.base, trunk, head)]
+    at_base, at_trunk, at_head = map(workspace.git.files, (task.base, trunk, head))
     names = (repository.prefix + name for name in RULE_FILES)
-    ignored = [name for name in names if blobs[2].get(name) not in (blobs[0].get(name), blobs[1].get(name))]
+    ignored = [name for name in names if at_head.get(name) not in (at_base.get(name), at_trunk.get(name))]
     if ignored and (flaw := _flaw_in(workspace.files_at(head), workspace.files_at(task.base))):
         judgement = held_for_review(judgement, f"Once merged, this would break later checks. {flaw}")
     if awaits_reviewer(judgement):  # only the base clears a review: the change's author can write to the store

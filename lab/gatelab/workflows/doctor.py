@@ -41,7 +41,8 @@ def examine(workspace: Workspace, python: str | None, progress: Progress = silen
     """Of the newest commit, with the working tree's settings."""
     repository, files = workspace.repository, workspace.current_files()
     head, policy = repository.resolve("HEAD"), files.policy()
-    files.waivers(), files.approvals()
+    files.waivers()  # these two raise if their file is wrong
+    files.approvals()
     project = replace(workspace.project(files.settings(), head, python), is_fresh=True)
     layout = project.layout(head)
     yield from _about_the_history(workspace, head)
@@ -146,8 +147,9 @@ def _about_the_results(results: Results, elapsed: float, budget: float) -> Itera
     for (result, detail), count in others.most_common(5):
         hint = "" if result.is_red else " (if they should run, see `setup`, `env` and `services` in gatelab.toml)"
         yield Observation("tests", "note", f"{count} {result}, and so no evidence: {detail}{hint}")
-    for case in (case for case in results.problems.values() if not case.needs_runner):
-        yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
+    for case in results.problems.values():
+        if not case.needs_runner:
+            yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
     if slowest := [f"{case.id} ({case.seconds:.2f} s)" for case in cases[:_SLOWEST_NAMED] if case.seconds]:
         yield Observation("slowest", "ok", ", ".join(slowest))
     parts = "the tests before and after it, and the `budget` for mutants"

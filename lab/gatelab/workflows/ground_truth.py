@@ -38,10 +38,11 @@ def _reverted(project: Project, tasks: Sequence[Task]) -> Iterator[tuple[Task, s
         return
     span = [tasks[-1].head, *([f"^{tasks[0].base}"] if tasks[0].base else [])]
     reverts = read_commits(project.git, "--grep=This reverts commit", *span)
+    candidates = [task for task in tasks if {each.id for each in reverts}.isdisjoint(task.commits)]
     for revert in reverts:
         for start in _REVERTS.findall(revert.message):
-            for task in (task for task in tasks if any(commit.startswith(start) for commit in task.commits)):
-                if {each.id for each in reverts}.isdisjoint(task.commits):
+            for task in candidates:
+                if any(commit.startswith(start) for commit in task.commits):
                     yield task, f"Reverted by {revert.id[:7]}."
 
 

@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import tomlkit
 from msgspec import Struct, structs
 
-from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.freezing import REMOVED
 from gatelab.claims.reference import Reference
 from gatelab.gate.enforcement import LONGEST_WAIVER
@@ -19,6 +18,7 @@ from gatelab.model.judgement import REVIEW, Attestation, CommittedAttestation, W
 from gatelab.model.outcomes import Code
 from gatelab.model.rule_files import APPROVALS_FILE, ATTESTATIONS_FILE, WAIVERS_FILE
 from gatelab.store.store import Store
+from gatelab.workflows.current import contract_in
 from gatelab.workflows.workspace import Workspace
 
 
@@ -58,7 +58,8 @@ def waive(
     if not reason.strip():
         raise UsageError("A waiver needs a --reason.")
     scope_path = path and workspace.repository.prefix + path.removeprefix("./")
-    waiver = Waiver(owner, reason, _now(), _now() + timedelta(days=days), code, claim, scope_path)
+    now = _now()
+    waiver = Waiver(owner, reason, now, now + timedelta(days=days), code, claim, scope_path)
     _append(workspace, WAIVERS_FILE, "waiver", [waiver], [waiver])
     return waiver
 
@@ -101,11 +102,6 @@ def attest(
     return records, is_for_ci
 
 
-def contract_in(workspace: Workspace, commit: str) -> Contract:
-    project = workspace.project(workspace.current_files().settings(), commit, None)
-    return contract_at(workspace.git, commit, project.layout(commit))
-
-
 @contextmanager
 def edit_toml(workspace: Workspace, name: str) -> Iterator[tomlkit.TOMLDocument]:
     """Keeps the file's comments and layout."""
@@ -122,11 +118,9 @@ def edit_toml(workspace: Workspace, name: str) -> Iterator[tomlkit.TOMLDocument]
 def _subject(workspace: Workspace, head: str, text: str) -> str:
     if text in (INFERRED, REVIEW):
         return text
-    path = workspace.repository.prefix + text.removeprefix("./")
-    commits = [
-        head,
-        *filter(None, map(workspace.repository.find, (f"{head}^", workspace.repository.trunk() or "HEAD", "HEAD"))),
-    ]
+    repository = workspace.repository
+    path = repository.prefix + text.removeprefix("./")
+    commits = [head, *filter(None, map(repository.find, (f"{head}^", repository.trunk() or "HEAD", "HEAD")))]
     if any(path.partition(":")[0] in workspace.git.files(commit) for commit in commits):
         return path
     claim = contract_in(workspace, head).find(text)

@@ -15,7 +15,7 @@ import yaml
 
 from gatelab.git.plumbing import GitError, as_text, run_git
 from gatelab.git.repository import Repository
-from gatelab.inputs.documents import decode, read_file
+from gatelab.inputs.documents import read_file, read_text
 from gatelab.inputs.yaml_documents import yaml_documents
 from gatelab.model.agents import Agent
 from gatelab.model.errors import UsageError
@@ -85,7 +85,7 @@ def _starter(name: str, **values: str) -> str:
 
 
 def _text_of(path: Path) -> str:
-    return decode(str(path), read_file(path)) if path.exists() else ""
+    return read_text(path) if path.exists() else ""
 
 
 def _git(folder: Path, *arguments: str) -> str:

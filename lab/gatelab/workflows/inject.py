@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatelab.calibration.trials import scored
+from gatelab.calibration.trials import evidence_ids_of, scored
 from gatelab.faults.catalogue import Recipe, choices_named
 from gatelab.faults.trials import Assignment, make_trials
 from gatelab.gate.judge import judge
@@ -57,8 +57,9 @@ def inject(
         drawn = {v.evidence_id: [_drawn(choice, seed, v.head) for choice in choices] for v in green}
         stored = {} if fresh else {_key(trial): trial for trial in store.read(Trial) if trial.seed == seed}
         earlier = [trial for id_ in drawn for choice in drawn[id_] for trial in _tried(id_, choice, stored)]
-        ids = {id_ for trial in earlier for id_ in (trial.evidence_id, trial.clean_evidence_id) if id_}
-        done = {_key(trial): trial for trial in _scored(earlier, dict(store.evidence(ids)), policy)}
+        done = {
+            _key(trial): trial for trial in _scored(earlier, dict(store.evidence(evidence_ids_of(earlier))), policy)
+        }
     for verdict in green:
         if workspace.repository.find(verdict.head) is None:
             raise UsageError(f"The store's task {verdict.head[:7]} is not in {workspace.repository.folder}.")

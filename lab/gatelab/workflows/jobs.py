@@ -16,9 +16,9 @@ from gatelab.runners.runner import Runner
 from gatelab.workflows.cluster import run_on_cluster
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Output = TypeVar("Output")
 # Called with a runner of its own, the item, and whether nothing else is running.
-Job = Callable[[Runner, Item, bool], Outcome]
+Job = Callable[[Runner, Item, bool], Output]
 
 _runner: Runner | None = None  # of this job process, kept warm from one item to the next
 
@@ -30,7 +30,7 @@ class Workforce:
     cluster: str | None = None
     tips: tuple[str, ...] = ()  # commits whose history a cluster's workers need
 
-    def run(self, job: Job[Item, Outcome], items: Sequence[Item]) -> Iterator[tuple[Item, Outcome]]:
+    def run(self, job: Job[Item, Output], items: Sequence[Item]) -> Iterator[tuple[Item, Output]]:
         """In the order in which they finish."""
         if self.cluster and items:
             return run_on_cluster(self.cluster, self.project, self.tips, job, items)
@@ -38,8 +38,8 @@ class Workforce:
 
 
 def _run_here(
-    project: Project, job: Job[Item, Outcome], items: Sequence[Item], jobs: int
-) -> Iterator[tuple[Item, Outcome]]:
+    project: Project, job: Job[Item, Output], items: Sequence[Item], jobs: int
+) -> Iterator[tuple[Item, Output]]:
     alone = list(items)
     if jobs > 1 and len(items) > 1:
         import loky
@@ -76,6 +76,6 @@ def _start(project: Project, controller: int) -> None:
     threading.Thread(target=follow_controller, daemon=True).start()
 
 
-def _run(job: Job[Item, Outcome], item: Item) -> Outcome:
+def _run(job: Job[Item, Output], item: Item) -> Output:
     assert _runner
     return job(_runner, item, False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from gatelab.calibration.evaluation import SOURCES, Evaluation
+from gatelab.calibration.evaluation import Evaluation
 from gatelab.calibration.history import History
 from gatelab.calibration.sampling import alerts_in, next_draw
 from gatelab.calibration.window import to_label
@@ -16,7 +16,7 @@ from gatelab.model.errors import UsageError
 from gatelab.model.judgement import Finding
 from gatelab.model.records import Label, Sample, StoredVerdict
 from gatelab.store.store import Store
-from gatelab.workflows.calibrate import evaluations, load_history
+from gatelab.workflows.calibrate import evaluation_of, load_history
 from gatelab.workflows.workspace import Workspace
 
 
@@ -50,30 +50,28 @@ def worklist(workspace: Workspace, size: int | None, seed: int | None) -> Workli
     """Records the draw, unless the newest one stands."""
     if size is not None and size < 1:
         raise UsageError(f"--sample must be at least 1, not {size}.")
-    work = planned(evaluations(workspace, [workspace.policy(None)])[0], size, seed)
-    Store(workspace.store_path).add([] if work.sample in work.evaluation.history.samples else [work.sample])
+    work = planned(evaluation_of(workspace), size, seed)
+    if work.sample not in work.evaluation.history.samples:
+        Store(workspace.store_path).add([work.sample])
     return work
 
 
 def sheet(work: Worklist, is_blind: bool, with_findings: bool) -> str:
     history, listed = work.evaluation.history, {task.head for task in (*work.sampled, *work.queued)}
-    labelled = [task for task in history.tasks if task.head not in listed and _labels(history, task, None)]
+    labelled = [task for task in history.tasks if task.head not in listed and history.labels_by_source(task)]
     rows = []
     for group, tasks in (("sample", work.sampled), ("queue", work.queued), ("labelled", labelled)):
         for task in tasks:
             judgement = work.evaluation.judgements[task.head]
-            findings = {finding.id: finding for finding in task.findings if _labels(history, task, finding)}
-            findings |= {f.id: f for f in judgement.findings if with_findings or _labels(history, task, f)}
-            subjects: list[Finding | None] = [None, *findings.values()]
-            for finding in subjects:
-                row = {"commit": task.head, "finding": finding.id if finding else "", "title": task.title}
+            findings = {f.id: f for f in task.findings if history.labels_by_source(task, f.id)}
+            findings |= {f.id: f for f in judgement.findings if with_findings or history.labels_by_source(task, f.id)}
+            reasons = {"": judgement.reason} | {id_: f"{f.code}: {f.message}" for id_, f in findings.items()}
+            for finding, why in reasons.items():
+                row = {"commit": task.head, "finding": finding, "title": task.title}
                 if not is_blind:
-                    why = f"{finding.code}: {finding.message}" if finding else judgement.reason
                     row |= {"list": group, "verdict": judgement.verdict, "why": why}
-                known = [
-                    {"label": k.label, "by": k.by, "source": k.source, "reason": k.reason}
-                    for k in _labels(history, task, finding)
-                ]
+                labels = history.labels_by_source(task, finding or None).values()
+                known = [{"label": k.label, "by": k.by, "source": k.source, "reason": k.reason} for k in labels]
                 rows += [row | cells for cells in known or [{}]]
     return sheet_text(rows, ["title"] if is_blind else ["title", "list", "verdict", "why"])
 
@@ -107,7 +105,7 @@ def _draw_behind(workspace: Workspace, labels: list[Label]) -> list[Sample]:
 
     Nobody chose that draw: its seed is the one already in use.
     """
-    work = planned(evaluations(workspace, [workspace.policy(None)])[0])
+    work = planned(evaluation_of(workspace))
     fresh = {task.head for task in work.sampled if not work.evaluation.history.was_drawn(task)}
     return [structs.replace(work.sample, at=label.at) for label in labels if label.commit in fresh][:1]
 
@@ -128,10 +126,8 @@ def _read_sheet(workspace: Workspace, history: History, path: Path, by: str | No
         if full not in tasks:
             raise UsageError(f"{commit} has not been replayed, so it has no finding")
         if not findings:  # those stored, and those under the present policy
-            (now,) = evaluations(workspace, [workspace.policy(None)])
-            findings.update(
-                {t.head: {f.id: f for f in t.findings + now.judgements[t.head].findings} for t in history.tasks}
-            )
+            now = evaluation_of(workspace).judgements
+            findings.update({t.head: {f.id: f for f in t.findings + now[t.head].findings} for t in history.tasks})
         return tasks[full].head, _finding_id(findings[tasks[full].head], finding)
 
     return read_labels(path, resolve, by or workspace.repository.user_name(), datetime.now(UTC))
@@ -144,12 +140,6 @@ def _finding_id(findings: dict[str, Finding], name: str) -> str:
         listed = ", ".join(f"{id_} ({finding.code})" for id_, finding in findings.items()) or "none"
         raise UsageError(f"{name!r} does not name one finding of the task, which has {listed}")
     return found[0]
-
-
-def _labels(history: History, task: StoredVerdict, finding: Finding | None) -> list[Label]:
-    if finding is None:
-        return [label for source in SOURCES if (label := history.label_of(task, [source]))]
-    return [label for source in SOURCES if (label := history.current_labels.get((task.head, finding.id, source)))]
 
 
 def _is_news(history: History, label: Label) -> bool:

@@ -10,9 +10,9 @@ from gatelab.claims.links import resolve_links
 from gatelab.claims.proposals import Proposal, proposals_for
 from gatelab.claims.tracing import tracing_of
 from gatelab.languages.python.source import SourceFile
-from gatelab.languages.python.test_files import TestFiles
 from gatelab.model.errors import UsageError
 from gatelab.model.tracing import SpecTracing
+from gatelab.workflows.current import current_commit, test_files_in
 from gatelab.workflows.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ def link(workspace: Workspace, spec: str | None, accepted: Sequence[str]) -> Lin
     repository = workspace.repository
     if accepted and not repository.top:
         raise UsageError(f"{repository.folder} is a bare repository, so no link can be written.")
-    files = test_files_in(workspace, workspace.snapshot() if repository.top else repository.resolve("HEAD"))
+    files = test_files_in(workspace, current_commit(workspace))
     contract = contract_at(files.git, files.commit, files.layout)
     links, specs = resolve_links(files, contract), _chosen_specs(contract, spec)
     proposals = proposals_for(files, contract, links, specs)
@@ -46,11 +46,6 @@ def link(workspace: Workspace, spec: str | None, accepted: Sequence[str]) -> Lin
     return Linking(
         specs=tracing_of(contract, links, specs), proposals=proposals, ambiguous=list(ambiguous), written=written
     )
-
-
-def test_files_in(workspace: Workspace, commit: str) -> TestFiles:
-    project = workspace.project(workspace.current_files().settings(), commit, None)
-    return TestFiles(workspace.git, commit, project.layout(commit))
 
 
 def _chosen_specs(contract: Contract, name: str | None) -> set[str]:

@@ -8,6 +8,7 @@ from gatelab.model.digest import digest
 from gatelab.model.errors import UsageError
 from gatelab.model.evidence import Evidence
 from gatelab.model.released import decode_evidence
+from gatelab.report.documents import as_json
 
 SCHEMA = "gatelab-receipt.v1"
 _MAX_BYTES = 200 << 20
@@ -23,12 +24,7 @@ class _Receipt(_Header):
 
 
 def receipt_text(evidence: Evidence) -> str:
-    return (
-        msgspec.json.format(
-            msgspec.json.encode(_Receipt(SCHEMA, evidence.id, msgspec.Raw(msgspec.json.encode(evidence)))).decode()
-        )
-        + "\n"
-    )
+    return as_json(_Receipt(SCHEMA, evidence.id, msgspec.Raw(msgspec.json.encode(evidence))))
 
 
 def read_receipt(path: Path) -> Evidence:

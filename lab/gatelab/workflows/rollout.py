@@ -21,33 +21,24 @@ from gatelab.workflows.workspace import Workspace
 _NEXT = {Mode.SHADOW: Mode.WARN, Mode.WARN: Mode.BLOCK}
 
 
-def promote(
-    workspace: Workspace, to: Mode | None, author: Callable[[], str], now: datetime | None = None
-) -> RolloutStep:
-    policy, now = workspace.policy(None), now or datetime.now(UTC)
+def promote(workspace: Workspace, to: Mode | None, author: Callable[[], str]) -> RolloutStep:
+    policy, now = workspace.policy(None), datetime.now(UTC)
     if policy.mode not in _NEXT:
         raise Refused("The gate already blocks.")
-    if to not in (None, _NEXT[policy.mode]):
-        raise Refused(f"The gate is in {policy.mode} mode, so the next step is {_NEXT[policy.mode]}.")
+    mode = _NEXT[policy.mode]
+    if to not in (None, mode):
+        raise Refused(f"The gate is in {policy.mode} mode, so the next step is {mode}.")
     summary = report(workspace, policy, now).summary
     criteria = [summary.step_to_warn] if policy.mode is Mode.SHADOW else summary.unmet_for_block
     if unmet := [criterion for criterion in criteria if criterion.status is not Readiness.READY]:
         lines = (f"  {each.name} (needs {each.needs}): {each.status}. {each.next_step}".rstrip() for each in unmet)
-        raise Refused("\n".join([f"Not promoted to {_NEXT[policy.mode]}:", *lines]))
-    step = RolloutStep(
-        "promote",
-        policy.mode,
-        _NEXT[policy.mode],
-        policy.version,
-        policy.digest,
-        author(),
-        now,
-        msgspec.to_builtins(summary),
-    )
+        raise Refused("\n".join([f"Not promoted to {mode}:", *lines]))
+    figures = msgspec.to_builtins(summary)
+    step = RolloutStep("promote", policy.mode, mode, policy.version, policy.digest, author(), now, figures)
     return _take(workspace, step, policy, policy)
 
 
-def rollback(workspace: Workspace, version: str | None, by: str, now: datetime | None = None) -> RolloutStep:
+def rollback(workspace: Workspace, version: str | None, by: str) -> RolloutStep:
     """To `warn`, with the policy that was in force before the last change of mode or policy."""
     policy, store = workspace.policy(None), Store(workspace.store_path)
     if policy.mode is Mode.SHADOW:
@@ -67,9 +58,7 @@ def rollback(workspace: Workspace, version: str | None, by: str, now: datetime |
         raise UsageError(f"The store has no policy {version!r}; it has {', '.join(known)}.")
     if (policy.mode, policy.version) == (Mode.WARN, version):
         raise Refused("The gate only warns, and no other policy has been in force.")
-    step = RolloutStep(
-        "rollback", policy.mode, Mode.WARN, version, known[version].digest, by, now or datetime.now(UTC), {}
-    )
+    step = RolloutStep("rollback", policy.mode, Mode.WARN, version, known[version].digest, by, datetime.now(UTC), {})
     return _take(workspace, step, policy, known[version])
 
 

@@ -33,14 +33,12 @@ class Stores:
 
     def report(self, workspace: Workspace, policy_name: str | None) -> calibrate.Report:
         if workspace.repository.git_dir:
-            return calibrate.report(
-                workspace, self.policy_named(policy_name) if policy_name else workspace.policy(None)
-            )
+            policy = self.policy_named(policy_name) if policy_name else workspace.policy(None)
+            return calibrate.report(workspace, policy)
         found = calibrate.report(workspace, self.policy_named(policy_name))
         notice = "This store was read without its repository, so tasks merged since its last replay are unknown."
-        return calibrate.Report(
-            found.evaluation, structs.replace(found.summary, notices=[*found.summary.notices, notice])
-        )
+        summary = structs.replace(found.summary, notices=[*found.summary.notices, notice])
+        return calibrate.Report(found.evaluation, summary)
 
 
 @contextmanager

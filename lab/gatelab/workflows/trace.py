@@ -1,12 +1,12 @@
 """Follows stored evidence forward from a claim, or backward from a line, and looks ids up in a requirement tree."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec import Struct, structs
 
-from gatelab.claims.contract import Contract
+from gatelab.claims.contract import Contract, contract_at
 from gatelab.claims.formats.format import citable
 from gatelab.claims.links import resolve_links
 from gatelab.claims.reference import Reference
@@ -24,8 +24,7 @@ from gatelab.model.judgement import Attestation
 from gatelab.model.outcomes import Verdict
 from gatelab.report.standing import hunk_standings, standing_of
 from gatelab.store.store import Store
-from gatelab.workflows.human_records import contract_in
-from gatelab.workflows.link import test_files_in
+from gatelab.workflows.current import current_commit, test_files_in
 from gatelab.workflows.requirement_trees import requirement_trees
 from gatelab.workflows.workspace import Workspace
 
@@ -55,7 +54,7 @@ class Trace(Struct, frozen=True, rename="camel", kw_only=True):
 
 
 def trace(workspace: Workspace, query: str | None) -> Trace:
-    head = workspace.snapshot() if workspace.repository.top else workspace.repository.resolve("HEAD")
+    head = current_commit(workspace)
     if query is None:
         if trees := requirement_trees(workspace, head):
             return Trace(query=None, runs=[], trees=trees)
@@ -88,12 +87,11 @@ class _Tracer:
     def forward(self, query: str) -> Trace:
         name, _, revision = query.partition("@")
         if query.startswith(f"{INFERRED}/"):
-            return Trace(
-                query=query,
-                runs=self._runs_of(self._store.evidence_mentioning(name.partition("/")[2]), {name}, set(), revision),
-            )
+            stored = self._store.evidence_mentioning(name.partition("/")[2])
+            return Trace(query=query, runs=self._runs_of(stored, {name}, revision))
         try:
-            contract = contract_in(self._workspace, self._head)
+            files = test_files_in(self._workspace, self._head)
+            contract = contract_at(files.git, files.commit, files.layout)
             claim = contract.find(name)
         except UsageError as error:
             return self._formerly(query, error)
@@ -103,8 +101,8 @@ class _Tracer:
         texts -= {other.digest for other in contract.current.values() if other.name != claim.name}
         identities = (each.identity for each in family)
         stored = self._store.evidence_mentioning(*(each.id for each in family), *identities, *texts)
-        runs = self._runs_of(stored, {each.name for each in family}, texts, revision)
-        links = resolve_links(test_files_in(self._workspace, self._head), contract)
+        runs = self._runs_of(stored, {each.name for each in family}, revision, texts)
+        links = resolve_links(files, contract)
         cited_by = [f"{path}::{test}" for path, test in sorted(links.tests_of(claim.name))]
         return Trace(query=query, claim=claim, cited_by=cited_by, runs=runs)
 
@@ -117,11 +115,11 @@ class _Tracer:
         if not contract.candidates(reference):
             raise error
         claim = contract.find(query)
-        return Trace(
-            query=query, claim=claim, is_declared=False, runs=self._runs_of(stored, {claim.name}, set(), revision)
-        )
+        return Trace(query=query, claim=claim, is_declared=False, runs=self._runs_of(stored, {claim.name}, revision))
 
-    def _runs_of(self, stored: list[Evidence], names: set[str], digests: set[str], revision: str) -> list[TracedRun]:
+    def _runs_of(
+        self, stored: list[Evidence], names: set[str], revision: str, digests: Collection[str] = ()
+    ) -> list[TracedRun]:
         def is_wanted(identity: str) -> bool:
             name, _, its_revision = identity.partition("@")
             return name in names and revision in ("", its_revision)
@@ -130,9 +128,8 @@ class _Tracer:
         for hearing in self._hearings(stored):
             claims = (each.claim for each in hearing.evidence.claims)
             if owed := [claim.identity for claim in claims if is_wanted(claim.identity) or claim.digest in digests]:
-                runs.append(
-                    self._run(hearing, set[int]().union(*(hearing.attributed[each] for each in owed)), owed, "")
-                )
+                changes = {index for each in owed for index in hearing.attributed[each]}
+                runs.append(self._run(hearing, changes, owed, ""))
             elif owed := [each for spec in hearing.evidence.tracing for each in spec.untraced if is_wanted(each)]:
                 runs.append(self._run(hearing, set(), owed, "owed, and linked to no test"))
         return runs
@@ -182,13 +179,8 @@ class _Tracer:
         of_hunk = {index: change for index, change in enumerate(hearing.evidence.changes) if change.hunk == hunk.id}
         changes = {index for index, change in of_hunk.items() if change.line <= line <= change.end_line} or set(of_hunk)
         claims = [identity for identity, attributed in hearing.attributed.items() if attributed & changes]
-        return self._run(
-            hearing,
-            changes,
-            claims,
-            standing_of(hearing, changes) if changes else hunk_standings(hearing)[hunk.id],
-            hunk,
-        )
+        standing = standing_of(hearing, changes) if changes else hunk_standings(hearing)[hunk.id]
+        return self._run(hearing, changes, claims, standing, hunk)
 
     def _hearings(self, evidence: Iterable[Evidence]) -> Iterable[Hearing]:
         """One for each tree."""
@@ -204,7 +196,7 @@ class _Tracer:
         hunk_ids = {hunk.id} if hunk else {evidence.changes[index].hunk for index in changes}
         tests = [*dict.fromkeys(t for each in evidence.claims if each.claim.identity in claims for t in each.tests)]
         names = {*claims, *hunk_ids, *(test.id for test in tests), evidence.bindings.result_digest}
-        edges = edges_of(evidence, self._attestations)
+        edges = [edge for edge in edges_of(evidence, self._attestations) if edge.target.name in names]
         return TracedRun(
             head=evidence.task.uncommitted_on or evidence.task.head,
             title=evidence.task.title,
@@ -214,9 +206,5 @@ class _Tracer:
             tests=tests,
             hunks=[each for each in evidence.hunks if each.id in hunk_ids],
             standing=standing,
-            edges=[
-                e
-                for e in edges
-                if e.target.name in names and (e.source.name in names or e.source.kind == "attestation")
-            ],
+            edges=[edge for edge in edges if edge.source.name in names or edge.source.kind == "attestation"],
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gatelab.evidence.test_results import results_at
 from gatelab.git.layout import Role
-from gatelab.inputs.documents import decode, read_file
+from gatelab.inputs.documents import read_text
 from gatelab.ledgers.loom.cited_tests import Outcomes, cited_paths
 from gatelab.ledgers.loom.evaluators import allowed_prefixes
 from gatelab.ledgers.loom.finishing import as_finished, finishing_commit
@@ -92,7 +92,7 @@ def _is_finished(spec: Spec, workflow: Workflow | None) -> bool:
 
 
 def _allowed(path: Path) -> tuple[str, ...]:
-    if prefixes := allowed_prefixes(decode(str(path), read_file(path))):
+    if prefixes := allowed_prefixes(read_text(path)):
         return prefixes
     raise UsageError(f"{path}: there is no line such as `allow: src/, test/`.")
 
@@ -121,16 +121,16 @@ def _outcomes(results: list[TestResult], prefix: str, tests: list[str], tried: l
     by_path: dict[str, list[tuple[str, Result]]] = {}
     not_run = dict.fromkeys(set(tests) - set(tried), "the project's test runner does not run it")
     unloaded = {}
-    for each in (each for each in results if each.path):
-        file, _, title = each.id.partition("::")
-        if title:  # an inherited test has the path of its base class
-            by_path.setdefault(each.path if each.path.endswith(file) else prefix + file, []).append(
-                (title, each.result)
-            )
-        elif each.result.is_red:
-            unloaded[each.path] = each.detail
-        elif each.detail != NO_CASE:
-            not_run[each.path] = each.detail or each.result
+    for each in results:
+        if each.path:
+            file, _, title = each.id.partition("::")
+            if title:  # an inherited test has the path of its base class
+                path = each.path if each.path.endswith(file) else prefix + file
+                by_path.setdefault(path, []).append((title, each.result))
+            elif each.result.is_red:
+                unloaded[each.path] = each.detail
+            elif each.detail != NO_CASE:
+                not_run[each.path] = each.detail or each.result
     if not all(each.path for each in results):
         not_run |= dict.fromkeys(set(tried) - by_path.keys(), "the test command does not say which file a case is in")
     return Outcomes(by_path, not_run, unloaded)
