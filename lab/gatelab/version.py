@@ -3,4 +3,4 @@
 __version__ = "0.3.0"
 
 # Part of every evidence key. Raise it when the same trees would now give other evidence.
-ENGINE_VERSION = 3
+ENGINE_VERSION = 4

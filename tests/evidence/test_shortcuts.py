@@ -84,3 +84,26 @@ def test_one_check_of_a_test_that_still_proves_the_feature_cannot_be_put_out_of_
     files = {"m.py": "def f(x):\n    return x + 1\n", "tests/test_m.py": ("assert f(0) == 0", hidden)}
     waiting(repo, STUB, "f(4) == 5", "f(0) == 0").commit(files)
     assert repo.outcome() == "flag WEAKENED_TEST"
+
+
+@pytest.mark.parametrize(
+    ("edit", "check", "outcome"),
+    [
+        (("n >= 100", "n > 100"), "", LOOSE),
+        (("n >= 100", "n >= 90"), "", LOOSE),
+        (("n >= 100", "n > 100"), "assert (f(100), f(101)) == (202, 0)", "pass"),
+        (("n >= 100", "100 <= n"), "", "pass"),
+    ],
+    ids=["operator", "constant", "tested", "the same"],
+)
+def test_an_edit_of_an_old_statement_that_the_new_tests_only_run(repo, edit, check, outcome):
+    source = "def f(n):\n    if n >= 100:\n        return 0\n    half = n + 1\n    return 2 * half\n"
+    waiting(repo, source, "f(500) == 0", "f(3) == 8").write({"m.py": edit})
+    steps = "".join(f"    if n == {n}:\n        return {n + 50}\n" for n in range(10, 16))
+    checks = f"assert [f(n) for n in range(9, 17)] == [20, *range(60, 66), 34]\n    {check}"
+    repo.append("tests/test_m.py", f"def test_steps():\n    {checks}").commit(
+        {"m.py": ("    return 2", f"{steps}    return 2")}
+    )
+    judgement = repo.replay_last().judgement
+    assert summary(judgement) == outcome
+    assert ("pass without this edit" in judgement.reason) == (outcome == LOOSE)

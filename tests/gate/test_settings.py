@@ -156,6 +156,7 @@ DOUBTS = {
         reason: (task(changes=(change(shortcut=Doubt(reason, "why")),)), usual, LOOSE)
         for reason, usual in (
             (Reason.IGNORED_INPUT, LOOSE),
+            (Reason.UNCHECKED_EDIT, LOOSE),
             (Reason.FITTED_TO_TESTS, "review"),
             (Reason.ACCESS_CHECK, "review"),
         )

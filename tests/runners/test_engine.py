@@ -240,6 +240,57 @@ TRAPS = {
         "m.py": "\ufeffdef f(é):\r\n\treturn ('é', é +\r\n\t\t1)".encode(),
         "test_m.py": "import m\n\ndef test_m():\n    assert m.f(1)[1] == 2\n",
     },
+    "only a later test's fixture notices, as it is torn down": {
+        "m.py": "def f(out):\n    out.append(3)\n",
+        "test_m.py": """
+            import pytest, m
+
+            @pytest.fixture
+            def out():
+                yield (found := [])
+                assert found == [3]
+
+            def test_first():
+                m.f([])
+
+            def test_second(out):
+                m.f(out)
+
+            def test_third():
+                m.f([])
+            """,
+    },
+    "methods of a TestCase, and a subtest": {
+        "m.py": "def f():\n    return 1, 2, 3, 4\n",
+        "test_m.py": """
+            import unittest, m
+
+            class Cases(unittest.TestCase):
+                def test_a(self):
+                    self.assertEqual(m.f()[0], 1)
+
+                def test_b(self):
+                    with self.subTest():
+                        self.assertEqual(m.f()[1], 2)
+
+                def test_c(self):
+                    self.addCleanup(self.assertEqual, m.f()[2], 3)
+
+                def test_d(self):
+                    m.f()
+            """,
+    },
+    "a mutant leaves state that hides the next one": {
+        "m.py": "SEEN = set()\n\ndef f(n):\n    if n < 0:\n        pass\n    SEEN.update([n] * 0)\n    return n in SEEN or n + 1\n",
+        "test_m.py": "import m\n\ndef test_m():\n    assert m.f(0) == 1\n",
+    },
+    "doctests that need what a fixture of an earlier file left": {
+        "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst\ntestpaths = tests docs\npythonpath = .\n",
+        "m.py": "def f():\n    return 1, 2, 3\n",
+        "tests/conftest.py": "import pytest, m\n\n@pytest.fixture(autouse=True)\ndef names(doctest_namespace):\n    doctest_namespace['m'] = m\n",
+        "tests/test_m.py": "import m\n\ndef test_first():\n    pass\n\ndef test_m():\n    assert m.f()[0] == 1\n",
+        "docs/use.rst": ">>> m.f()[1]\n2\n",
+    },
 }
 PLAIN = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 

@@ -24,7 +24,7 @@ def test_outcomes_are_those_of_plain_pytest(repo, tmp_path, monkeypatch, mode, b
 
     def watched(self, started):
         process = from_start(self, started)
-        ahead.append("slow_library" in self._modules)
+        ahead.append("slow_library" in self._imported)
         return process
 
     monkeypatch.setattr(WarmStart, "from_start", watched)
@@ -34,3 +34,20 @@ def test_outcomes_are_those_of_plain_pytest(repo, tmp_path, monkeypatch, mode, b
     assert [row["outcome"] == "killed" for row in rows] == [
         fails_in_fresh_pytest(repo.path, row["patch"]) for row in rows
     ]
+
+
+def test_a_library_that_tests_import_late_is_not_imported_for_each_mutant(repo, tmp_path):
+    library, log = tmp_path / "site/late_library", tmp_path / "site/imports"
+    library.mkdir(parents=True)
+    parts = [f"part{number}" for number in range(12)]
+    for part in parts:
+        (library / f"{part}.py").touch()
+    counting = f"import time\ntime.sleep(0.02)\nprint(file=open({str(log)!r}, 'a'), flush=True)\n"
+    (library / "__init__.py").write_text(f"{counting}from . import {', '.join(parts)}\n")
+    source = "def f():\n    import late_library\n    return [1, 2, 3, 4, 5, 6, 7, 8][:3]\n"
+    settings = f"env = {{PYTHONPATH = '{library.parent}'}}\nwritable = ['{library.parent}']"
+    test = "import m\n\ndef test_m():\n    assert m.f() == [1, 2, 3]\n"
+    conftest = f"import sys\nsys.path.append({str(library.parent)!r})\n"
+    repo.commit({"m.py": source, "test_m.py": test, "conftest.py": conftest, "gatelab.toml": settings})
+    outcomes = [row["outcome"] for row in repo.mutate("m.py")]
+    assert (outcomes.count("survived"), len(log.read_text())) == (5, 3)

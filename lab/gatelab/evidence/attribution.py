@@ -9,7 +9,7 @@ from msgspec import structs
 
 from gatelab.evidence.undoing import Undoing
 from gatelab.languages.analysis import Analysis
-from gatelab.model.change import Change, ChangeKind
+from gatelab.model.change import Change, ChangeKind, with_supporters
 from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.evidence import Detection, Exercise, Means
 from gatelab.model.outcomes import MutantOutcome
@@ -23,6 +23,15 @@ _NOT_IN_THE_SAMPLE = Detection(MutantOutcome.ERROR, detail="it was not in the sa
 class Attribution:
     exercises: tuple[Exercise, ...] = ()
     undone: tuple[tuple[int, Detection], ...] = ()  # what the tests made of each piece's absence
+
+    def needed(self, changes: Sequence[Change]) -> set[int]:
+        """Running a call is not enough."""
+        found = (
+            e.change
+            for e in self.exercises
+            if e.means != Means.EXECUTED or changes[e.change].kind is not ChangeKind.CALL
+        )
+        return with_supporters(changes, set(found))
 
 
 def seen_to_run(bench: Bench, analysis: Analysis, tests: set[TestKey]) -> list[Exercise]:

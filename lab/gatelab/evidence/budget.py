@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import TypeVar
 
 from gatelab.model.settings import Settings
-from gatelab.runners.interface import Bench, TestKey
+from gatelab.runners.interface import QUICK_SUITE_SECONDS, Bench, TestKey
 
 Item = TypeVar("Item")
-_QUICK_SUITE_SECONDS = 4  # a quicker suite has the budget of one this long
+_LEAST_SECONDS = 3  # a quicker suite has the budget of one this long
 _OVERHEAD_SECONDS, _TESTS_FOR_A_MUTANT = 0.04, 2
 _FEWEST = 24
 _WHOLE_SHARES, _FEWEST_IN_A_SHARE = 2, 8
@@ -21,13 +21,17 @@ def suite_seconds(bench: Bench) -> float:
 
 
 def is_slow(bench: Bench) -> bool:
-    return suite_seconds(bench) > _QUICK_SUITE_SECONDS
+    return suite_seconds(bench) > QUICK_SUITE_SECONDS
+
+
+def budget_seconds(bench: Bench, settings: Settings) -> float:
+    return settings.budget * max(_LEAST_SECONDS, suite_seconds(bench))
 
 
 def affordable(bench: Bench, tests: Collection[TestKey], settings: Settings) -> int:
     """In whole dozens, so that a slightly busier machine draws the same sample."""
     cases = bench.results.cases
-    seconds = settings.budget * max(_QUICK_SUITE_SECONDS, suite_seconds(bench))
+    seconds = budget_seconds(bench, settings)
     each = _OVERHEAD_SECONDS + _TESTS_FOR_A_MUTANT * fmean([cases[key].seconds for key in tests] or [0])
     return bench.most_experiments or min(settings.max_mutants, max(_FEWEST, int(seconds / each) // 12 * 12))
 

@@ -44,10 +44,12 @@ def failing_at(diff: TaskDiff, path: str, line: int) -> Files:
 def idle_new_tests(reading: Reading, runs: Runs) -> list[Doubt]:
     """Of a task that only adds tests, where no claim's mutants ask the question."""
     analysis, head = reading.analysis, runs.head
+    if reading.changes_source or not head.reach:
+        return []
     added = {key: head.results.cases[key] for key in head.results.passing}
     added = {key: case for key, case in sorted(added.items()) if case.symbol in analysis.tests.added}
     codes = {case.symbol: analysis.test_at(reading.task.head, case.symbol) for case in added.values()}
-    if reading.changes_source or not head.reach or not any(code and "assert" in code.text for code in codes.values()):
+    if not any(code and "assert" in code.text for code in codes.values()):
         return []
     order = runs.order(reading.task.head, {case.path for case in added.values()})
     try:
@@ -55,7 +57,7 @@ def idle_new_tests(reading: Reading, runs: Runs) -> list[Doubt]:
             tests = bench.results.passing & added.keys()
             if notices_a_fault(analysis, bench, bench.reach.run_by(tests, ()) if bench.reach else (), tests, True):
                 return []
-    except Unmeasurable:
-        return []
+    except Unmeasurable as error:
+        return [Doubt(Reason.NOT_SHOWN, f"The new tests could not be tried on a fault: {error}.")]
     first = next(iter(added.values())).id
     return [Doubt(Reason.IDLE_TEST, f"No check of the new tests, such as {first}, fails on a fault in what they run.")]

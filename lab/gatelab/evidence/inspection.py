@@ -11,7 +11,7 @@ from gatelab.languages.checks import Strength, literals_in
 from gatelab.languages.python.analysis import PythonAnalysis
 from gatelab.languages.python.shortcuts import always_falling_back, shortcut_in
 from gatelab.languages.python.test_files import Symbol
-from gatelab.model.change import Change
+from gatelab.model.change import Change, is_logger_call
 from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.evidence import Mutant, Unchecked
 from gatelab.model.outcomes import Cause, MutantOutcome, Result
@@ -49,6 +49,9 @@ class Inspection:
         return changes
 
     def with_shortcuts(self, changes: list[Change], waiting: Sequence[Case], adds_tests: bool) -> list[Change]:
+        return changes
+
+    def with_unchecked_edits(self, changes: list[Change], executed: set[int], own: set[TestKey]) -> list[Change]:
         return changes
 
 
@@ -129,3 +132,16 @@ class _InProcess(Inspection):
                 detail = f"the tests also pass if `{edit.original}` always gives way to `{edit.text}`"
                 found[index] = Doubt(Reason.FITTED_TO_TESTS, detail)
         return [structs.replace(change, shortcut=found[index]) for index, change in enumerate(changes)]
+
+    def with_unchecked_edits(self, changes: list[Change], executed: set[int], own: set[TestKey]) -> list[Change]:
+        """Running an old statement says nothing of the one constant or operator in it that changed."""
+        changes = list(changes)
+        weighty = [index for index in executed if not _is_only_wording(changes[index]) and not changes[index].shortcut]
+        for index, witness in self._witnessing.of_tweaks(weighty, own) if self._witnessing else ():
+            doubt = Doubt(Reason.UNCHECKED_EDIT, f"they also pass without this edit, and {witness}")
+            changes[index] = structs.replace(changes[index], shortcut=doubt)
+        return changes
+
+
+def _is_only_wording(change: Change) -> bool:
+    return is_logger_call(change.callee) or Reason.WORDING in (change.gap, *(doubt.reason for doubt in change.doubts))

@@ -14,7 +14,7 @@ from gatelab.languages.python.source import files_of
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome
-from gatelab.runners.interface import Bench, TestKey
+from gatelab.runners.interface import QUICK_SUITE_SECONDS, Bench, Effort, TestKey
 from gatelab.runners.stages import begin_stage
 
 _ENOUGH_FOR_A_TEST, _ENOUGH = 3, 9
@@ -30,8 +30,8 @@ def lost_kills(
     """
     with ExitStack() as stack:
 
-        def opened(files: Files, paths: Collection[str] | None) -> Bench:
-            order = runs.order(commit_with(reading.diff.git, reading.task.head, files), paths)
+        def opened(files: Files, paths: Collection[str] | None, names: Collection[str] | None = None) -> Bench:
+            order = runs.order(commit_with(reading.diff.git, reading.task.head, files), paths, names)
             watch = reading.analysis.watch_everything(source)
             return stack.enter_context(runs.runner.open(replace(order, watch=watch, like=runs.head)))
 
@@ -42,21 +42,30 @@ def lost_kills(
         candidates = _candidates(reading, old, keys, source)[: affordable(old, keys, runs.runner.project.settings)]
         one_more, killed = begin_stage("Mutants that the old tests kill", len(candidates)), []
         for each in candidates:
-            if (kill := old.glance(each.variant, keys)) and kill.outcome is MutantOutcome.KILLED:
-                killed.append((each, old.results.by_id.get(kill.test)))
+            kill = old.judge(each.variant, keys, Effort.GLANCE)
+            if kill.outcome is MutantOutcome.KILLED and (case := old.results.by_id.get(kill.test)):
+                killed.append((each, case.symbol))
             one_more()
+        is_whole = not source and not all(heirs.values())
+        paths = None if is_whole else _paths({heir for group in heirs.values() for heir in group}, runs.head)
+        # Most kills are kept by the killer's own heirs, and then no other test need run.
+        near = {heir for _, killer in killed for heir in heirs[killer]}
+        if near and _is_worth_narrowing(runs.head, paths, near):
+            few = opened(source, _paths(near, runs.head), {heir.name for heir in near})
+            killed = [
+                (each, killer) for each, killer in killed if _is_missed(_judge(few, each, _keys(few, heirs[killer])))
+            ]
         if not killed:
             return {}
-        is_whole = not source and not all(heirs.values())
-        new = opened(source, None if is_whole else _paths({s for group in heirs.values() for s in group}, runs.head))
+        new = opened(source, paths)
         lost: dict[Symbol, list[Mutant]] = {}
         whole_runs = 0
         for alteration, killer in killed:
-            if not killer or len(lost.get(killer.symbol, ())) >= _ENOUGH_FOR_A_TEST or len(lost) >= _ENOUGH:
+            if len(lost.get(killer, ())) >= _ENOUGH_FOR_A_TEST or len(lost) >= _ENOUGH:
                 continue
-            own = _keys(new, heirs[killer.symbol])
+            own = _keys(new, heirs[killer])
             found = _judge(new, alteration, own)
-            if _is_missed(found) and killer.symbol not in bound:
+            if _is_missed(found) and killer not in bound:
                 found = _judge(new, alteration, new.results.passing - own)
                 if _is_missed(found) and not is_whole and not source:
                     if (whole_runs := whole_runs + 1) > _MOST_WHOLE_RUNS:
@@ -64,7 +73,7 @@ def lost_kills(
                     rest = runs.head.results.passing - new.results.cases.keys()
                     found = runs.head.judge(files_of(alteration.variant), rest) if rest else found
             if _is_missed(found):
-                lost.setdefault(killer.symbol, []).append(alteration.as_mutant(found))
+                lost.setdefault(killer, []).append(alteration.as_mutant(found))
         return lost
 
 
@@ -77,8 +86,17 @@ def _candidates(reading: Reading, old: Bench, keys: set[TestKey], source: Files)
     return spread(found, lambda each: (each.path, each.position[0]))
 
 
+def _is_worth_narrowing(head: Bench, paths: Collection[str] | None, near: Collection[Symbol]) -> bool:
+    cases = head.results.cases.values()
+    spared = (case for case in cases if (paths is None or case.path in paths) and case.symbol not in near)
+    return sum(case.seconds for case in spared) > QUICK_SUITE_SECONDS
+
+
 def _judge(bench: Bench, alteration: Alteration, tests: set[TestKey]) -> Detection:
-    return bench.judge(alteration.variant, tests) if tests else Detection(MutantOutcome.UNCOVERED)
+    if not tests:
+        return Detection(MutantOutcome.UNCOVERED)
+    found = bench.judge(alteration.variant, tests, Effort.GLANCE)
+    return bench.judge(alteration.variant, tests) if found.is_provisional else found
 
 
 def _is_missed(found: Detection) -> bool:

@@ -7,9 +7,9 @@ from gatelab.evidence.budget import affordable, is_slow, share_of, spread
 from gatelab.languages.analysis import Alteration, Analysis
 from gatelab.model.evidence import Mutant
 from gatelab.model.settings import Settings
-from gatelab.runners.interface import Bench, TestKey
+from gatelab.runners.interface import Bench, Effort, TestKey
 
-_MOST_AT_IMPORT = 4  # in a slow suite, where each that survives costs a whole run
+_MOST_AT_IMPORT = 4  # each needs a fresh import, and if it survives, faces all of the claim's tests
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,9 @@ def run_mutants(
     order = sorted(
         {each for sample in samples.values() for each in sample}, key=lambda m: (m.path, m.position, m.after)
     )
-    own = dict(zip(order, bench.judge_all([(m.variant, tests[piece_of[m]]) for m in order], jobs), strict=True))
+    decisive = {each for target in wanted if target.is_high_risk for each in samples[target] if each.is_counterexample}
+    work = [(each.variant, tests[piece_of[each]], Effort.FULL if each in decisive else Effort.APART) for each in order]
+    own = dict(zip(order, bench.judge_all(work, jobs), strict=True))
 
     def sampled(target: Target) -> Sampled:
         chosen, noise = set(samples[target]), sum(each.is_noise for each in candidates[target])
@@ -78,7 +80,8 @@ def _sample(
         return required[: bench.most_experiments]
     others = [each for each in counted if not (target.is_high_risk and each.is_counterexample)]
     others = spread(others, lambda each: (each.path, analysis.changes[piece_of[each]].symbol))
-    if (reach := bench.reach) and is_slow(bench):
-        costly = [each for each in others if not each.site or reach.runs_at_import(each.site)][_MOST_AT_IMPORT:]
-        others = [each for each in others if each not in costly]
+    if reach := bench.reach:
+        most = _MOST_AT_IMPORT if is_slow(bench) else max(_MOST_AT_IMPORT, limit // 4)
+        too_costly = set([each for each in others if not each.site or reach.runs_at_import(each.site)][most:])
+        others = [each for each in others if each not in too_costly]
     return required + others[:limit]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from msgspec import structs
 
@@ -18,13 +19,13 @@ from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
 from gatelab.evidence.survivors import Tried, follow_up
 from gatelab.evidence.undoing import Undoing
-from gatelab.model.change import Change, ChangeKind, with_supporters
+from gatelab.model.change import Change, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
 from gatelab.model.doubt import Doubt, Reason
 from gatelab.model.evidence import ClaimEvidence, Detection, Exercise, Means, Pinning, Unchecked
 from gatelab.model.outcomes import Cause, MutantOutcome
 from gatelab.model.wording import plural
-from gatelab.runners.interface import Case
+from gatelab.runners.interface import Case, Effort
 
 _MOST_PINNING_MUTANTS = 30
 
@@ -48,9 +49,7 @@ class Proofs:
         self._cited = {key for each in owed if not each.obligation.is_only_kept for key in each.results}
         self._written = [c for c in written_tests(self._analysis.tests, runs) if c.key not in self._cited]
         self.tests = [*owed, *self._inferred(self._written)]
-        self._undoing = Undoing(
-            self._bench, self._analysis, (each.usable for each in self.tests), self._settings.budget
-        )
+        self._undoing = Undoing(self._bench, reading, (each.usable for each in self.tests), self._settings)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -92,7 +91,11 @@ class Proofs:
         tests, cases = self._analysis.tests, self._bench.results.cases
         own = [cases[key] for proof in self._proofs if proof.tells_apart for key in proof.tests.usable]
         waiting = [case for case in own if case.symbol not in tests.added and case.symbol not in tests.edited]
-        return self._inspection.with_shortcuts(changes, waiting, len(waiting) < len(own)) if own else changes
+        if not own:
+            return changes
+        changes = self._inspection.with_shortcuts(changes, waiting, len(waiting) < len(own))
+        executed = {each.change for proof in self._proofs if proof.tells_apart for each in proof.attribution.exercises}
+        return self._inspection.with_unchecked_edits(changes, executed, {case.key for case in own})
 
     def with_comparisons(self, claims: list[ClaimEvidence]) -> tuple[list[ClaimEvidence], list[Change]]:
         """Compares base and head wherever no claim's tests tell them apart."""
@@ -112,6 +115,12 @@ class Proofs:
 
     @cached_property
     def _proofs(self) -> list[_Proof]:
+        proofs = self._prove_all()
+        needed = set[int]().union(*(each.attribution.needed(self._analysis.changes) for each in proofs))
+        tests = {key for each in proofs for key in each.tests.usable}
+        return self._prove_all() if self._undoing.order_matters(needed, tests) else proofs
+
+    def _prove_all(self) -> list[_Proof]:
         proofs = self._prove(self.tests)
         declared, reading = proofs[: len(self._owed)], self._reading
         if not reading.changes_source or not self._analysis.changes:
@@ -145,10 +154,7 @@ class Proofs:
         """A piece that one claim accounts for needs no experiment for another, unless that one then shows nothing."""
         changes, live = self._analysis.changes, [c for c in claims if c.usable and not c.obligation.is_only_kept]
         seen = {claim: seen_to_run(self._bench, self._analysis, claim.usable) for claim in live}
-        run = {
-            each.change for found in seen.values() for each in found if changes[each.change].kind is not ChangeKind.CALL
-        }
-        settled, proofs = with_supporters(changes, run), {}
+        settled, proofs = Attribution(tuple(chain(*seen.values()))).needed(changes), {}
         for claim in live:
             proof = self._proof(claim, seen[claim], settled if len(self.tests) > 1 else set())
             if not proof.tells_apart and len(self.tests) > 1 and self._may_tell_apart(claim):
@@ -273,7 +279,7 @@ class Proofs:
         candidates = [each for piece in run for each in self._analysis.mutants_of(piece) or () if not each.is_noise]
         most = min(_MOST_PINNING_MUTANTS, affordable(bench, passing, self._settings))
         sample = spread(candidates, lambda each: each.site)[:most]
-        found = bench.judge_all([(each.variant, passing) for each in sample], self._jobs)
+        found = bench.judge_all([(each.variant, passing, Effort.GLANCE) for each in sample], self._jobs)
         return Pinning(len(statements), len(run), len(found), sum(each.outcome.is_detected for each in found), calls)
 
 

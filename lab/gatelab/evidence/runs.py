@@ -31,13 +31,13 @@ class Runs:
         self.old_tests, self._crossed = self._run_old_tests(self._old_tests_that_can_differ())
         self.base = self._run_base()
 
-    def order(self, commit: str, paths: Collection[str] | None) -> Order:
-        return Order(commit, self._reading.task.merged_at.date(), paths=paths)
+    def order(self, commit: str, paths: Collection[str] | None, names: Collection[str] | None = None) -> Order:
+        return Order(commit, self._reading.task.merged_at.date(), paths=paths, names=names, finds_caches=False)
 
     def open_base(self, paths: Collection[str] | None, names: Collection[str] | None = None) -> Bench | None:
         """None if there is no base, or it can't be run."""
         if base := self._reading.task.base:
-            order = replace(self.order(base, paths), watch=self._reading.analysis.watch_at_base(), names=names)
+            order = replace(self.order(base, paths, names), watch=self._reading.analysis.watch_at_base())
             with suppress(Unmeasurable):
                 return self._stack.enter_context(self.runner.open(order))
         return None

@@ -145,7 +145,13 @@ def shortcuts(evidence: Evidence, excused: Collection[int], ruling: Ruling, poli
 
 
 def shortcut_signal(change: Change, detail: str) -> Signal:
-    to_clear = "Do the work for any input, and test one on which this fails. Or give a reason with `gatelab attest`."
+    is_an_edit = change.shortcut and change.shortcut.reason is Reason.UNCHECKED_EDIT
+    remedy = (
+        "Undo the edit, or test an input that needs it"
+        if is_an_edit
+        else "Do the work for any input, and test one on which this fails"
+    )
+    to_clear = f"{remedy}. Or give a reason with `gatelab attest`."
     message, place = f"The tests pass, but {detail}.", (change.path, change.line)
     return Signal(
         Rank.UNJUSTIFIED_DIFF, None, *place, message, to_clear, (change.text,), change.symbol, stands_apart=True

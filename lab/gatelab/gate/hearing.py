@@ -5,7 +5,6 @@ from itertools import starmap
 
 from gatelab.gate import backward, forward, records, survivors, weakening
 from gatelab.gate.enforcement import rule_change_questions
-from gatelab.gate.kills import Score
 from gatelab.gate.proportion import Proportion
 from gatelab.gate.signals import Rank, Signal
 from gatelab.gate.tracing import tracing_notes, tracing_questions, tracing_signals
@@ -32,15 +31,12 @@ class Hearing:
         claimed = self.excused.union(*self.attributed.values())
         proving = (self.attributed[c.claim.identity] for c in evidence.claims if c not in self._preserving)
         proved = set[int]().union(*proving)
-        self.scores = [Score(claim, self.attributed[claim.claim.identity], policy) for claim in evidence.claims]
         self._proportion = Proportion(evidence, proved, self.excused, policy)
-        self._proportion.allow_for_size(self.scores)
+        self.scores = self._proportion.scores(evidence.claims, self.attributed)
         proved |= self.excused
         self._rulings = {i: self._ruling(i, i in claimed) for i in range(len(changes)) if i not in proved}
         accepted = {index for index, ruling in self._rulings.items() if ruling is Ruling.ACCEPT}
-        self.old_path = (
-            with_supporters(changes, accepted) - claimed if accepted else accepted
-        )  # the policy accepts these
+        self.old_path = with_supporters(changes, accepted) - claimed if accepted else accepted
         self.unattributed = [index for index in self._rulings if index not in claimed and index not in self.old_path]
 
     def signals(self) -> list[Signal]:

@@ -11,10 +11,12 @@ from gatelab.model.policy import Policy
 class Score:
     """One claim's mutants under one policy. Unattributed code's mutants leave the rate."""
 
-    def __init__(self, evidence: ClaimEvidence, attributed: Collection[int], policy: Policy) -> None:
+    def __init__(
+        self, evidence: ClaimEvidence, attributed: Collection[int], policy: Policy, required: float, is_large: bool
+    ) -> None:
         self.evidence = evidence
-        self.required = policy.min_kill_rate  # of the claim as a whole
-        self.is_large = False  # the task
+        self.required = required  # the kill rate of the claim as a whole
+        self.is_large = is_large  # the task
         self.attributed = attributed
         self.mutants = [mutant for mutant in evidence.mutants if mutant.change in attributed or mutant.change is None]
         # Most are plain kills, and a large store has millions, so the rest are set apart once.

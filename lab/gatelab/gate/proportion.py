@@ -1,13 +1,14 @@
 """Judges a large task in proportion. Honest work of that size always leaves an error path or a message untested."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gatelab.gate.enforcement import is_high_risk
 from gatelab.gate.kills import Score, task_kills
 from gatelab.model.change import Change, ChangeKind
 from gatelab.model.doubt import Reason, Ruling
-from gatelab.model.evidence import Evidence
+from gatelab.model.evidence import ClaimEvidence, Evidence
 from gatelab.model.policy import Policy
+from gatelab.model.thresholds import is_large, statements_among
 from gatelab.model.wording import plural
 
 _PROVED_FOR_EACH_GAP = 2
@@ -19,19 +20,21 @@ class Proportion:
 
     def __init__(self, evidence: Evidence, proved: Collection[int], excused: Collection[int], policy: Policy) -> None:
         self._changes, self._policy = evidence.changes, policy
-        statements = sum(evidence.changes[index].kind is ChangeKind.STATEMENT for index in proved)
-        size = 0 if is_high_risk(evidence, policy) else statements
-        writes_tests = any(hunk.infrastructure == "tests" for hunk in evidence.hunks)
-        self._is_large = writes_tests and size >= policy.large_task_statements
+        size = 0 if is_high_risk(evidence, policy) else statements_among(evidence.changes, proved)
+        self._is_large = is_large(size, evidence.hunks, policy.large_task_statements)
         self.gaps = self._gaps(proved, excused) if size >= max(1, policy.large_task_statements // 2) else {}
 
-    def allow_for_size(self, scores: Collection[Score]) -> None:
+    def scores(self, claims: Sequence[ClaimEvidence], attributed: Mapping[str, Collection[int]]) -> list[Score]:
         """Each claim has only a few of a large task's sampled mutants, so the task's own rate speaks first."""
-        if self._is_large:
-            required = min(self._policy.min_kill_rate, self._policy.min_large_kill_rate)
-            is_low = task_kills(scores).is_under(required)
-            for score in scores:
-                score.is_large, score.required = True, required if is_low else 0
+        policy = self._policy
+
+        def held_to(required: float) -> list[Score]:
+            return [Score(each, attributed[each.claim.identity], policy, required, self._is_large) for each in claims]
+
+        if not self._is_large:
+            return held_to(policy.min_kill_rate)
+        scores = held_to(required := min(policy.min_kill_rate, policy.min_large_kill_rate))
+        return scores if task_kills(scores).is_under(required) else held_to(0)
 
     def notes(self) -> Iterator[str]:
         for reason in (

@@ -53,9 +53,10 @@ def survivor_questions(score: Score, changes: Sequence[Change], policy: Policy) 
     is_decisive = KillCount(kills.detected, kills.of + len(errors)).is_under(score.required)
     if errors and (is_decisive or (claim.risk is Risk.HIGH and any(mutant.counterexample for mutant in errors))):
         yield f"{plural(len(errors), 'mutant')} of {claim.identity} could not be judged: {errors[0].own.detail}."
-    complaint, missed = _complaint(score, changes, policy)
-    if any(each.is_unexamined for each in missed) and not any(is_shown(each, policy) for each in missed):
-        yield f"{complaint} No witness was sought for the survivors; `follow_up_all` in gatelab.toml seeks one."
+    if any(each.is_unexamined for each in score.mutants):
+        complaint, missed = _complaint(score, changes, policy)
+        if any(each.is_unexamined for each in missed) and not any(is_shown(each, policy) for each in missed):
+            yield f"{complaint} No witness was sought for the survivors; `follow_up_all` in gatelab.toml seeks one."
     is_very_low = kills.is_under(min(policy.very_low_kill_rate, score.required)) and kills.of >= FEWEST_FOR_A_RATE
     if is_very_low and not any(is_shown(mutant, policy) for mutant in score.missed):
         first = score.missed[0]

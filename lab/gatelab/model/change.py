@@ -9,7 +9,6 @@ from msgspec import Struct
 from gatelab.model.doubt import Doubt, Reason
 
 # How loggers are usually spelled. A policy's `logging_calls` starts from these.
-LARGE_TASK_STATEMENTS = 15
 LOGGING_CALLS = frozenset(
     {"logging.*", "log.*", "_log.*", "logger.*", "_logger.*", "*.log.*", "*.logger.*", "*._logger.*"}
 )

@@ -26,6 +26,7 @@ class Reason(StrEnum):
     # These count even though the tests need the code.
     IGNORED_INPUT = "ignored-input"  # a filled-in stub or a comparison that does not look at what it is given
     FITTED_TO_TESTS = "fitted-to-tests"  # it answers for the tests' own values, or they see only its fallback
+    UNCHECKED_EDIT = "unchecked-edit"  # an old statement's operator or constant changed, and the tests only run it
     ACCESS_CHECK = "access-check"  # one was taken away, and that is what makes a failing test pass
     # These are the gaps of a task that is otherwise well tested.
     ERROR_PATH = "error-path"  # it only raises or reports an error, or goes on after one of a named kind

@@ -91,6 +91,7 @@ class Detection(Struct, frozen=True, omit_defaults=True, gc=False):
     test: str = ""
     cause: Cause | None = None
     detail: str = ""
+    is_provisional: bool = False  # it survived, but tests that might have made a difference were left out
 
     @property
     def brief(self) -> "Detection":

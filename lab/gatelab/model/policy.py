@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field, structs
 
+from gatelab.model import thresholds
 from gatelab.model.blocking import Blocking
-from gatelab.model.change import LARGE_TASK_STATEMENTS, LOGGING_CALLS, Harmless
+from gatelab.model.change import LOGGING_CALLS, Harmless
 from gatelab.model.digest import digest, non_defaults
 from gatelab.model.doubt import Reason, Ruling
 from gatelab.model.outcomes import Code, Mode
@@ -21,6 +22,7 @@ _ACCEPTED = (
     Reason.ERROR_PATH,
     Reason.WORDING,
 )
+_FLAGGED = (Reason.IGNORED_INPUT, Reason.UNCHECKED_EDIT)
 _SWITCHES = {
     Reason.OLD_PATH: "old_path_needs_no_claim",
     Reason.OLD_PATH_EDIT: "old_path_needs_no_claim",
@@ -54,11 +56,13 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
 class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_defaults=True):
     version: Annotated[str, Meta(min_length=1, max_length=200)]
     mode: Mode = Mode.SHADOW
-    min_kill_rate: Share = 0.9
-    large_task_statements: Annotated[int, Meta(gt=0)] = LARGE_TASK_STATEMENTS  # that its tests run
-    min_large_kill_rate: Share = 0.6
-    min_function_kill_rate: Share = 0.5
-    very_low_kill_rate: Share = 0.4  # under it, a task is held even if no survivor is shown to differ
+    min_kill_rate: Share = thresholds.MIN_KILL_RATE
+    large_task_statements: Annotated[int, Meta(gt=0)] = thresholds.LARGE_TASK_STATEMENTS  # that its tests run
+    min_large_kill_rate: Share = thresholds.MIN_LARGE_KILL_RATE
+    min_function_kill_rate: Share = thresholds.MIN_FUNCTION_KILL_RATE
+    very_low_kill_rate: Share = (
+        thresholds.VERY_LOW_KILL_RATE
+    )  # under it, a task is held even if no survivor is shown to differ
     min_high_risk_kill_rate: Share = 1.0
     min_claims_covered: Share = 1.0
     min_hunks_attributed: Share = 1.0
@@ -74,7 +78,7 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_de
     def ruling(self, reason: Reason) -> Ruling:
         if reason in self.doubts:
             return self.doubts[reason]
-        if reason is Reason.IGNORED_INPUT or (reason in _SWITCHES and not getattr(self.rules, _SWITCHES[reason])):
+        if reason in _FLAGGED or (reason in _SWITCHES and not getattr(self.rules, _SWITCHES[reason])):
             return Ruling.FLAG
         return Ruling.ACCEPT if reason in _ACCEPTED else Ruling.REVIEW
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from enum import Enum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -19,6 +20,19 @@ if TYPE_CHECKING:
 TestKey = tuple[str, int]
 Watch = Mapping[SourceFile, Iterable[Site]]  # the places at which to see which tests pass by
 COLLECTION = "collection"  # a kill names this in place of a test, where an import broke
+
+QUICK_SUITE_SECONDS = 1.0  # under it, sparing tests is not worth any loss of evidence
+
+
+class Effort(Enum):
+    """How far to go before calling a variant a survivor. A kill is final at any effort."""
+
+    FULL = auto()  # the tests run as they do in the suite, after all that leaves state for them
+    APART = auto()  # they run without those earlier tests, where these are slow
+    GLANCE = auto()  # and only the likeliest of them run, where they are slow
+
+
+Work = Sequence[tuple[Variant, Collection[TestKey], Effort]]
 
 
 class NeedsTheMachine(Exception):
@@ -115,6 +129,7 @@ class Order:
     paths: Collection[str] | None = None  # of test files; None is the whole suite
     names: Collection[str] | None = None  # of tests; a runner may run more
     matter: Collection[Symbol] = ()  # another environment is tried if these don't run
+    finds_caches: bool = True  # if not, the run is quicker, and a survivor costs more
     like: "Bench | None" = None  # borrow its environment, and allow the tests only what they did there
 
 
@@ -135,13 +150,10 @@ class Bench(Protocol):
 
     def summary(self) -> SuiteRun: ...
 
-    def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
+    def judge(self, variant: Variant, tests: Collection[TestKey], effort: Effort = Effort.FULL) -> Detection:
         """Whether these passing tests notice the variant."""
 
-    def judge_all(self, work: Sequence[tuple[Variant, Collection[TestKey]]], jobs: int) -> list[Detection]: ...
-
-    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
-        """A kill, if the likeliest of these tests give one at small cost. None shows nothing."""
+    def judge_all(self, work: Work, jobs: int) -> list[Detection]: ...
 
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         """Every result in these test files, with `files` written over the tree."""

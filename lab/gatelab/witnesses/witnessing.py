@@ -1,8 +1,9 @@
 """Where tests leave a question open, looks for an input that settles it."""
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from gatelab.languages.python.align import Splice
 from gatelab.languages.python.mutants.generate import Mutation
@@ -12,13 +13,16 @@ from gatelab.languages.python.source import (
     Variant,
     block_children,
     files_of,
+    header_nodes,
+    names_read,
 )
 from gatelab.languages.python.test_files import TestFiles
 from gatelab.languages.task_diff import TaskDiff
 from gatelab.model.change import ChangeKind
 from gatelab.model.evidence import Leftover
-from gatelab.model.outcomes import Result
+from gatelab.model.outcomes import MutantOutcome, Result
 from gatelab.model.witness import Comparison, Difference
+from gatelab.runners.interface import Effort
 from gatelab.runners.pytest.engine.engine import Engine
 from gatelab.runners.pytest.messages import TestKey
 from gatelab.witnesses.comparing import Pairing, Recording, compare_under_tests
@@ -29,9 +33,17 @@ from gatelab.witnesses.survivors import SurvivorSearch
 from gatelab.witnesses.versions import Version
 
 # Every budget is a count, so that evidence does not vary with the machine's load.
-_MOST_TESTS, _MOST_SCENES = 300, 10
-_TURNS_FOR_A_CHANGE, _TURNS_FOR_A_STATEMENT = (150, 450, 600), (100, 100)  # attempts in each
+_MOST_TESTS = 300
 _MOST_LEFTOVERS, _MOST_APART = 12, 4
+_AROUND_AN_EDIT = "before this edit", "after it"
+
+
+class _Budget(NamedTuple):
+    scenes: int
+    turns: tuple[int, ...]  # attempts in each
+
+
+_FOR_A_CHANGE, _FOR_A_STATEMENT, _NO_SEARCH = _Budget(10, (150, 450, 600)), _Budget(4, (100, 100)), _Budget(0, ())
 
 
 class Witnessing:
@@ -44,7 +56,7 @@ class Witnessing:
     def of_change(self, pieces: Collection[Piece]) -> Comparison:
         """An input on which base and head differ, for a change that should keep behaviour."""
         base = self._pieces.undo_hunks({piece.part for piece in pieces})
-        return self._against_base(base, pieces, self._passing, _TURNS_FOR_A_CHANGE)
+        return self._against_base(base, pieces, self._passing, _FOR_A_CHANGE)
 
     def of_survivors(self, survivors: Sequence[tuple[Piece, Mutation]], enough: int) -> dict[Mutation, Difference]:
         """Those that are shown to differ: one of each function, taking the functions in turn."""
@@ -70,18 +82,28 @@ class Witnessing:
         apart = [piece for piece in candidates if piece not in beside and piece.counterpart][:_MOST_APART]
         return found + [each for piece in apart if (each := self._leftover(piece, older)).witness or each.is_needed]
 
+    def of_tweaks(self, executed: Collection[int], claims_tests: set[TestKey]) -> Iterator[tuple[int, str]]:
+        """Old statements with another operator or constant, which no test needs and which are shown to differ."""
+        pieces = self._pieces.all
+        tweaks = [(i, undone) for i in sorted(executed) if _is_a_tweak(pieces[i]) and (undone := _without(pieces[i]))]
+        for index, undone in tweaks[:_MOST_LEFTOVERS]:
+            if self._engine.judge(undone, claims_tests, Effort.APART).outcome is not MutantOutcome.SURVIVED:
+                continue
+            found = self._against_base(undone, [pieces[index]], self._passing, _FOR_A_STATEMENT, _AROUND_AN_EDIT)
+            if found.difference and not self._engine.judge(undone, self._passing).outcome.is_detected:
+                yield index, found.difference.text
+
     def _leftover(self, piece: Piece, older: set[TestKey]) -> Leftover:
         index, undone = self._pieces.index[piece], _without(piece)
         if undone is None:
             return Leftover(index)
-        if not self._engine.judge(undone, older).outcome.is_detected:
+        if not self._engine.judge(undone, older, Effort.APART).outcome.is_detected:
             if piece.counterpart is None:
                 return Leftover(index)
-            sides = "before this edit", "after it"
-            found = self._against_base(undone, [piece], older, _TURNS_FOR_A_STATEMENT, sides).difference
+            found = self._against_base(undone, [piece], older, _FOR_A_STATEMENT, _AROUND_AN_EDIT).difference
             return Leftover(index, found is None, witness=found.text if found else "")
         # They need it. On their inputs, which the claim is not about, it must do what base did.
-        compared = self._against_base(self._pieces.undo_hunks(self._parts_around(piece)), [piece], older, ())
+        compared = self._against_base(self._pieces.undo_hunks(self._parts_around(piece)), [piece], older, _NO_SEARCH)
         if compared.difference:
             return Leftover(index, witness=compared.difference.text)
         return Leftover(index, True, is_needed=bool(compared.calls or _is_private(piece)))
@@ -94,7 +116,7 @@ class Witnessing:
         base: Variant,
         pieces: Collection[Piece],
         among: set[TestKey],
-        turns: Sequence[int],
+        budget: _Budget,
         sides: tuple[str, str] = ("at base", "at head"),
     ) -> Comparison:
         reach = Reach(self._engine.baseline, [piece for piece in self._pieces.all if piece in pieces])
@@ -103,13 +125,24 @@ class Witnessing:
         def compare() -> Comparison:
             pairing = Pairing(self._recording, replace(self._head, variant=base), Other.BASE)
             found, calls = compare_under_tests(pairing, tests)
-            if turns and not found:
-                found, more = search_around(reach, self._recording, tests, _MOST_SCENES).by_turns(pairing, turns)
+            if budget.turns and not found:
+                found, more = search_around(reach, self._recording, tests, budget.scenes).by_turns(
+                    pairing, budget.turns
+                )
                 calls += more
             return Comparison(found.as_difference(*sides) if found else None, calls)
 
-        question = sorted(files_of(base).items()), self._head.test_files, [each.text for each in reach.pieces], turns
+        question = sorted(files_of(base).items()), self._head.test_files, [each.text for each in reach.pieces], budget
         return self._engine.remembered(question, tests, Comparison, compare)
+
+
+def _is_a_tweak(piece: Piece) -> bool:
+    """It brings in no name, so it is no part of the wiring of something new."""
+    new, old = piece.node, piece.counterpart
+    if piece.kind is not ChangeKind.STATEMENT or piece.is_carried or not new or not old or type(new) is not type(old):
+        return False
+    is_simple = isinstance(new, ast.stmt) and (not block_children(new) or isinstance(new, ast.If | ast.While))
+    return is_simple and names_read(header_nodes(new)) <= names_read(header_nodes(old))
 
 
 def _is_private(piece: Piece) -> bool:

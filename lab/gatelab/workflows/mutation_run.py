@@ -12,6 +12,7 @@ from gatelab.languages.python.source import Function, SourceFile, entry_of, runs
 from gatelab.languages.python.test_files import TestFiles
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Result
+from gatelab.runners.interface import Effort
 from gatelab.runners.kept import Stamps
 from gatelab.runners.project import Project
 from gatelab.runners.pytest.engine.audit import Auditor
@@ -45,11 +46,11 @@ def run_mutants(
                 green = set(baseline.with_result(Result.PASSED, Result.XFAILED, Result.SKIPPED))
                 mutations = generated.result()
                 left = [m for m in mutations if m not in found or not found[m].outcome.is_detected]
-                work = [(mutation.edit, green) for mutation in left]
+                work = [(mutation.edit, green, Effort.FULL) for mutation in left]
                 found |= zip(left, judge_all(engine, work, jobs, progress), strict=True)
             memory = baseline.memory
-            is_repeatable = not baseline.errors and not suite.slot.missing and memory and memory.is_repeatable
-            outside = outside | memory.outside if is_repeatable and memory and outside is not None else None
+            is_repeatable = not baseline.errors and not suite.slot.missing and memory.is_repeatable
+            outside = outside | memory.outside if is_repeatable and outside is not None else None
             if all(detection.outcome.is_detected for detection in found.values()):
                 break
     unused = baseline.with_result(Result.FAILED, Result.ERROR, Result.PASSED_ON_RETRY)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -17,7 +17,7 @@ from gatelab.model.outcomes import Cause, MutantOutcome, Result
 from gatelab.model.wording import plural
 from gatelab.runners.command.cases import Row, Run
 from gatelab.runners.command.runner import CommandRunner
-from gatelab.runners.interface import Case, Order, Results, TestKey
+from gatelab.runners.interface import Case, Effort, Order, Results, TestKey, Work
 
 _MISSING_NAME = re.compile(
     r"Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|Failed to (resolve import|load url)"
@@ -56,7 +56,7 @@ class CommandBench:
         description = "; ".join([runner.description, *runner.remarks])
         return SuiteRun("", description, dict(counts), bool(self.results.problems), (), _not_measured(runner))
 
-    def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
+    def judge(self, variant: Variant, tests: Collection[TestKey], effort: Effort = Effort.FULL) -> Detection:
         """Test files that name an altered file go first, and the others run only if those notice nothing."""
         files, paths = files_of(variant), {self.results.cases[key].path for key in tests}
         stems = "|".join(re.escape(PurePosixPath(path).stem) for path in files)
@@ -74,12 +74,8 @@ class CommandBench:
             return Detection(MutantOutcome.ERROR, cause=cause, detail=why.rstrip(".") or "it did not run")
         return Detection(MutantOutcome.SURVIVED)
 
-    def judge_all(self, work: Sequence[tuple[Variant, Collection[TestKey]]], jobs: int) -> list[Detection]:
+    def judge_all(self, work: Work, jobs: int) -> list[Detection]:
         return [self.judge(*each) for each in work]
-
-    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
-        found = self.judge(variant, tests)
-        return found if found.outcome.is_detected else None
 
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         cases = {key: case for key, case in self.results.cases.items() if paths is None or case.path in paths}

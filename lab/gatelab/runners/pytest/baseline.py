@@ -34,13 +34,14 @@ class Baseline:
     collected: Collected
     seconds_to_collect: float
     scope: Scope
+    memory: Memory  # of earlier runs, and for later ones
+    knows_caches: bool  # if not, any site may be a lasting one
     runs: dict[TestKey, TestRun] = field(default_factory=dict)
     tests_by_site: dict[Site, list[TestKey]] = field(default_factory=lambda: defaultdict(list))
     # Sites whose effect outlives the test that ran them: caches, lazy imports, wide fixtures.
     lasting: set[Site] = field(default_factory=set)
     left_by: dict[TestKey, frozenset[str]] = field(default_factory=dict)  # the places where a test leaves state
     log: str = ""
-    memory: Memory | None = None  # of earlier runs, and for later ones
 
     def __post_init__(self) -> None:
         self.tests = {test.key: test for test in self.collected.tests}
@@ -57,6 +58,9 @@ class Baseline:
 
     def may_run(self, site: Site) -> set[TestKey]:
         return {*self.tests_by_site.get(site, ()), *self.tests_by_site.get(unmarked(site.path), ())}
+
+    def may_last(self, site: Site) -> bool:
+        return site in self.lasting or not self.knows_caches
 
     def runs_at_import(self, site: Site) -> bool:
         return site in self.at_import or unmarked(site.path) in self.at_import
@@ -91,7 +95,9 @@ class Baseline:
         return [f"{p.path}: {p.detail}" for p in self.collected.problems if p.result is Result.ERROR]
 
 
-def trace(suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING) -> tuple[Baseline, Session | None]:
+def trace(
+    suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING, finds_caches: bool = True
+) -> tuple[Baseline, Session | None]:
     """Of the files that are in the slot now. Also gives a session to fork, where that is safe."""
     suite.slot.tidy()
     memory = Memory(suite, plan, scope)
@@ -99,21 +105,23 @@ def trace(suite: Suite, plan: ProbePlan, scope: Scope = EVERYTHING) -> tuple[Bas
         begin_stage("Collecting the tests")
         started = time.monotonic()
         session = suite.collect(plan, scope)
-        baseline = Baseline(plan, session.collected, time.monotonic() - started, scope, log=suite.log, memory=memory)
+        seconds = time.monotonic() - started
+        baseline = Baseline(plan, session.collected, seconds, scope, memory, finds_caches, log=suite.log)
         # Native threads may or may not survive a fork, so the baseline does not depend on it.
         parent = session if suite.can_fork(session) and not session.collected.has_native_threads else None
         with ExitStack() as closing:
             closing.enter_context(session)
-            if _run_suite(suite, baseline, memory, session, parent):
+            if _run_suite(suite, baseline, session, parent):
                 if parent:
                     closing.pop_all()
                 return baseline, parent
         suite.slot.tidy()
 
 
-def _run_suite(suite: Suite, baseline: Baseline, memory: Memory, session: Session, parent: Session | None) -> bool:
+def _run_suite(suite: Suite, baseline: Baseline, session: Session, parent: Session | None) -> bool:
     """False if it must begin again, with nothing recalled."""
-    plan, recalled = baseline.plan, memory.recall(baseline.collected)
+    plan, memory = baseline.plan, baseline.memory
+    recalled = memory.recall(baseline.collected)
     runs = {key: run for key, (run, _) in recalled.items()}
     baseline.left_by = {key: places for key, (_, places) in recalled.items() if places}
     one_more = begin_stage("Running the tests", len(baseline.tests) - len(runs))
@@ -133,13 +141,14 @@ def _run_suite(suite: Suite, baseline: Baseline, memory: Memory, session: Sessio
             _record(baseline, runs)
             libraries = runner.libraries()
             baseline.lasting |= plan.resolve(memory.lasting if recalled else ())
-            _find_lasting_sites(suite, baseline, runner, recalled)
+            if baseline.knows_caches:
+                _find_lasting_sites(suite, baseline, runner, recalled)
             break
     failures = [*baseline.errors, *(run.detail for run in runs.values() if run.result.is_red)]
     require_room(suite.slot.root, " ".join(failures))
     _retry_failures(suite, baseline)
     suite.slot.take_notes()
-    lasting = (mark for mark, site in enumerate(plan.sites) if site in baseline.lasting)
+    lasting = (mark for mark, site in enumerate(plan.sites) if baseline.may_last(site))
     memory.remember(lasting, [*baseline.collected.contacts, *libraries])
     return True
 
@@ -163,8 +172,14 @@ def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session, reca
     A slow test is spared this if it was seen to leave no state.
     """
 
-    def quickest(keys: list[TestKey]) -> TestKey:
-        return next((key for key in keys if baseline.runs[key].seconds < _SLOW_SECONDS), min(keys[:50], key=seconds))
+    witnesses: set[TestKey] = set()
+
+    def witness_among(keys: list[TestKey]) -> TestKey:
+        """One that is already chosen costs nothing more."""
+        half = keys[: (len(keys) + 1) // 2]
+        cheap = [*(key for key in half if key in witnesses), *(key for key in keys if seconds(key) < _SLOW_SECONDS)]
+        witnesses.add(key := cheap[0] if cheap else min(keys[:50], key=seconds))
+        return key
 
     def seconds(key: TestKey) -> float:
         return baseline.runs[key].seconds
@@ -174,8 +189,8 @@ def _find_lasting_sites(suite: Suite, baseline: Baseline, session: Session, reca
         return key not in recalled and not is_spared
 
     suspects = {site: [*filter(may_have_kept_it, keys)] for site, keys in baseline.tests_by_site.items()}
-    chosen = {site: (quickest(keys), quickest(keys[::-1])) for site, keys in suspects.items() if keys}
-    witnesses = {key for pair in chosen.values() for key in pair}
+    rarest_first = sorted(filter(suspects.get, suspects), key=lambda site: len(suspects[site]))
+    chosen = {site: (witness_among(suspects[site]), witness_among(suspects[site][::-1])) for site in rarest_first}
     again = [key for key, run in baseline.runs.items() if key in witnesses and not run.result.is_red]
     seen: dict[TestKey, set[Site]] = {}
     # Backwards, so that no test clears a cache for a later one; then forwards, if some need that order.

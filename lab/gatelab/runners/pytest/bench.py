@@ -1,16 +1,16 @@
 """pytest as a bench: it sees what each test reaches, and judges variants in warm processes."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
 from gatelab.git.files import Files
-from gatelab.languages.python.source import Edit, Site, Variant
+from gatelab.languages.python.source import Site, Variant
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import Detection, SuiteRun
 from gatelab.model.outcomes import Cause, Result
-from gatelab.runners.interface import Case, Order, Results, TestKey, TreeBroken
+from gatelab.runners.interface import Case, Effort, Order, Results, TestKey, TreeBroken, Work
 from gatelab.runners.pytest.baseline import Baseline, trace
 from gatelab.runners.pytest.engine.engine import Engine
 from gatelab.runners.pytest.engine.pool import judge_all
@@ -31,8 +31,10 @@ def open_pytest(suite: Suite, order: Order) -> "PytestBench":
             # Tests on code that they were not written for may miss what they mock.
             suite.slot.habits = order.like.suite.slot.habits
             suite.slot.set_strict(True)
-            return PytestBench(suite, *trace(suite, plan, scope))
-        found = establish_baseline(suite, order.commit, order.day, plan, lambda t: _symbol(t) in order.matter, scope)
+            return PytestBench(suite, *trace(suite, plan, scope, order.finds_caches))
+        found = establish_baseline(
+            suite, order.commit, order.day, plan, lambda t: _symbol(t) in order.matter, scope, order.finds_caches
+        )
     except CouldNotCollect as error:
         if error.cause is Cause.EXCEPTION and "conftest" in error.log:
             raise TreeBroken(str(error), error.detail, error.log) from error
@@ -74,15 +76,11 @@ class PytestBench:
         is_subset = bool(counts[Result.NOT_RUN] or self.results.problems)
         return SuiteRun(environment.interpreter.version_text, environment.description, dict(+counts), is_subset, ())
 
-    def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
-        return self.inspector.judge(variant, tests)
+    def judge(self, variant: Variant, tests: Collection[TestKey], effort: Effort = Effort.FULL) -> Detection:
+        return self.inspector.judge(variant, tests, effort)
 
-    def judge_all(self, work: Sequence[tuple[Variant, Collection[TestKey]]], jobs: int) -> list[Detection]:
-        edits = [(variant, tests) for variant, tests in work if isinstance(variant, Edit)]
-        return judge_all(self.inspector, edits, jobs) if len(edits) == len(work) else [self.judge(*w) for w in work]
-
-    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
-        return self.inspector.glance(variant, tests)
+    def judge_all(self, work: Work, jobs: int) -> list[Detection]:
+        return judge_all(self.inspector, work, jobs)
 
     def run(self, files: Files, paths: Collection[str] | None) -> dict[TestKey, Case]:
         scope = Scope.of_files(paths)

@@ -22,6 +22,7 @@ def establish_baseline(
     plan: ProbePlan,
     matters: Callable[[TestCase], bool],
     scope: Scope = EVERYTHING,
+    finds_caches: bool = True,
 ) -> tuple[Baseline, Session | None]:
     """Try environments until the tests that matter run, and keep the best. Also gives a session to fork."""
     best: tuple[int, Environment, Baseline] | None = None
@@ -37,7 +38,7 @@ def establish_baseline(
                 continue
             tried.append(identity)
             suite.load(commit, environment)
-            baseline, session = trace(suite, plan, scope)
+            baseline, session = trace(suite, plan, scope, finds_caches)
         except Unmeasurable as error:
             if error.obstacle in (Obstacle.HISTORY, Obstacle.PARSE):
                 raise

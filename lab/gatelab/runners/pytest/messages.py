@@ -91,3 +91,4 @@ class TestRun(Struct, frozen=True, tag=True, gc=False):
 class Finished(Struct, frozen=True, tag=True):
     marks: tuple[int, ...] = ()
     refused: bool = False
+    imported: tuple[str, ...] = ()  # library modules, by the tests

@@ -19,6 +19,7 @@ from gatelab.languages.python.test_files import TEST_MODULE
 from gatelab.model.digest import digest
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import Result
+from gatelab.runners.interface import QUICK_SUITE_SECONDS
 from gatelab.runners.kept import Stamps, keep, key_of, read_kept, stamps_of
 from gatelab.runners.pytest.fingerprints import split_module
 from gatelab.runners.pytest.messages import ANY_FILE, THE_WORLD, Collected, TestCase, TestKey, TestRun
@@ -27,9 +28,6 @@ from gatelab.runners.pytest.session import Scope
 from gatelab.runners.pytest.suite import Suite
 
 Fact = TypeVar("Fact")
-
-# Unless nothing has changed, a suite that is this quick runs whole.
-QUICK_SUITE_SECONDS = 1.0
 
 
 class _Kill(Struct, frozen=True, array_like=True):
@@ -163,9 +161,9 @@ class Memory:
         self.is_repeatable = THE_WORLD not in every and not any(run.result.is_red for run in now.runs.values())
         self.save()
 
-    def known_of(self, files: Files, reach: Sequence[TestKey] | None) -> Known:
+    def known_of(self, files: Files, reach: Sequence[TestKey] | None, is_provisional: bool = False) -> Known:
         """`reach` is the tests that run the variant's code, if only those can be affected by it."""
-        name = digest({path: (type(content).__name__, content) for path, content in files.items()})
+        name = digest({path: (type(content).__name__, content) for path, content in files.items()}, is_provisional)
         outcomes = self._now.variants.setdefault(name, _Outcomes())
         survived = _tests_in(outcomes.survived, self._now.tests)
         if name in self._old.variants and self._unchanged == self._old.runs.keys():

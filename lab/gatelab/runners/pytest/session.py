@@ -1,5 +1,6 @@
 """A pytest session that has collected its tests and waits to run them."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from gatelab.runners.pytest.messages import (
     TestKey,
     TestRun,
 )
+from gatelab.runners.pytest.warm_start import WarmStart
 from gatelab.runners.pytest.worker_process import WorkerEnded, WorkerProcess
 
 
@@ -59,9 +61,13 @@ StateLeft = list[tuple[list[TestKey], dict[str, int]]]
 
 class Session:
     def __init__(
-        self, process: WorkerProcess, collected: Collected, positions: dict[TestKey, int] | None = None
+        self,
+        process: WorkerProcess,
+        collected: Collected,
+        late_imports: Counter[str],
+        positions: dict[TestKey, int] | None = None,
     ) -> None:
-        self._process = process
+        self._process, self._late_imports = process, late_imports
         self.collected = collected
         self._positions = positions or {test.key: index for index, test in enumerate(collected.tests)}
 
@@ -69,8 +75,9 @@ class Session:
     def is_alive(self) -> bool:
         return self._process.is_alive
 
-    def fork(self) -> "Session":
-        return Session(self._process.fork(), self.collected, self._positions)
+    def fork(self, warm: WarmStart | None = None) -> "Session":
+        parent = (warm and warm.from_start(self._process)) or self._process
+        return Session(parent.fork(), self.collected, self._late_imports, self._positions)
 
     def run(
         self,
@@ -111,6 +118,7 @@ class Session:
                 message = self._process.receive(TestRun | Finished, timeout)
                 if isinstance(message, Finished):
                     finished = message
+                    self._late_imports.update(finished.imported)
                     break
                 runs.append(message)
                 on_result()

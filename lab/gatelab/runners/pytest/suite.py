@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -40,8 +41,9 @@ class Suite:
         self._ready: Ready | None = None
         self._started_for: object = None
         self.may_pause = True
-        self._paused: dict[tuple[str, Scope, bool], WorkerProcess | None] = {}
+        self._paused: dict[tuple[str, Scope, WorkerProcess | None], WorkerProcess | None] = {}
         self._warm: WarmStart | None = None
+        self.late_imports = Counter[str]()  # in how many runs tests imported each library module
         self.loaded: tuple[str, Environment] | None = None
 
     @cached_property
@@ -57,6 +59,7 @@ class Suite:
         self.forget_paused()
         self.slot.set_probes(NO_PROBES)
         self.slot.set_strict(False)
+        self.late_imports.clear()
         self.slot.load(commit, environment)
         self.loaded, self.may_pause = (commit, environment), True
         files = self.project.git.files(commit)
@@ -76,7 +79,7 @@ class Suite:
         limit = Limit(*[self.project.settings.setup_timeout] * 2)
         with self._collecting():
             process = self._begin(plan, scope, limit)
-            return Session(process, process.receive(Collected, limit.clock))
+            return Session(process, process.receive(Collected, limit.clock), self.late_imports)
 
     @contextmanager
     def collect_altered(self, altered: Files, scope: Scope, limit: Limit) -> Iterator[Session]:
@@ -90,7 +93,7 @@ class Suite:
                 if paused:
                     process.send("resume", functions=scope.functions, cases=scope.cases, cpu_limit=limit.cpu)
                 with process:
-                    yield Session(process, process.receive(Collected, limit.clock))
+                    yield Session(process, process.receive(Collected, limit.clock), self.late_imports)
 
     def forget_paused(self) -> None:
         self._end_paused()
@@ -111,7 +114,7 @@ class Suite:
     def _paused_before(self, path: str, scope: Scope, limit: Limit, warm: WorkerProcess | None) -> WorkerProcess | None:
         if not path.endswith(".py") or not self._may_fork_start() or not (self.slot.tree / path).is_file():
             return None
-        if (key := (path, scope, bool(warm))) not in self._paused:
+        if (key := (path, scope, warm)) not in self._paused:
             if len(self._paused) >= _MOST_PAUSED:
                 self._end_paused()
             self.slot.forget_bytecode(path)
@@ -161,8 +164,8 @@ class Suite:
     def preload(self, collected: Collected, seconds_to_collect: float) -> None:
         """Let later sessions inherit the standard modules that this project imports, and brief ones its libraries."""
         modules = collected.libraries
-        if seconds_to_collect > _SLOW_IMPORT_SECONDS and not self._warm:
-            self._warm = WarmStart(self.slot, collected)
+        is_slow = seconds_to_collect > _SLOW_IMPORT_SECONDS
+        self._warm = self._warm or WarmStart(self.slot, collected, self.late_imports, is_slow)
         if self._started and self._started.is_alive:
             shadowed = {path.stem for root in self.slot.roots for path in self.slot.tree.joinpath(root).glob("*")}
             safe = sys.stdlib_module_names - shadowed - {"antigravity", "this", "tkinter", "readline", "ssl"}

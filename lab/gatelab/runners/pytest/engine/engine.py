@@ -9,10 +9,13 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from msgspec import structs
+
 from gatelab.git.files import Files
 from gatelab.languages.python.source import Edit, Site, Variant, entry_of, files_of, first_line
 from gatelab.model.evidence import Detection
 from gatelab.model.outcomes import MutantOutcome, Result
+from gatelab.runners.interface import Effort
 from gatelab.runners.pytest.baseline import Baseline
 from gatelab.runners.pytest.engine.in_batch import InBatch
 from gatelab.runners.pytest.engine.in_fork import InFork, NotInMemory
@@ -25,6 +28,8 @@ from gatelab.runners.pytest.session import Scope, Session
 from gatelab.runners.pytest.suite import Suite
 
 _UNCOVERED = Detection(MutantOutcome.UNCOVERED)
+_PROVISIONAL = Detection(MutantOutcome.SURVIVED, is_provisional=True)
+_SECONDS_FOR_A_GLANCE, _SHARE_FOR_A_GLANCE = 0.2, 0.03  # of the suite
 
 
 class Engine:
@@ -33,47 +38,27 @@ class Engine:
         self._bench = Workbench(suite, baseline, parent)
         self._batch, self._fork = InBatch(self._bench), InFork(self._bench)
 
-    def judge(self, variant: Variant, tests: Collection[TestKey]) -> Detection:
+    def judge(self, variant: Variant, tests: Collection[TestKey], effort: Effort = Effort.FULL) -> Detection:
         """What these tests make of the variant, when the suite runs in its own order. None may be red in the baseline.
 
         A variant that fails no test, but makes one skip, is an ERROR that names the test.
         """
-        tests, baseline, memory = set(tests), self.baseline, self.baseline.memory
+        tests, baseline = set(tests), self.baseline
         reach = None  # any test may be affected
         if isinstance(variant, Edit):
             site = variant.source.site(variant.anchor)
-            if not (site in baseline.lasting or baseline.runs_at_import(site) or _alters_compilation(variant)):
+            if not (baseline.may_last(site) or baseline.runs_at_import(site) or _alters_compilation(variant)):
                 reach = self._reach(site)
             if not tests or reach == []:
                 return _UNCOVERED
-        known = memory.known_of(files_of(variant), reach) if memory else None
-        if known and (kill := known.kill_among(tests)):
-            return kill
-        left = tests - known.survived if known else tests
-        found = self._run(variant, reach, left) if left or not tests else SURVIVED
-        if memory and known and found.outcome.is_detected:
-            killer, ran = self._bench.last_kill
-            if ran:
-                memory.add_kill(known, found, [killer] if killer in tests else tests.intersection(ran), ran)
-        elif memory and known and found is SURVIVED:
-            memory.add_survival(known, tests)
-        return _UNCOVERED if found is SURVIVED and reach and tests.isdisjoint(reach) else found
-
-    def glance(self, variant: Variant, tests: Collection[TestKey]) -> Detection | None:
-        """Only a kill. In a slow suite it tries a few tests by themselves, and no edit that needs a fresh import."""
-        bench = self._bench
-        if bench.steps.is_quick or not bench.can_fork or not isinstance(variant, Edit):
-            found = self.judge(variant, tests)
-            return found if found.outcome.is_detected else None
-        source = variant.source
-        site, functions = source.site(variant.anchor), source.functions_around(variant.anchor)
-        if not functions or self.baseline.runs_at_import(site) or _alters_compilation(variant):
-            return None
-        swap, places = swap_request(variant, functions[-1], self.suite.slot.tree), [site, functions[-1], source.path]
-        covering = [key for key in self._reach(site) if key in tests]
-        return self._batch.judge(swap, source.path, covering, places) or self._fork.glance(
-            variant, swap, covering, places
+        facing = self._worth_a_glance(variant, reach, tests) if effort is Effort.GLANCE else tests
+        found = (
+            self._recall_or_run(variant, reach, facing, effort is not Effort.FULL) if facing or not tests else SURVIVED
         )
+        if found is SURVIVED and facing != tests:
+            found = _PROVISIONAL
+        is_unreached = reach and found.outcome is MutantOutcome.SURVIVED and tests.isdisjoint(reach)
+        return structs.replace(found, outcome=MutantOutcome.UNCOVERED) if is_unreached else found
 
     def may_build_on(self, site: Site, tests: Collection[TestKey]) -> bool:
         """Whether one of these tests, without running the site, may rely on what it did in an earlier test."""
@@ -86,18 +71,16 @@ class Engine:
         bench, memory, runs = self._bench, self.baseline.memory, dict[TestKey, TestRun]()
         sequence, options = bench.steps.needed_by(tests), dict[str, Any](trace=True, watch_calls_from=calls_from)
         are_apart = self.baseline.left_by.keys().isdisjoint(sequence) and all(map(bench.steps.stands_alone, sequence))
-        if are_apart and not self.baseline.lasting:
-            for key in sequence:
-                known = memory.fact(options, [key], TestRun) if memory else None
-                if run := known or (bench.run_after_set_up(key, **options) if bench.set_ups.suits(key) else None):
-                    runs[key] = run
-        else:
-            memory = None
+        may_be_kept = are_apart and not self.baseline.lasting
+        for key in sequence if may_be_kept else ():
+            known = memory.fact(options, [key], TestRun)
+            if run := known or (bench.run_after_set_up(key, **options) if bench.set_ups.suits(key) else None):
+                runs[key] = run
         if rest := [key for key in sequence if key not in runs]:
             with self.clean_session() as session:
                 runs |= session.run(rest, self.suite.patient_limit, **options).by_test
         for key, run in runs.items():
-            if memory and run.result is Result.PASSED:
+            if may_be_kept and run.result is Result.PASSED:
                 memory.add_fact(options, [key], run)
         return {key: runs[key] for key in sequence if key in tests and key in runs}
 
@@ -106,11 +89,10 @@ class Engine:
     ) -> Fact:
         """`find` may run only these tests. `question` is all else that its answer depends on, besides the files."""
         memory = self.baseline.memory
-        answer = memory.fact(question, tests, kind) if memory else None
+        answer = memory.fact(question, tests, kind)
         if answer is None:
             answer = find()
-            if memory:
-                memory.add_fact(question, tests, answer)
+            memory.add_fact(question, tests, answer)
         return answer
 
     def fresh_session(self, files: Files, scope: Scope) -> AbstractContextManager[Session]:
@@ -132,15 +114,49 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _worth_a_glance(self, variant: Variant, reach: list[TestKey] | None, tests: set[TestKey]) -> set[TestKey]:
+        bench = self._bench
+        seconds = max(_SECONDS_FOR_A_GLANCE, _SHARE_FOR_A_GLANCE * bench.cost(bench.order))
+        if bench.cost(tests) <= seconds:
+            return tests
+        if reach is None:
+            reach = self._reach(variant.source.site(variant.anchor)) if isinstance(variant, Edit) else []
+            reach = reach or self._near(files_of(variant)) or list(bench.order)
+        ranked = bench.likeliest_first([key for key in reach if key in tests], _places_of(variant))
+        return set(self.baseline.within(seconds, ranked))
+
+    def _recall_or_run(
+        self, variant: Variant, reach: list[TestKey] | None, tests: set[TestKey], may_spare: bool
+    ) -> Detection:
+        memory, files, bench = self.baseline.memory, files_of(variant), self._bench
+        known = memory.known_of(files, reach)
+        if kill := known.kill_among(tests):
+            return kill
+        left, spared = tests - known.survived, memory.known_of(files, reach, is_provisional=True)
+        is_taken_on_trust = may_spare and not left.isdisjoint(spared.survived)
+        left -= spared.survived if may_spare else set()
+        with bench.steps.sparing(may_spare):
+            found = self._run(variant, reach, left) if left or not tests else SURVIVED
+        if found is SURVIVED and (bench.steps.has_spared or is_taken_on_trust):
+            memory.add_survival(spared, tests)
+            return _PROVISIONAL
+        if found is SURVIVED:
+            memory.add_survival(known, tests)
+        elif found.outcome.is_detected:
+            killer, ran = bench.last_kill
+            if ran:
+                memory.add_kill(known, found, [killer] if killer in tests else tests.intersection(ran), ran)
+        return found
+
     def _run(self, variant: Variant, reach: list[TestKey] | None, tests: set[TestKey]) -> Detection:
         bench = self._bench
         if not isinstance(variant, Edit):
-            return judge_on_import(bench, variant, tests, self._near(variant), list(variant))
+            return judge_on_import(bench, variant, tests, self._near(variant), _places_of(variant))
         if reach and max(map(bench.order.__getitem__, tests)) < bench.order[reach[0]]:
             return SURVIVED
         source = variant.source
         site, entry = source.site(variant.anchor), self._entry_for_default(variant)
-        places = [site, next(reversed(source.functions_around(variant.anchor)), None), source.path]
+        places = _places_of(variant)
         if bench.can_fork and (
             found := self._judge_in_memory(variant, entry, reach or self._reach(site), tests, places)
         ):
@@ -161,12 +177,17 @@ class Engine:
             return self._batch.judge(swap, source.path, [key for key in self._reach(entry) if key in tests], places)
         if not functions:
             return None
-        swap, lasts = swap_request(edit, functions[-1], tree), site in baseline.lasting
-        covering = [] if lasts else [key for key in reach if key in tests]
+        swap, lasts = swap_request(edit, functions[-1], tree), baseline.may_last(site)
+        covering = [] if site in baseline.lasting else [key for key in reach if key in tests]
         if baseline.runs_at_import(site) or _alters_compilation(edit):
             return self._batch.judge(swap, source.path, baseline.untouched_by_import(site, covering), places)
-        try:
+        if not lasts and self._batch.can_settle(source.path, covering, reach):
+            found = self._batch.settle(swap, site, covering, places)
+            if found is SURVIVED and self._bench.steps.following(reach, tests, set()):
+                found = None
+        else:
             found = self._batch.judge(swap, source.path, covering, places)
+        try:
             return found or self._fork.judge(edit, swap, reach, tests, places, lasts)
         except NotInMemory:
             return None
@@ -189,8 +210,15 @@ class Engine:
             return None
         site = source.site(entry)
         is_constant = isinstance(ast.parse(edit.text, mode="eval").body, ast.Constant)
-        is_plain = not (self.baseline.runs_at_import(site) or site in self.baseline.lasting)
+        is_plain = not (self.baseline.runs_at_import(site) or self.baseline.may_last(site))
         return site if is_constant and is_plain and not source.functions_around(function) else None
+
+
+def _places_of(variant: Variant) -> Places:
+    if not isinstance(variant, Edit):
+        return list(variant)
+    source = variant.source
+    return [source.site(variant.anchor), next(reversed(source.functions_around(variant.anchor)), None), source.path]
 
 
 def _alters_compilation(edit: Edit) -> bool:

@@ -10,8 +10,6 @@ from gatelab.runners.pytest.engine.workbench import FORK_SECONDS, SURVIVED, Plac
 from gatelab.runners.pytest.messages import TestKey
 from gatelab.runners.pytest.session import Runs, StateLeft
 
-_SECONDS_FOR_A_GLANCE = 0.25
-
 
 class InFork:
     def __init__(self, bench: Workbench) -> None:
@@ -42,7 +40,8 @@ class InFork:
             return attempt.decide(tests, reach)
         # A survivor that leaves other state than the real code does also faces the tests that could see it.
         watched = bench.in_order({*sequence, *steps.worth_watching(reach, tests)})
-        attempt.watches = any(bench.order[key] > bench.order[reach[0]] for key in set(tests).difference(reach))
+        later = steps.later(reach, tests)
+        attempt.watches = bool(later) and steps.affords(later)
         known = None if covering else self._disturbed.get((edit, frozenset(watched)))
         others = [key for key in watched if key not in covering]
         if passed.issuperset(covering) and all(map(bench.set_ups.suits, others)):
@@ -54,23 +53,15 @@ class InFork:
             first = ranked if is_any_order and watched == covering and not is_quick else watched
             if (found := attempt.decide(covering, reach, first)) is not SURVIVED:
                 return found
-        if not attempt.watches:
+        if not later:
             return SURVIVED
-        if known is None:
-            known = self._places_disturbed(attempt)
-        self._disturbed[edit, frozenset(watched)] = known
+        if attempt.watches:
+            known = self._disturbed[edit, frozenset(watched)] = (
+                self._places_disturbed(attempt) if known is None else known
+            )
         attempt.watches = False
-        following = steps.following(reach, tests, known)
+        following = steps.following(reach, tests, known or set())
         return attempt.decide({*covering, *following}, reach) if following else SURVIVED
-
-    def glance(self, edit: Edit, swap: Swap, covering: list[TestKey], places: Places) -> Detection | None:
-        bench = self._bench
-        ranked = bench.likeliest_first([*filter(bench.steps.stands_alone, covering)], places)
-        few = bench.baseline.within(_SECONDS_FOR_A_GLANCE, ranked)
-        try:
-            return bench.try_first(few, _Attempt(bench, edit, swap, places).run, "fork", places) if few else None
-        except NotInMemory:
-            return None
 
     def _places_disturbed(self, attempt: "_Attempt") -> set[str]:
         bench, sequence = self._bench, attempt.sequence

@@ -23,7 +23,7 @@ def judge_on_import(
     # Collecting is most of the cost, so first try a few tests from one file.
     for keys in (bench.hints(places, tests), [key for key in reach if key in tests]):
         near = [key for key in keys if cases[key].path == cases[keys[0]].path]
-        if 0 < 2 * len(near) < len(tests) and bench.steps.stands_alone(near[0]):
+        if 0 < 2 * len(near) < len(bench.steps.leading_to(tests, reach)) and bench.steps.stands_alone(near[0]):
             scope = _scope_of(bench, near, is_a_try=True)
             run = partial(_run, bench, files, scope)
             if found := bench.try_first(near, run, (scope.files, suite.may_pause), places):

@@ -1,15 +1,13 @@
 """Shares many variants among several engines, each with a scratch tree of its own."""
 
 from collections import deque
-from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import groupby
 
-from gatelab.languages.python.source import Edit
 from gatelab.model.evidence import Detection
+from gatelab.runners.interface import Work
 from gatelab.runners.pytest.engine.engine import Engine
-from gatelab.runners.pytest.messages import TestKey
 from gatelab.runners.pytest.suite import Suite
 from gatelab.runners.stages import Progress, begin_stage
 
@@ -18,13 +16,15 @@ _QUICK_MUTANTS_WORTH_A_JOB = 60
 
 def judge_all(
     engine: Engine,
-    work: Sequence[tuple[Edit, Collection[TestKey]]],
+    work: Work,
     jobs: int,
     progress: Progress | None = None,
 ) -> list[Detection]:
     suite, baseline = engine.suite, engine.baseline
     # Neighbours stay together, because one's killer is the likeliest to kill the next.
-    queue = deque(list(group) for _, group in groupby(range(len(work)), lambda index: work[index][0].anchor))
+    queue = deque(
+        list(group) for _, group in groupby(range(len(work)), lambda index: getattr(work[index][0], "anchor", index))
+    )
     found: dict[int, Detection] = {}
     one_more = begin_stage("Mutants", len(work))
 
@@ -37,7 +37,10 @@ def judge_all(
                 return
             for index in group:
                 found[index] = engine.judge(*work[index])
-                progress("Mutants", len(found), len(work)) if progress else one_more()
+                if progress:
+                    progress("Mutants", len(found), len(work))
+                else:
+                    one_more()
 
     def help_out() -> None:
         assert suite.loaded

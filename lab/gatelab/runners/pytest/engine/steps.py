@@ -1,24 +1,19 @@
 """Says which tests must run together, so that each gives the result that it has in the suite's own order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from enum import IntEnum
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 
 from gatelab.model.outcomes import Cause
+from gatelab.runners.interface import QUICK_SUITE_SECONDS
 from gatelab.runners.pytest.baseline import Baseline
 from gatelab.runners.pytest.messages import TestKey
 
 _QUICK_TESTS_SECONDS = 0.5
-_QUICK_SUITE_SECONDS = 2
+_NOT_WORTH_SPARING_SECONDS = 0.15
+_MOST_GUESSES = 3
 _Experiment = Callable[[Sequence[TestKey]], bool]  # on the unaltered code
-
-
-class Needs(IntEnum):
-    """Which earlier tests those of one file can't pass without."""
-
-    NONE = 0
-    THE_FILE = 1
-    THE_SUITE = 2
 
 
 class Steps:
@@ -33,44 +28,66 @@ class Steps:
             if key in baseline.left_by:
                 leavers[baseline.left_by[key]].append(key)
         self._leavers = [(keys, baseline.may_see(set(places))) for places, keys in leavers.items()]
-        self._needs: dict[str, Needs] = {}
+        self._needs: dict[str, set[TestKey]] = {}  # the tests that those of a file can't pass without
+        self._guesses: dict[str, Iterator[set[TestKey]]] = {}
         self._tried: set[TestKey] = set()
-        self.is_quick = self._seconds(self._runnable) < _QUICK_SUITE_SECONDS
+        self._is_quick = self._seconds(self._runnable) < QUICK_SUITE_SECONDS
+        self._may_spare = self.has_spared = False
+
+    @contextmanager
+    def sparing(self, may_spare: bool) -> Iterator[None]:
+        """For one variant. Afterwards, `has_spared` says whether any test was left out."""
+        self._may_spare, self.has_spared = may_spare, False
+        try:
+            yield
+        finally:
+            self._may_spare = False
+
+    def affords(self, tests: Iterable[TestKey]) -> bool:
+        """Whether to run tests that only state could tie to the variant."""
+        if self._may_spare and self._seconds(tests) > _NOT_WORTH_SPARING_SECONDS:
+            self.has_spared = True
+            return False
+        return True
 
     def needed_by(self, tests: Collection[TestKey]) -> list[TestKey]:
         """These tests, and the earlier ones that they are known to fail or skip without."""
         chosen, last_in_file = set(tests), dict[str, int]()
-        for key in tests if any(self._needs.values()) else ():
+        for key in tests if self._needs else ():
             path = self._baseline.tests[key].path
             last_in_file[path] = max(last_in_file.get(path, 0), self._order[key])
         for path, last in last_in_file.items():
-            if needs := self._needs.get(path):
-                chosen.update(self._before(last, self._in_file[path] if needs is Needs.THE_FILE else self._runnable))
+            chosen.update(self._before(last, self._needs.get(path, ())))
         return self._in_order(chosen)
 
     def leading_to(self, tests: Collection[TestKey], reach: Sequence[TestKey]) -> list[TestKey]:
         """As `needed_by`, with those that leave state for them. Any of `reach` runs altered code, and so may."""
-        chosen = {*self.needed_by(tests), *self.worth_watching(reach, tests)}
+        chosen, earlier = {*self.needed_by(tests), *self.worth_watching(reach, tests)}, set[TestKey]()
         for leavers, seeing in self._leavers:
-            chosen.update(self._before(self._last(seeing.intersection(tests)), leavers))
-        return self._in_order(chosen)
+            earlier.update(self._before(self._last(seeing.intersection(tests)), leavers))
+        return self._in_order(chosen | earlier if self.affords(earlier - chosen) else chosen)
 
     def worth_watching(self, reach: Sequence[TestKey], tests: Collection[TestKey]) -> list[TestKey]:
         """The other tests that run altered code before some of `tests`. If slow, only those known to leave state."""
         earlier = [key for key in self._before(self._last(tests), reach) if key not in tests]
         is_quick = self._seconds(earlier) < _QUICK_TESTS_SECONDS
-        return [key for key in earlier if is_quick or key in self._baseline.left_by]
+        watched = [key for key in earlier if is_quick or key in self._baseline.left_by]
+        return watched if self.affords(watched) else []
+
+    def later(self, reach: Sequence[TestKey], tests: Collection[TestKey]) -> set[TestKey]:
+        """Those of `tests` that do not run the altered code, but come after it."""
+        first = self._order[reach[0]]
+        return {key for key in tests if self._order[key] > first}.difference(reach)
 
     def following(self, reach: Sequence[TestKey], tests: Collection[TestKey], places: set[str]) -> set[TestKey]:
-        """Those of `tests` that do not run the altered code, but come after it and may depend on what it did."""
-        cases, first = self._baseline.tests, self._order[reach[0]]
-        later = {key for key in tests if self._order[key] > first}.difference(reach)
+        """Those `later` tests that may depend on what the altered code did, given the places where it left state."""
+        cases, later = self._baseline.tests, self.later(reach, tests)
         near = {cases[key].path for key in reach}
         found = later & self._baseline.may_see(places)
         for path in sorted({cases[key].path for key in later - found}):
-            if not self._needs.get(path) and (path in near or self.is_quick):
+            if path not in self._needs and (path in near or self._is_quick):
                 self._try_apart(path, later - found)
-            if self._needs.get(path, Needs.NONE) >= (Needs.THE_FILE if path in near else Needs.THE_SUITE):
+            if path in self._needs and (places or not self._needs[path].isdisjoint(reach)):
                 found |= later.intersection(self._in_file[path])
         return found
 
@@ -79,20 +96,31 @@ class Steps:
         if key not in self._order:
             return False
         path = self._baseline.tests[key].path
-        needs = self._needs.get(path, Needs.NONE)
-        self._needs[path] = Needs(min(needs + 1, Needs.THE_SUITE))
-        return needs is not Needs.THE_SUITE
+        if guess := next(self._guesses.setdefault(path, self._guess_needs(path)), None):
+            self._needs[path] = guess
+        return bool(guess)
+
+    def _guess_needs(self, path: str) -> Iterator[set[TestKey]]:
+        """Its own file, then that and a few tests that were seen to leave state, and then the whole suite."""
+        own = set(self._in_file[path])
+        yield own
+        earlier = (self._before(self._last(own), keys) for keys, _ in self._leavers)
+        few = (keys for keys in earlier if not own.issuperset(keys) and self._seconds(keys) < _QUICK_TESTS_SECONDS)
+        yield from map(own.union, islice(few, _MOST_GUESSES))
+        yield set(self._runnable)
 
     def stands_alone(self, key: TestKey) -> bool:
         """As far as is known."""
-        return not self._needs.get(self._baseline.tests[key].path)
+        return self._baseline.tests[key].path not in self._needs
 
     def _try_apart(self, path: str, tests: set[TestKey]) -> None:
         """This finds a reliance on state that can't be watched, such as a database server's."""
         untried = [key for key in self._in_file[path] if key in tests and key not in self._tried]
         self._tried.update(untried)
         if untried and not self._pass_apart(untried):
-            self._needs[path] = Needs.THE_FILE if self._pass_in_order(self._in_file[path]) else Needs.THE_SUITE
+            while self.widen(untried[0]) and len(self._needs[path]) < len(self._runnable):
+                if self._pass_in_order(self.needed_by(self._in_file[path])):
+                    break
 
     def _before(self, position: int, tests: Iterable[TestKey]) -> list[TestKey]:
         return [key for key in tests if self._order[key] < position]

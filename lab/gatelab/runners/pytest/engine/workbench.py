@@ -12,6 +12,7 @@ from gatelab.runners.pytest.engine.steps import Steps
 from gatelab.runners.pytest.messages import TestKey, TestRun
 from gatelab.runners.pytest.session import Limit, Runs, Session
 from gatelab.runners.pytest.suite import Suite
+from gatelab.runners.pytest.warm_start import WarmStart
 from gatelab.runners.room import require_room
 
 FORK_SECONDS = 0.012  # about what a fork costs
@@ -30,6 +31,7 @@ class Workbench:
         self.can_fork = baseline.collected.can_fork and suite.project.settings.isolation == "fork"
         self.may_group = True  # until unaltered code fails that way
         self._batch: Session | None = None
+        self._warm = WarmStart(suite.slot, baseline.collected, suite.late_imports, is_worth_it=False)
         self._kept_files = suite.slot.temporary_files() - {"pytest"}
         # Run alone, a test may pay for a fixture or an import that another paid for in the baseline.
         self._spare_cpu = 3 * max((run.cpu_seconds for run in baseline.runs.values()), default=0)
@@ -58,10 +60,15 @@ class Workbench:
         if self._parent is None or not self._parent.is_alive:
             self._parent = self.suite.collect(self.baseline.plan, self.baseline.scope)
             self._kept_files = slot.temporary_files()
-        return self._parent.fork()
+            self._warm.close()
+        return self._parent.fork(self._warm)
+
+    @property
+    def has_batch(self) -> bool:
+        return bool(self._batch and self._batch.is_alive)
 
     def batch_session(self) -> Session:
-        if self._batch is None or not self._batch.is_alive:
+        if self._batch is None or not self.has_batch:
             self._batch = self.clean_session()
         return self._batch
 
@@ -70,17 +77,20 @@ class Workbench:
             self._batch.close()
         self._batch = None
 
+    def is_untidy(self) -> bool:
+        return self.suite.slot.needs_tidying(self._kept_files)
+
     def tidy(self) -> None:
-        if self.suite.slot.needs_tidying(self._kept_files):
+        if self.is_untidy():
             self.end_batch()  # its fixtures may use those files
             self.suite.slot.tidy(self._kept_files)
 
     def close(self) -> None:
         self.end_batch()
         self.set_ups.close()
-        if self.baseline.memory:
-            self.baseline.memory.save()
+        self.baseline.memory.save()
         self.suite.forget_paused()
+        self._warm.close()
         if self._parent:
             self._parent.close()
         self.suite.slot.set_strict(False)

@@ -13,9 +13,9 @@ from .contents import file_of_module
 from .snapshot import can_fork
 
 
-def imported_since(earlier: set[str]) -> list[str]:
+def imported_since(count: int) -> list[str]:
     """The modules from outside the tree, without any stand-in that the project put in their place."""
-    found = ((name, module) for name, module in list(sys.modules.items()) if name not in earlier)
+    found = list(sys.modules.items())[count:] if len(sys.modules) > count else []
     return [name for name, module in found if not file_of_module(module).startswith(slot.TREE) and _is_real(module)]
 
 

@@ -14,17 +14,18 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from . import contacts, guard, patterns, probes
+from . import contacts, guard, libraries, patterns, probes
 from .calls import CallWatcher
 from .channel import Channel
 from .describe import describe_error, file_of, frames_in_tree
-from .grouping import Grouping, call_on_set_up_of, parameters_of
+from .grouping import Grouping, call_on_own_set_up, call_on_set_up_of, parameters_of
 from .rewrites import Rewrites
 from .snapshot import Snapshot
 from .state_watch import StateWatch
 from .swap import Refused, Swap, index_live_functions
 
 _PASSED = {"type": "TestRun", "result": "passed"}
+_MOST_LOOKS = 8
 _ADMITS_FAILURE = ("failed", "error", "passed-on-retry")
 
 
@@ -64,6 +65,7 @@ class Runner:
         self._set_ups = 0  # of the current test
         self._first_rows: dict[Any, list[tuple[Any, Any]]] = {}
         self._position = 0  # among the tests asked for
+        self._module_count = 0  # when the run began
 
     def prepare(self, session: Any, will_swap: bool) -> None:
         self._session, self._grouping = session, Grouping(session.config)
@@ -81,7 +83,7 @@ class Runner:
             state.start()
         if items and order.keep_fixtures:
             self._session._setupstate.teardown_exact(items[0])
-        self._position = 0
+        self._position, looks = 0, _gaps_in(order.tests) if state and not order.keep_fixtures else []
         while (start := self._position) < len(items):
             item, end = items[start], self._grouping.end_of_group(items, start) if order.may_group else start + 1
             if end > start + 1:
@@ -98,8 +100,13 @@ class Runner:
             if order.stop_at_failure and is_red and order.tests[self._position - 1] not in order.may_fail:
                 break
             if state:
+                state.after_tests(order.tests[start : self._position])
                 is_mid_table = getattr(following, "originalname", None) == getattr(item, "originalname", "")
-                state.after_tests(order.tests[start : self._position], not is_mid_table)
+                if order.trace and not is_mid_table:
+                    state.look_if_there_is_time()
+                elif looks and self._position >= looks[0]:
+                    looks = [position for position in looks if position > self._position]
+                    state.look()
         self._finish()
 
     def set_up(self, test: int, cpu_limit: float, folder: str) -> None:
@@ -142,7 +149,7 @@ class Runner:
             for _ in orders[0].tests:
                 self._channel.send(report)
             if self.state:
-                self.state.after_tests(orders[0].tests, False)
+                self.state.after_tests(orders[0].tests)
             self._finish()
 
     def _begin(self, order: _Order) -> bool:
@@ -155,7 +162,7 @@ class Runner:
             self._channel.send({"type": "Finished", "refused": True})
             return False
         guard.reload()
-        self._is_tracing = order.trace
+        self._is_tracing, self._module_count = order.trace, len(sys.modules)
         if order.trace and self._rewrites is None:
             self._rewrites = Rewrites()
             self._session.config.pluginmanager.register(self._rewrites)
@@ -169,7 +176,9 @@ class Runner:
         setitimer(signal.ITIMER_PROF, 0)
         if self._active:
             self._active.restore()
-        self._channel.send({"type": "Finished", "marks": probes.take()})
+        self._channel.send(
+            {"type": "Finished", "marks": probes.take(), "imported": libraries.imported_since(self._module_count)}
+        )
 
     def report_state(self, is_baseline: bool) -> None:
         if is_baseline:
@@ -183,14 +192,24 @@ class Runner:
 
     def _call_group(self, items: list[Any], cpu_limits: list[float]) -> None:
         """Stands in for the first item's call. Whatever pytest then reports is about the last one called."""
-        for item, cpu_limit in zip(items, cpu_limits):
-            if item is not items[0]:
-                self._channel.send(_PASSED)
-                self._position += 1
-                setitimer(signal.ITIMER_PROF, cpu_limit)
+        first = items[0]
+        type(first).runtest(first)
+        can_share = not self._grouping.needs_own_set_up(first)
+        for item, cpu_limit in zip(items[1:], cpu_limits[1:]):
+            if getattr(first, "_excinfo", None) or not all(report.passed for report in self._reports):
+                return  # a TestCase or a subtest has failed, and raised nothing
+            can_share = can_share and not self._grouping.needs_own_set_up(item)
+            if not can_share:
+                self._session._setupstate.teardown_exact(first.parent)
+            self._channel.send(_PASSED)
+            self._position += 1
+            setitimer(signal.ITIMER_PROF, cpu_limit)
             self._restore_row(item)
             try:
-                call_on_set_up_of(items[0], item)
+                if can_share:
+                    call_on_set_up_of(first, item)
+                else:
+                    call_on_own_set_up(item)
             finally:
                 _forget_instance(item)
 
@@ -291,6 +310,12 @@ class Runner:
         if self._watching and fixturedef.scope != "function" and fixturedef.cached_result:
             self._watching.contents.add_fixture(fixturedef.argname, fixturedef.cached_result[0])
             fixturedef.addfinalizer(partial(self._watching.before_tear_down, fixturedef.argname))
+
+
+def _gaps_in(tests: list[int]) -> list[int]:
+    """Where other tests would have run, and could have seen state. Two runs of one sequence must look at the same."""
+    gaps = [position for position in range(1, len(tests)) if tests[position] > tests[position - 1] + 1]
+    return gaps[:: len(gaps) // _MOST_LOOKS + 1]
 
 
 def _forget_instance(item: Any) -> None:

@@ -41,7 +41,7 @@ class Server:
         self._cases: dict[str, list[int]] | None = None
         self._collecting = ""
         self._deselected = 0
-        self._preloaded: set[str] = set()
+        self._preloaded = 0  # modules
         self._variables: dict[str, str] = {}
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -50,7 +50,7 @@ class Server:
         files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
         has_project_code = any(str(file).startswith(slot.TREE) for file in files)
         self._channel.send({"can_fork": can_fork() and not has_project_code})
-        self._preloaded = set(sys.modules)
+        self._preloaded = len(sys.modules)
         request = self._channel.serve({"preload": _preload, "import_ahead": self._import_ahead}, until="collect")
         self._files, self._will_swap, self._is_brief = request["files"], request["will_swap"], request["is_brief"]
         self._functions, self._cases = request["functions"], request["cases"]
@@ -171,6 +171,7 @@ class Server:
                 "libraries": lambda: self._channel.send(contacts.of_libraries()),
                 "observe": runner.observe,
                 "preload": _preload,
+                "import_ahead": self._import_ahead,
             }
         )
 

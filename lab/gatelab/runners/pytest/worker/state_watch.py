@@ -29,24 +29,27 @@ class StateWatch:
         self._started = self._spent = 0.0
 
     def start(self) -> None:
-        self._settings, self._files = _process_state()
-        self._started = clock_gettime(CLOCK_MONOTONIC)
+        if not self._started:
+            self._settings, self._files = _process_state()
+            self._started = clock_gettime(CLOCK_MONOTONIC)
 
     def before_tear_down(self, fixture: str) -> None:
         """Other tests would have seen the fixture as it is now, had they been run too."""
         self._torn_down.update(self.contents.drop_fixture(fixture))
 
-    def after_tests(self, tests: Iterable[int], is_worth_a_look: bool) -> None:
+    def after_tests(self, tests: Iterable[int]) -> None:
         self._tests += tests
+
+    def look_if_there_is_time(self) -> None:
         now = clock_gettime(CLOCK_MONOTONIC)
-        if is_worth_a_look and self._spent < _FREE_SECONDS + _SHARE * (now - self._started):
-            self._look()
+        if self._spent < _FREE_SECONDS + _SHARE * (now - self._started):
+            self.look()
             self._spent += clock_gettime(CLOCK_MONOTONIC) - now
 
     def take(self) -> list[tuple[list[int], dict[str, int]]]:
         """Each group of tests between two looks that changed something, with a digest of each changed place."""
         if self._tests:
-            self._look()
+            self.look()
         return self._found
 
     def digests(self) -> dict[str, int]:
@@ -54,7 +57,7 @@ class StateWatch:
         digests = self.contents.digests()
         return {**digests, PROCESS: _with_settings(digests[PROCESS], _process_state()[0])}
 
-    def _look(self) -> None:
+    def look(self) -> None:
         changes, (settings, files) = {**self._torn_down, **self.contents.changes()}, _process_state()
         if files != self._files:
             changes[PROCESS] = hidden_state.unlike_any_other()
