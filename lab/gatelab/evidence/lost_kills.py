@@ -10,7 +10,7 @@ from gatelab.evidence.runs import Runs
 from gatelab.evidence.trees import commit_with
 from gatelab.git.files import Files
 from gatelab.languages.analysis import Alteration
-from gatelab.languages.python.source import files_of
+from gatelab.languages.python.source import Site, files_of
 from gatelab.languages.python.test_files import Symbol
 from gatelab.model.evidence import Detection, Mutant
 from gatelab.model.outcomes import MutantOutcome
@@ -39,7 +39,7 @@ def lost_kills(
         if source or not old:
             old = opened({**runs.old_files, **source}, _paths(heirs, runs.base))
         keys = _keys(old, heirs)
-        candidates = _candidates(reading, old, keys, source)[: affordable(old, keys, runs.runner.project.settings)]
+        candidates = _candidates(reading, old, keys, source, affordable(old, keys, runs.runner.project.settings))
         one_more, killed = begin_stage("Mutants that the old tests kill", len(candidates)), []
         for each in candidates:
             kill = old.judge(each.variant, keys, Effort.GLANCE)
@@ -77,13 +77,17 @@ def lost_kills(
         return lost
 
 
-def _candidates(reading: Reading, old: Bench, keys: set[TestKey], source: Files) -> list[Alteration]:
+def _candidates(reading: Reading, old: Bench, keys: set[TestKey], source: Files, most: int) -> list[Alteration]:
     """Code that few tests reach comes first: there a test has the most to lose."""
     reach = old.reach
-    sites = reach.run_by(keys, ()) if reach else {}
-    found = reading.analysis.mutants_near(sites, {old.results.cases[key].path for key in keys}, source)
-    found.sort(key=lambda each: len(reach.may_run(each.site)) if reach and each.site else 0)
-    return spread(found, lambda each: (each.path, each.position[0]))
+
+    def crowd(site: Site | None) -> int:
+        return len(reach.may_run(site)) if reach and site else 0
+
+    # Making mutants is slow, and the sample takes one of each line before a second of any.
+    sites = sorted(sorted(reach.run_by(keys, ()) if reach else ()), key=crowd)[: 2 * most]
+    found = reading.analysis.mutants_near(set(sites), {old.results.cases[key].path for key in keys}, source)
+    return spread(sorted(found, key=lambda each: crowd(each.site)), lambda each: (each.path, each.position[0]))[:most]
 
 
 def _is_worth_narrowing(head: Bench, paths: Collection[str] | None, near: Collection[Symbol]) -> bool:

@@ -24,6 +24,7 @@ class Runs:
         self._tests, self._diff = reading.analysis.tests, reading.diff
         self._old_paths = {change.path: change.old_path for change in reading.diff.changes}
         self._without_change: dict[str, dict[TestKey, Case]] = {}
+        self._bases: list[tuple[set[str], Bench]] = []  # each with the files whose tests it ran
         settings = old_test_settings(self._diff)
         self.old_files: Files = {**old_test_files(self._diff), **settings}
         # Whether something that every test depends on has changed.
@@ -36,10 +37,15 @@ class Runs:
 
     def open_base(self, paths: Collection[str] | None, names: Collection[str] | None = None) -> Bench | None:
         """None if there is no base, or it can't be run."""
+        if known := next((b for opened, b in self._bases if paths is not None and opened.issuperset(paths)), None):
+            return known
         if base := self._reading.task.base:
             order = replace(self.order(base, paths, names), watch=self._reading.analysis.watch_at_base())
             with suppress(Unmeasurable):
-                return self._stack.enter_context(self.runner.open(order))
+                bench = self._stack.enter_context(self.runner.open(order))
+                if names is None:
+                    self._bases.append((set(self._diff.git.files(base) if paths is None else paths), bench))
+                return bench
         return None
 
     def old_path(self, path: str) -> str:

@@ -21,7 +21,7 @@ TestKey = tuple[str, int]
 Watch = Mapping[SourceFile, Iterable[Site]]  # the places at which to see which tests pass by
 COLLECTION = "collection"  # a kill names this in place of a test, where an import broke
 
-QUICK_SUITE_SECONDS = 1.0  # under it, sparing tests is not worth any loss of evidence
+QUICK_SUITE_SECONDS = 0.5  # under it, sparing tests is not worth any loss of evidence
 
 
 class Effort(Enum):

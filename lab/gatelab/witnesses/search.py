@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from sys import maxsize
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +20,7 @@ from gatelab.witnesses.versions import Version
 from gatelab.witnesses.wording import Witness
 
 _FEWEST_ATTEMPTS, _MOST_OTHERS = 60, 8
+_SLOW_SECONDS, _ATTEMPTS_IF_SLOW = 0.03, 12
 _FEWEST_TO_GO_ON = 5  # a scene that gave no more attempts than these has nothing to vary, or is too slow
 _MOST_SUSPECTS, _MOST_CONFIRMED, _MOST_SCENES_CONFIRMED, _SHRINKING_ROUNDS = 60, 4, 3, 4
 _decode = msgspec.json.Decoder(list[Observation]).decode
@@ -58,7 +60,7 @@ class Search:
                 "given": [each.script for each in earlier if each.is_lead],
                 "near_tried": earlier[-1].near_tried if earlier else 0,
                 "others": self._others(stage.scene),
-                "attempts": share,
+                "attempts": min(share, self._affordable(stage)),
                 "clues": self.clues._asdict(),
                 "steered_files": self.steered_files,
             }
@@ -127,6 +129,11 @@ class Search:
                 break
             earlier = [elsewhere, at_head]
         return witness
+
+    def _affordable(self, stage: Stage) -> int:
+        """An attempt repeats a call of the test's, so it may take as long as the test."""
+        run = self.recording.head.engine.baseline.runs[stage.test]
+        return _ATTEMPTS_IF_SLOW if run.seconds - run.setup_seconds > _SLOW_SECONDS else maxsize
 
     def _others(self, scene: Scene) -> list[str]:
         """What else the tests pass to the same function, each style of calling first."""

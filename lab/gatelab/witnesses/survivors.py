@@ -10,7 +10,7 @@ from gatelab.languages.python.source import Function
 from gatelab.model.witness import Difference
 from gatelab.runners.pytest.messages import TestKey
 from gatelab.witnesses.comparing import Pairing, Recording, compare_under_tests
-from gatelab.witnesses.contrasts import Other
+from gatelab.witnesses.contrasts import Noise, Other
 from gatelab.witnesses.reach import Reach, function_of
 from gatelab.witnesses.search import Attempts, Search, search_around
 from gatelab.witnesses.spreading import in_turn
@@ -19,7 +19,7 @@ from gatelab.witnesses.wording import Witness
 
 _TESTS_FOR_A_MUTANT, _SCENES_FOR_A_FUNCTION, _ATTEMPTS_FOR_A_FUNCTION = 8, 3, 240
 _MOST_WATCHED, _MOST_SEARCHED = (10, 48), (6, 18)  # survivors of one function, and in all
-_SECONDS_OF_TESTS_FOR_A_MUTANT = 0.5
+_SECONDS_OF_TESTS_FOR_A_MUTANT = 0.2  # watching makes them several times slower
 
 
 class SurvivorSearch:
@@ -42,6 +42,7 @@ class SurvivorSearch:
         ordered = in_turn(in_turn(self._survivors, lambda each: each[0]), lambda each: function_of(each[0]))
         shown: dict[Mutation, Difference] = {}
         settled: set[Function | None] = set()
+        noise = Noise()
         for look, (most_each, most) in ((self._watched, _MOST_WATCHED), (self._searched, _MOST_SEARCHED)):
             tried: Counter[Function | None] = Counter()
             for piece, mutation in ordered:
@@ -51,7 +52,9 @@ class SurvivorSearch:
                     continue
                 tried[function] += 1
                 mutant = replace(self._recording.head, variant=mutation.edit)
-                if found := look(piece, Pairing(self._recording, mutant, Other.MUTANT, getattr(function, "name", ""))):
+                if found := look(
+                    piece, Pairing(self._recording, mutant, Other.MUTANT, getattr(function, "name", ""), noise)
+                ):
                     shown[mutation] = found.as_difference("as written", "with the mutant")
                     settled.add(function)
         return [shown.get(mutation) for _, mutation in self._survivors]

@@ -32,18 +32,22 @@ from gatelab.witnesses.search import search_around
 from gatelab.witnesses.survivors import SurvivorSearch
 from gatelab.witnesses.versions import Version
 
-# Every budget is a count, so that evidence does not vary with the machine's load.
 _MOST_TESTS = 300
 _MOST_LEFTOVERS, _MOST_APART = 12, 4
 _AROUND_AN_EDIT = "before this edit", "after it"
 
 
 class _Budget(NamedTuple):
-    scenes: int
-    turns: tuple[int, ...]  # attempts in each
+    seconds: float  # of tests to watch, which makes them several times slower
+    scenes: int = 0
+    turns: tuple[int, ...] = ()  # attempts in each
 
 
-_FOR_A_CHANGE, _FOR_A_STATEMENT, _NO_SEARCH = _Budget(10, (150, 450, 600)), _Budget(4, (100, 100)), _Budget(0, ())
+_FOR_A_CHANGE, _FOR_A_STATEMENT, _NO_SEARCH = (
+    _Budget(1.5, 10, (150, 450, 600)),
+    _Budget(0.3, 4, (100, 100)),
+    _Budget(1.5),
+)
 
 
 class Witnessing:
@@ -120,7 +124,7 @@ class Witnessing:
         sides: tuple[str, str] = ("at base", "at head"),
     ) -> Comparison:
         reach = Reach(self._engine.baseline, [piece for piece in self._pieces.all if piece in pieces])
-        tests = reach.tests(among, _MOST_TESTS)
+        tests = reach.tests(among, _MOST_TESTS, budget.seconds)
 
         def compare() -> Comparison:
             pairing = Pairing(self._recording, replace(self._head, variant=base), Other.BASE)

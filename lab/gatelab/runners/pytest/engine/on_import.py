@@ -21,7 +21,7 @@ def judge_on_import(
     """`reach` is the tests that are likeliest to run the altered code."""
     cases, suite = bench.baseline.tests, bench.suite
     # Collecting is most of the cost, so first try a few tests from one file.
-    for keys in (bench.hints(places, tests), [key for key in reach if key in tests]):
+    for keys in (bench.hints(places, tests), [key for key in reach if key in tests] or bench.in_order(tests)):
         near = [key for key in keys if cases[key].path == cases[keys[0]].path]
         if 0 < 2 * len(near) < len(bench.steps.leading_to(tests, reach)) and bench.steps.stands_alone(near[0]):
             scope = _scope_of(bench, near, is_a_try=True)

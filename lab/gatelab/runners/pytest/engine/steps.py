@@ -10,8 +10,8 @@ from gatelab.runners.interface import QUICK_SUITE_SECONDS
 from gatelab.runners.pytest.baseline import Baseline
 from gatelab.runners.pytest.messages import TestKey
 
-_QUICK_TESTS_SECONDS = 0.5
 _NOT_WORTH_SPARING_SECONDS = 0.15
+_SECONDS_TO_TRY_EVERY_FILE = 2
 _MOST_GUESSES = 3
 _Experiment = Callable[[Sequence[TestKey]], bool]  # on the unaltered code
 
@@ -31,7 +31,7 @@ class Steps:
         self._needs: dict[str, set[TestKey]] = {}  # the tests that those of a file can't pass without
         self._guesses: dict[str, Iterator[set[TestKey]]] = {}
         self._tried: set[TestKey] = set()
-        self._is_quick = self._seconds(self._runnable) < QUICK_SUITE_SECONDS
+        self._tries_every_file = self._seconds(self._runnable) < _SECONDS_TO_TRY_EVERY_FILE
         self._may_spare = self.has_spared = False
 
     @contextmanager
@@ -70,7 +70,7 @@ class Steps:
     def worth_watching(self, reach: Sequence[TestKey], tests: Collection[TestKey]) -> list[TestKey]:
         """The other tests that run altered code before some of `tests`. If slow, only those known to leave state."""
         earlier = [key for key in self._before(self._last(tests), reach) if key not in tests]
-        is_quick = self._seconds(earlier) < _QUICK_TESTS_SECONDS
+        is_quick = self._seconds(earlier) < QUICK_SUITE_SECONDS
         watched = [key for key in earlier if is_quick or key in self._baseline.left_by]
         return watched if self.affords(watched) else []
 
@@ -85,7 +85,7 @@ class Steps:
         near = {cases[key].path for key in reach}
         found = later & self._baseline.may_see(places)
         for path in sorted({cases[key].path for key in later - found}):
-            if path not in self._needs and (path in near or self._is_quick):
+            if path not in self._needs and (path in near or self._tries_every_file):
                 self._try_apart(path, later - found)
             if path in self._needs and (places or not self._needs[path].isdisjoint(reach)):
                 found |= later.intersection(self._in_file[path])
@@ -105,7 +105,7 @@ class Steps:
         own = set(self._in_file[path])
         yield own
         earlier = (self._before(self._last(own), keys) for keys, _ in self._leavers)
-        few = (keys for keys in earlier if not own.issuperset(keys) and self._seconds(keys) < _QUICK_TESTS_SECONDS)
+        few = (keys for keys in earlier if not own.issuperset(keys) and self._seconds(keys) < QUICK_SUITE_SECONDS)
         yield from map(own.union, islice(few, _MOST_GUESSES))
         yield set(self._runnable)
 
