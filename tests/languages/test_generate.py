@@ -4,9 +4,12 @@ import textwrap
 from collections import Counter
 
 import pytest
+from libcst import matchers
 from mutmut.configuration import reset_config
+from mutmut.mutation import mutators
 from mutmut.mutation.file_mutation import create_mutations
 
+from gatelab.languages.python.mutants import light_matchers
 from gatelab.languages.python.mutants.generate import Operators, mutations_in
 from gatelab.languages.python.mutants.mutmut_operators import lines_marked_no_mutate
 from gatelab.languages.python.patches import changed_line
@@ -73,7 +76,9 @@ def test_the_mutmut_set_is_what_mutmut_makes(text, tmp_path, monkeypatch):
     (tmp_path / "src").mkdir()
     monkeypatch.chdir(tmp_path)
     reset_config()
+    monkeypatch.setattr(mutators, "m", matchers)
     module, theirs, *_ = create_mutations("m.py", text)
+    monkeypatch.setattr(mutators, "m", light_matchers.MATCHERS)
     in_functions = [m for m in theirs if type(m.contained_by_top_level_function).__name__ == "FunctionDef"]
     expected = Counter(
         ast.dump(ast.parse(module.deep_replace(m.original_node, m.mutated_node).code)) for m in in_functions

@@ -37,7 +37,10 @@ def print_json(document: object) -> None:
 
 def print_result(as_json: bool, command: str, text: str, **fields: object) -> None:
     """For commands whose result is a line."""
-    print_json({"schema": f"gatelab-{command}.v1", **fields}) if as_json else print(printable(text))
+    if as_json:
+        print_json({"schema": f"gatelab-{command}.v1", **fields})
+    else:
+        print(printable(text))
 
 
 def write_output(path: Path, text: str) -> None:

@@ -67,7 +67,10 @@ class Checkout:
                 path.unlink()
         if content is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.symlink_to(os.fsdecode(content)) if isinstance(content, Link) else overwrite(path, content)
+            if isinstance(content, Link):
+                path.symlink_to(os.fsdecode(content))
+            else:
+                overwrite(path, content)
 
     def _start_from(self, commit: str) -> None:
         self._restore(commit)

@@ -8,9 +8,12 @@ from typing import Any
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
-from mutmut.mutation.mutators import mutation_operators, operator_keywords, operator_swap_op
 
+from gatelab.languages.python.mutants.light_matchers import light_matchers
 from gatelab.languages.python.source import split_lines
+
+with light_matchers():
+    from mutmut.mutation.mutators import mutation_operators, operator_keywords, operator_swap_op
 
 # mutmut offers these two every node, and they take long to decline.
 _NARROWED: dict[object, tuple[type, ...]] = {

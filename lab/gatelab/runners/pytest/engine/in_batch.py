@@ -8,6 +8,7 @@ from gatelab.model.outcomes import Result
 from gatelab.runners.pytest.engine.swaps import Swap
 from gatelab.runners.pytest.engine.workbench import FORK_SECONDS, SURVIVED, Places, Workbench
 from gatelab.runners.pytest.messages import TestKey
+from gatelab.runners.pytest.probe_plan import unmarked
 from gatelab.runners.pytest.session import Runs
 
 _MOST_SECONDS_TO_SETTLE = 0.25  # beside slower tests, a fork costs nothing
@@ -43,7 +44,7 @@ class InBatch:
             if runs.failure:
                 return self._kill(runs, swap, places)
             # The swapped code has no markers, so a mark means that a copy of the original ran.
-            if site not in bench.baseline.plan.resolve(runs.marks):
+            if bench.baseline.plan.resolve(runs.marks).isdisjoint((site, unmarked(site.path))):
                 passed.update(key for key, run in runs.by_test.items() if run.result is Result.PASSED)
         if not passed.issuperset(covering):
             return None

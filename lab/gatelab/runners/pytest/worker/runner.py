@@ -133,7 +133,10 @@ class Runner:
                 if self._watcher:
                     self._watcher.start()
                 item = items[order.tests[0]]
-                type(first).runtest(first) if item is first else call_on_set_up_of(first, item)
+                if item is first:
+                    type(first).runtest(first)
+                else:
+                    call_on_set_up_of(first, item)
 
         guard.reload()
         probes.take()
@@ -267,7 +270,8 @@ class Runner:
             return
         for value, first in self._first_rows[item]:
             value.clear()
-            value.extend(first) if isinstance(value, list) else value.update(first)
+            refill = value.extend if isinstance(value, list) else value.update
+            refill(first)
 
     def _outcome(self) -> dict[str, str]:
         reports = self._reports
