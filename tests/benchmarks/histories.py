@@ -5,7 +5,9 @@ import re
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
+from contextlib import suppress
 from itertools import pairwise
 
 from uv import find_uv_bin
@@ -22,7 +24,9 @@ from benchmarks.harness import (
     run,
     timed,
 )
-from gatelab.git.tasks import Selection
+from gatelab.git.tasks import Selection, select_tasks
+from gatelab.model.errors import Unmeasurable
+from gatelab.runners.pytest.environments.environment import attempts
 from gatelab.workflows import replay as workflow
 from gatelab.workflows.workspace import open_workspace
 
@@ -45,22 +49,37 @@ def clone(work, options):
         raise SystemExit("This benchmark needs --repo PATH.")
     shutil.rmtree(folder := work / "clone", ignore_errors=True)
     run("git", "clone", "-q", options.repo, folder)
-    if not (built := work / f"built-{options.repo.resolve().name}-{options.last}").exists():
-        replay(
-            folder, fresh_store(work), "--no-regressions", "--last", options.last, cores=2
-        )  # builds the environments
-        built.touch()
+    if (settings := options.repo / "gatelab.toml").exists():
+        shutil.copy(settings, folder)
+    build_environments(folder, options.last)
     return folder
+
+
+def build_environments(folder, last):
+    with open_workspace(folder) as workspace:
+        tip = workspace.repository.resolve("HEAD")
+        project = workspace.project(workspace.current_files().settings(), tip, None)
+        for task in select_tasks(workspace.repository, workspace.git, project.layout(tip), Selection(last)):
+            with suppress(Unmeasurable):
+                attempts(project, task.head, task.merged_at.date())[0].prepare()
 
 
 def commit_by_commit(work, folder, tasks, options):
     """What one would write without gatelab. Yields each task, installed, with the seconds of its plain pytest run."""
-    python = environment(work / "env-script", ["pytest", "mutmut==3.10.0", *options.needs])
+    python = environment(
+        work / f"env-script-{options.repo.resolve().name}", ["pytest", "mutmut==3.10.0", *options.needs], options.python
+    )
     for task in tasks:
         run("git", "checkout", "-qf", task["head"], cwd=folder)
         run("git", "clean", "-fdxq", cwd=folder)
-        timed(find_uv_bin(), "pip", "install", "--python", python, "-e", folder)
-        yield task, python, timed(python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, check=False)[0]
+        timed(find_uv_bin(), "pip", "install", "--compile-bytecode", "--python", python, "-e", folder)
+        with tempfile.TemporaryDirectory() as home:
+            seconds, done = timed(
+                python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, env={"HOME": home}, check=False
+            )
+        if done.returncode > 1:
+            print(f"Plain pytest could not run {task['head'][:7]}: {done.stdout[-300:]}")
+        yield task, python, seconds
 
 
 def speed(work, options):
@@ -79,6 +98,9 @@ def speed(work, options):
     ours = {task["head"]: end - start for task, (start, end) in zip(tasks[::-1], pairwise(moments), strict=True)}
     judged = [task for task in tasks if task["verdict"] in ("pass", "flag", "review")]
     plain = {task["head"]: seconds for task, _, seconds in commit_by_commit(work, folder, judged, options)}
+    for task in judged if options.verbose else ():
+        head = task["head"]
+        print(f"{head[:7]} {task['verdict']}: {ours[head]:.1f} s, and {plain[head]:.1f} s for plain pytest")
     each = [ours[head] / seconds for head, seconds in plain.items()]
     rows = [
         ("The whole replay, in plain runs for each judged task", first / sum(plain.values())),

@@ -52,6 +52,8 @@ def speed(work, options):
         count = re.search(r"complete \((\d+) mutants", done.stdout + done.stderr)
         beside = len(mutants) / ours / (int(count[1]) / seconds) if count and not done.returncode else "did not run"
         rows.append((f"{release.name} {release.version}", len(mutants), ours, theirs, theirs / ours, beside))
+        if options.verbose:
+            print(*rows[-1], flush=True)
     rows.append(
         (
             "geometric mean",
