@@ -18,7 +18,8 @@ def test_it_names_the_slowest_test_and_the_cost_of_a_task(shop):
     shop.append("test_shop.py", "def test_slow():\n    __import__('time').sleep(0.3)").commit()
     found = observed(shop, "ok")
     assert found["slowest"].startswith("test_shop.py::test_slow (")
-    assert float(found["cost"].split()[1]) >= 0.6
+    assert float(found["cost"].split()[1]) >= 0.2
+    assert found["cost"].endswith("about 30 s for a large one")
 
 
 def test_a_clone_of_one_commit_unparsed_source_and_a_damaged_store_are_problems(shop, tmp_path):

@@ -24,14 +24,14 @@ def is_slow(bench: Bench) -> bool:
     return suite_seconds(bench) > QUICK_SUITE_SECONDS
 
 
-def budget_seconds(bench: Bench, settings: Settings) -> float:
-    return settings.budget * max(_LEAST_SECONDS, suite_seconds(bench))
+def budget_seconds(suite: float, settings: Settings) -> float:
+    return settings.budget * max(_LEAST_SECONDS, suite)
 
 
 def affordable(bench: Bench, tests: Collection[TestKey], settings: Settings) -> int:
     """In whole dozens, so that a slightly busier machine draws the same sample."""
     cases = bench.results.cases
-    seconds = budget_seconds(bench, settings)
+    seconds = budget_seconds(suite_seconds(bench), settings)
     each = _OVERHEAD_SECONDS + _TESTS_FOR_A_MUTANT * fmean([cases[key].seconds for key in tests] or [0])
     return bench.most_experiments or min(settings.max_mutants, max(_FEWEST, int(seconds / each) // 12 * 12))
 

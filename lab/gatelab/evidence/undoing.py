@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from math import inf
 
-from gatelab.evidence.budget import budget_seconds, is_slow
+from gatelab.evidence.budget import budget_seconds, is_slow, suite_seconds
 from gatelab.evidence.combining import combined
 from gatelab.evidence.reading import Reading
 from gatelab.git.files import NO_FILES
@@ -41,7 +41,7 @@ class Undoing:
         self._variants: dict[_Key, Variant] = {}
         self._known: dict[tuple[_Key, frozenset[TestKey]], Detection] = {}
         # For experiments that no test notices, which cost the most.
-        self._seconds_left = budget_seconds(bench, settings) if is_slow(bench) and bench.reach else inf
+        self._seconds_left = budget_seconds(suite_seconds(bench), settings) if is_slow(bench) and bench.reach else inf
         self._effort = Effort.APART
         self.tried: set[Hashable] = set()
         self.left_out: set[int] = set()

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gatelab.claims.contract import contract_at
+from gatelab.evidence.budget import budget_seconds
 from gatelab.git.command_layout import CommandLayout
 from gatelab.git.commits import is_shallow_boundary
 from gatelab.git.layout import Role
@@ -17,6 +18,7 @@ from gatelab.git.plumbing import GitError
 from gatelab.model.claim import Claim
 from gatelab.model.errors import GatelabError, Unmeasurable
 from gatelab.model.outcomes import Result
+from gatelab.model.settings import Settings
 from gatelab.model.wording import plural
 from gatelab.runners.confinement import ANYWHERE, CANNOT_CONFINE, can_confine, has_landlock
 from gatelab.runners.interface import Order, Results
@@ -27,6 +29,7 @@ from gatelab.workflows.newer_python import unparsed_files
 from gatelab.workflows.progress import Progress, silent
 from gatelab.workflows.workspace import Workspace
 
+_BUDGETS_FOR_A_LARGE_TASK = 10  # as on real histories, with old tests, undone pieces and witnesses
 _SLOWEST_NAMED = 3
 
 
@@ -128,7 +131,7 @@ def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
         return
     python = f"Python {summary.python}, " if summary.python else ""
     yield Observation("environment", "ok", python + summary.environment)
-    yield from _about_the_results(results, time.monotonic() - started, project.settings.budget)
+    yield from _about_the_results(results, time.monotonic() - started, project.settings)
     if lacking:
         yield Observation("history", "problem", lacking)
     if is_shared:
@@ -137,7 +140,7 @@ def _try_the_tests(project: Project, head: str) -> Iterator[Observation]:
         yield Observation("limits", "note", f"not measured: {', '.join(summary.not_measured)}")
 
 
-def _about_the_results(results: Results, elapsed: float, budget: float) -> Iterator[Observation]:
+def _about_the_results(results: Results, elapsed: float, settings: Settings) -> Iterator[Observation]:
     cases = sorted(results.cases.values(), key=lambda case: -case.seconds)
     seconds = sum(case.seconds for case in cases) or elapsed  # a test command may not time its tests
     counts = Counter(case.result for case in results.cases.values())
@@ -152,5 +155,5 @@ def _about_the_results(results: Results, elapsed: float, budget: float) -> Itera
             yield Observation("collection", "problem" if case.result.is_red else "note", f"{case.path}: {case.detail}")
     if slowest := [f"{case.id} ({case.seconds:.2f} s)" for case in cases[:_SLOWEST_NAMED] if case.seconds]:
         yield Observation("slowest", "ok", ", ".join(slowest))
-    parts = "the tests before and after it, and the `budget` for mutants"
-    yield Observation("cost", "ok", f"about {(2 + budget) * seconds:.1f} s a task: {parts}")
+    large = _BUDGETS_FOR_A_LARGE_TASK * budget_seconds(seconds, settings)
+    yield Observation("cost", "ok", f"from {seconds:.1f} s for a small task to about {large:.0f} s for a large one")
