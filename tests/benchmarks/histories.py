@@ -1,6 +1,7 @@
 """Replay and injection, on a repository that the user names or on generated histories."""
 
 import json
+import os
 import re
 import shutil
 import statistics
@@ -75,7 +76,14 @@ def commit_by_commit(work, folder, tasks, options):
         timed(find_uv_bin(), "pip", "install", "--compile-bytecode", "--python", python, "-e", folder)
         with tempfile.TemporaryDirectory() as home:
             seconds, done = timed(
-                python, "-m", "pytest", "-q", *options.pytest_args, cwd=folder, env={"HOME": home}, check=False
+                python,
+                "-m",
+                "pytest",
+                "-q",
+                *options.pytest_args,
+                cwd=folder,
+                env={"HOME": home, "PATH": f"{python.parent}:{os.environ['PATH']}"},
+                check=False,
             )
         if done.returncode > 1:
             print(f"Plain pytest could not run {task['head'][:7]}: {done.stdout[-300:]}")

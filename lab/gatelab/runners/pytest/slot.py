@@ -218,6 +218,8 @@ class Slot(Checkout):
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.root / "cache/hypothesis"),
         }
         self._set_variables(own, [self.python.parent, Path(environment.interpreter.executable).parent])
+        if not self.project.interpreter:  # the environment is ours, and its programs would compile it at every start
+            del self.variables["PYTHONDONTWRITEBYTECODE"]
 
     def _save_guard(self) -> None:
         rules = {
