@@ -11,7 +11,8 @@ from gatelab.runners.pytest.messages import TestKey
 from gatelab.runners.pytest.probe_plan import unmarked
 from gatelab.runners.pytest.session import Runs
 
-_MOST_SECONDS_TO_SETTLE = 0.25  # beside slower tests, a fork costs nothing
+# To settle a mutant. Beside slower tests a fork costs nothing, and a kill here runs its test three times.
+_SECONDS_FOR_ALL, _SECONDS_FOR_EACH = 0.25, 0.02
 
 
 class InBatch:
@@ -29,7 +30,8 @@ class InBatch:
         bench, baseline = self._bench, self._bench.baseline
         return (
             self._can_swap(path)
-            and 0 < bench.cost(covering) < _MOST_SECONDS_TO_SETTLE
+            and 0 < bench.cost(covering) < _SECONDS_FOR_ALL
+            and all(bench.seconds[key] < _SECONDS_FOR_EACH for key in covering)
             and self._unfit.isdisjoint(covering)
             and not any(key in baseline.left_by or baseline.runs[key].contacts for key in covering)
             and bench.steps.leading_to(covering, reach) == covering
