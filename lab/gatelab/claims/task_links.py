@@ -14,6 +14,7 @@ from gatelab.claims.reference import Reference
 from gatelab.claims.renumbering import in_terms_of, successors
 from gatelab.claims.scenario_tests import add_scenario_changes, scenario_tests
 from gatelab.git.commits import Commit, read_commits
+from gatelab.git.plumbing import since
 from gatelab.git.spec_files import FormatName, is_worked_on
 from gatelab.languages.python.test_changes import TestChanges
 from gatelab.languages.python.test_files import Symbol, TestFiles
@@ -61,8 +62,7 @@ class TaskLinks:
         diff = self._diff
         if not (self.head.current or self.base.current):
             return []
-        span = [diff.head, f"^{diff.base}"] if diff.base else [diff.head]
-        return read_commits(diff.git, "--topo-order", "--reverse", *span)
+        return read_commits(diff.git, "--topo-order", "--reverse", *since(diff.base, diff.head))
 
     @cached_property
     def clues(self) -> list[Clue]:

@@ -17,7 +17,7 @@ from gatelab.evidence.lacks import blames_the_machine
 from gatelab.evidence.mutants import Sampled, Target, run_mutants
 from gatelab.evidence.reading import Reading
 from gatelab.evidence.runs import Runs
-from gatelab.evidence.survivors import Tried, follow_up
+from gatelab.evidence.survivors import FollowUp, Tried
 from gatelab.evidence.undoing import Undoing
 from gatelab.model.change import Change, with_supporters
 from gatelab.model.claim import ClaimKind, Risk
@@ -81,7 +81,7 @@ class Proofs:
             Tried(t, sampled[t].mutants, {i for call in unchecked[t] for i in call.changes}, proof.tells_apart)
             for t, proof in proofs.items()
         ]
-        found = follow_up(self._bench, self._inspection, self._reading, tried, self._settings, self._jobs)
+        found = FollowUp(self._bench, self._inspection, self._reading, tried, self._settings, self._jobs).run()
         return [
             self._evidence(proof, replace(sampled[t], mutants={m: found[m] for m in sampled[t].mutants}), unchecked[t])
             for t, proof in proofs.items()

@@ -43,19 +43,7 @@ class Tried:
     tells_apart: bool  # if not, that is the finding, and its survivors need no explaining
 
 
-def follow_up(
-    bench: Bench,
-    inspection: Inspection,
-    reading: Reading,
-    tried: Sequence[Tried],
-    settings: Settings,
-    jobs: int,
-) -> dict[Alteration, Mutant]:
-    """Every mutant that was tried, with what more was learned."""
-    return _FollowUp(bench, inspection, reading, tried, settings, jobs).run()
-
-
-class _FollowUp:
+class FollowUp:
     def __init__(
         self,
         bench: Bench,
@@ -77,6 +65,7 @@ class _FollowUp:
         self._floor = 1 if self._is_thorough else MIN_LARGE_KILL_RATE if is_lenient else MIN_KILL_RATE
 
     def run(self) -> dict[Alteration, Mutant]:
+        """Every mutant that was tried, with what more was learned."""
         found, reach = self._found, self._bench.reach
         if self._bench.most_experiments:
             return found
